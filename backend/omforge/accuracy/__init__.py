@@ -1,0 +1,1 @@
+"""Check by running that the prepared model computes what the source does."""

@@ -1,0 +1,1 @@
+"""What is known about each chip and about the vendor's operators."""

@@ -1,0 +1,1 @@
+"""The rewrite engine and the rules that prepare a model for atc."""

@@ -1,0 +1,1 @@
+"""Any graph as boxes and lines."""

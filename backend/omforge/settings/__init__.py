@@ -1,0 +1,1 @@
+"""Every option, declared once, with its rules and its file dialects."""

@@ -1,0 +1,1 @@
+"""Find and drive the vendor's compiler."""

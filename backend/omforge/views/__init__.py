@@ -1,0 +1,1 @@
+"""Plain data for the window and the shell to show."""
