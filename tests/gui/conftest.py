@@ -1,0 +1,30 @@
+"""Fresh preferences for each test, and no process left behind by one."""
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _fresh_application(qapp, user_folder):
+    from PySide6.QtCore import QSettings
+
+    from omforge_gui import theme
+
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(user_folder))
+    qapp.setOrganizationName("omforge")
+    theme.apply_scheme(theme.Scheme.LIGHT)
+
+
+@pytest.fixture(autouse=True)
+def _no_leaked_worker(qapp):
+    from PySide6.QtCore import QProcess
+
+    yield
+    widgets = qapp.topLevelWidgets()
+    processes = [process for owner in (qapp, *widgets) for process in owner.findChildren(QProcess)]
+    leaked = [process for process in processes if process.state() != QProcess.ProcessState.NotRunning]
+    for process in leaked:
+        process.blockSignals(True)
+        process.kill()
+        process.waitForFinished()
+    assert not leaked, "A worker outlived its test."
