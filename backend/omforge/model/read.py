@@ -1,0 +1,124 @@
+"""Turn an .onnx file into a graph whose large tensors stay on disk."""
+
+import logging
+import math
+from collections.abc import Iterable
+
+import numpy as np
+import onnx
+import onnx_ir as ir
+from google.protobuf.message import DecodeError
+
+from omforge.diagnostics import Diagnostic, OmforgeError
+from omforge.model import wire
+from omforge.model.graphs import all_graphs
+from omforge.model.tensors import StampedFile
+from omforge.model.weight_files import IN_MODEL_FILE, WeightFiles, wrong_size
+
+MAX_SPARSE_ELEMENTS = 1 << 27
+_LOOKALIKES = {
+    b"version https://git-lfs": ("It is a Git LFS pointer.", "Run 'git lfs pull' to fetch the real file."),
+    b"PK\x03\x04": ("It is a zip archive or a PyTorch checkpoint.", "Unpack it, or export it to ONNX."),
+    b"IMOD": ("It is a compiled .om model.", "Choose the .onnx file that it was made from."),
+    b"<": ("It is a web page.", "Download the model again, from the link to the raw file."),
+}
+
+# Faults in a graph reach the user as problems, so the library need not print them as well.
+logging.getLogger("onnx_ir").setLevel(logging.ERROR)
+
+
+def read_model(file: StampedFile) -> tuple[ir.Model, list[StampedFile]]:
+    """The model, and every file that it draws on."""
+    proto = _parse(file)
+    weight_files = WeightFiles(file)
+    try:
+        _densify(proto.graph)
+        model = ir.serde.deserialize_model(proto)
+        for root in (model.graph, *(function.graph for function in model.functions.values())):
+            for graph in all_graphs(root):
+                _attach_weights(graph, weight_files)
+    except (ir.serde.SerdeError, ValueError, TypeError, IndexError) as error:
+        cause: BaseException = error
+        while cause.__cause__:
+            cause = cause.__cause__
+        raise _unreadable(file, "damaged", f"{cause}".rstrip(".") + ".", "Export the model again.") from error
+    return model, list(weight_files.files.values())
+
+
+def _parse(file: StampedFile) -> onnx.ModelProto:
+    with file.path.open("rb") as stream:
+        head = stream.read(32)
+        for start, (cause, fix) in _LOOKALIKES.items():
+            if head.startswith(start):
+                raise _unreadable(file, "lfs-pointer" if b"lfs" in start else "not-onnx", cause, fix)
+        try:
+            pieces: list[bytes | wire.Payload] = wire.splice(stream, file.size, _reference)
+            proto = onnx.ModelProto.FromString(b"".join(p for p in pieces if isinstance(p, bytes)))
+        except (wire.WireError, DecodeError) as error:
+            # Every exporter writes the IR version first.
+            if isinstance(error, wire.TruncatedError) and head.startswith(b"\x08"):
+                cause = f"It is truncated: {error}."
+                raise _unreadable(file, "truncated", cause, "Download or export it again.") from error
+            cause = f"It is not an ONNX model: {error}."
+            raise _unreadable(file, "not-onnx", cause, "Choose a model exported to ONNX.") from error
+    if not proto.HasField("graph"):
+        cause = "It is not an ONNX model: it holds no graph." if file.size else "It is empty."
+        raise _unreadable(file, "not-onnx", cause, "Download or export the model again.")
+    return proto
+
+
+def _reference(offset: int, length: int) -> list[bytes | wire.Payload]:
+    fields = onnx.TensorProto(data_location=onnx.TensorProto.EXTERNAL)
+    for key, value in (("location", IN_MODEL_FILE), ("offset", offset), ("length", length)):
+        fields.external_data.add(key=key, value=str(value))
+    return [fields.SerializeToString()]
+
+
+def _attach_weights(graph: ir.Graph, files: WeightFiles) -> None:
+    def checked(tensor: ir.TensorProtocol) -> ir.TensorProtocol:
+        if any(size < 0 for size in tensor.shape.numpy()):
+            raise ValueError(f"The weight '{tensor.name}' has the shape {tensor.shape}")
+        if isinstance(tensor, ir.ExternalTensor):
+            return files.on_disk(tensor)
+        if tensor.dtype != ir.DataType.STRING and len(tensor.tobytes()) != tensor.nbytes:
+            raise wrong_size(tensor, len(tensor.tobytes()))
+        return tensor
+
+    for value in graph.initializers.values():
+        if value.const_value is not None:
+            value.const_value = checked(value.const_value)
+    for node in graph:
+        for attr in list(node.attributes.values()):
+            if attr.type is ir.AttributeType.TENSOR and not attr.is_ref():
+                if (tensor := checked(attr.value)) is not attr.value:
+                    node.attributes[attr.name] = ir.AttrTensor(attr.name, tensor)
+            elif attr.type is ir.AttributeType.TENSORS and not attr.is_ref():
+                node.attributes[attr.name] = ir.AttrTensors(attr.name, [checked(t) for t in attr.value])
+
+
+def _densify(graph: onnx.GraphProto) -> None:
+    """Neither onnx-ir nor atc reads sparse tensors."""
+    graph.initializer.extend(map(_dense, graph.sparse_initializer))
+    for attr in _attributes(graph.node):
+        if attr.type == onnx.AttributeProto.GRAPH:
+            _densify(attr.g)
+        elif attr.name == "sparse_value":
+            attr.CopyFrom(onnx.helper.make_attribute("value", _dense(attr.sparse_tensor)))
+
+
+def _attributes(nodes: Iterable[onnx.NodeProto]) -> Iterable[onnx.AttributeProto]:
+    return (attr for node in nodes for attr in node.attribute)
+
+
+def _dense(sparse: onnx.SparseTensorProto) -> onnx.TensorProto:
+    if math.prod(sparse.dims) > MAX_SPARSE_ELEMENTS:
+        raise ValueError(f"A sparse tensor has more than {MAX_SPARSE_ELEMENTS:,} elements")
+    values, indices = (ir.serde.TensorProtoTensor(part).numpy() for part in (sparse.values, sparse.indices))
+    dense = np.zeros(sparse.dims, values.dtype)
+    dense.put(indices if indices.ndim == 1 else np.ravel_multi_index(tuple(indices.T), dense.shape), values)
+    return onnx.numpy_helper.from_array(dense, sparse.values.name)
+
+
+def _unreadable(file: StampedFile, code: str, cause: str, fix: str) -> OmforgeError:
+    summary = f"{file.path.name} cannot be read as an ONNX model."
+    return OmforgeError(Diagnostic(code=f"model.{code}", summary=summary, cause=cause, fix=fix))

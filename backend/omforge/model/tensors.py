@@ -1,0 +1,116 @@
+"""Tensors whose data is not in memory. No map or handle outlives a call, as people overwrite open files."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import numpy.typing as npt
+import onnx
+import onnx_ir as ir
+
+from omforge.diagnostics import Diagnostic, OmforgeError
+
+Array = npt.NDArray[Any]
+CHUNK_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class StampedFile:
+    """A file, with its identity, size and time as they were when it was first seen."""
+
+    path: Path
+    size: int
+    identity: tuple[int, int]
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        status = path.stat()
+        return cls(path, status.st_size, (status.st_ino, status.st_mtime_ns))
+
+    def changed(self) -> bool:
+        try:
+            return self != self.of(self.path)
+        except OSError:
+            return True
+
+    def require_unchanged(self) -> None:
+        if self.changed():
+            raise OmforgeError(
+                Diagnostic(
+                    code="model.changed",
+                    summary=f"{self.path.name} changed while it was being read.",
+                    cause="Another program wrote, moved or removed it.",
+                    fix="Wait until that program has finished, then try again.",
+                )
+            )
+
+
+class DeferredTensor(ir.LazyTensor):
+    """A tensor that is read or computed each time that it is asked for, and never kept."""
+
+    def __init__(self, load: Callable[[], ir.TensorProtocol], dtype: ir.DataType, shape: tuple[int, ...]):
+        super().__init__(load, dtype, ir.Shape(shape, frozen=True))
+
+
+class DiskTensor(DeferredTensor):
+    def __init__(self, file: StampedFile, offset: int, dtype: ir.DataType, shape: tuple[int, ...]) -> None:
+        super().__init__(self._load, dtype, shape)
+        self.file = file
+        self.offset = offset
+
+    @property
+    def path(self) -> Path:
+        return self.file.path
+
+    def reshaped(self, shape: tuple[int, ...]) -> "DiskTensor":
+        return DiskTensor(self.file, self.offset, self.dtype, shape)
+
+    def chunks(self, size: int = CHUNK_BYTES) -> Iterator[bytes]:
+        self.file.require_unchanged()
+        with self.path.open("rb") as stream:
+            stream.seek(self.offset, os.SEEK_SET)
+            for done in range(0, self.nbytes, size):
+                chunk = stream.read(min(size, self.nbytes - done))
+                self.file.require_unchanged()
+                yield chunk
+
+    def _load(self) -> ir.TensorProtocol:
+        data = b"".join(self.chunks(max(self.nbytes, 1)))
+        shape = self.shape.numpy()
+        if self.dtype.bitwidth < 8:
+            packed = onnx.TensorProto(data_type=self.dtype.value, dims=shape, raw_data=data)
+            return ir.serde.deserialize_tensor(packed)
+        return ir.Tensor(np.frombuffer(data, self.dtype.numpy()).reshape(shape), self.dtype)
+
+
+class ComputedTensor(DeferredTensor):
+    """A weight that a rule derived from others. `steps` counts the computations that one evaluation takes."""
+
+    def __init__(
+        self, compute: Callable[[], Array], dtype: ir.DataType, shape: tuple[int, ...], steps: int = 1
+    ) -> None:
+        super().__init__(lambda: tensor_of(compute(), dtype), dtype, shape)
+        self.steps = steps
+
+
+def tensor_of(array: Array, dtype: ir.DataType) -> ir.TensorProtocol:
+    return ir.Tensor(np.asarray(array, dtype.numpy()), dtype)
+
+
+def data_chunks(tensor: ir.TensorProtocol) -> Iterator[bytes | memoryview]:
+    """The tensor's bytes as ONNX stores them, with as little copying as its kind allows."""
+    if isinstance(tensor, DiskTensor):
+        yield from tensor.chunks()
+    elif tensor.dtype.bitwidth < 8:
+        yield tensor.tobytes()
+    else:
+        yield np.ascontiguousarray(tensor.numpy()).reshape(-1).view(np.uint8).data
+
+
+def byte_size(tensor: ir.TensorProtocol) -> int:
+    if tensor.dtype == ir.DataType.STRING:
+        return sum(map(len, tensor.numpy().flat))
+    return tensor.nbytes
