@@ -1,0 +1,117 @@
+"""How an option is declared. The form, the flags, the dialects and the docs are all made from this."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from omforge.diagnostics import Diagnostic
+from omforge.settings.kinds.base import Kind
+
+
+class Group(StrEnum):
+    TARGET = "Target"
+    INPUTS = "Inputs and shapes"
+    PRECISION = "Precision"
+    FUSION = "Fusion"
+    PREPROCESSING = "Preprocessing"
+    PASSES = "Passes"
+    TUNING = "Tuning"
+    RUNTIME = "Runtime"
+    ADVANCED = "Advanced"
+
+
+# The stages at which the graph engine (GE) takes a key.
+INIT = ("init",)
+BUILD = ("build",)
+INIT_AND_BUILD = INIT + BUILD
+
+# The sections in which MindSpore Lite takes a key.
+PARAM = ("acl_option_cfg_param",)
+CONTEXT = ("ascend_context",)
+PARAM_AND_CONTEXT = PARAM + CONTEXT
+
+# Product lines that several features share.
+NOT_IPV350 = ("310B", "310P", "910", "A2", "A3", "950")
+NOT_EDGE = ("310P", "910", "A2", "A3", "950")
+UP_TO_A3 = ("310B", "310P", "910", "A2", "A3")
+WITH_BF16 = ("310B", "A2", "A3", "950")
+
+
+@dataclass(frozen=True)
+class Atc:
+    """An option's place in atc. `default` is what atc does without the flag, in the flag's own words."""
+
+    ge_key: str | None = None
+    stages: tuple[str, ...] = ()
+    default: str | None = None
+    products: tuple[str, ...] | None = None
+    status: str = ""  # experimental, deprecated, reserved or undocumented
+    flag: str = ""  # the field's name, unless given
+
+
+@dataclass(frozen=True)
+class Lite:
+    """An option's place in a MindSpore Lite config. Without a key it is the whole section."""
+
+    sections: tuple[str, ...]
+    key: str | None = None
+
+
+@dataclass(frozen=True)
+class Option:
+    label: str
+    help: str
+    kind: Kind
+    atc: Atc | None
+    lite: Lite | None
+    default: Any
+    name: str = ""
+    group: Group = Group.ADVANCED
+
+    @property
+    def flag(self) -> str:
+        """omforge's own flag."""
+        return "--" + self.name.replace("_", "-")
+
+    @property
+    def vendor_names(self) -> str:
+        """What the vendor's tools call it. Empty for an option that only omforge has."""
+        names = []
+        if self.atc:
+            names.append(f"atc --{self.atc.flag}")
+        if self.atc and self.atc.ge_key and self.atc.stages:
+            names.append(f"GE {self.atc.ge_key}")
+        if self.lite:
+            names.append(f"Lite {self.lite.key or f'[{self.lite.sections[0]}]'}")
+        return ", ".join(names)
+
+    def text(self, value: Any) -> str:
+        """The value in atc's syntax; empty if it is not set."""
+        return "" if value is None else self.kind.text(value)
+
+    def wrong_value(self, reason: str) -> Diagnostic:
+        return Diagnostic(
+            code="settings.wrong-value",
+            summary=f"{self.name}: {reason}",
+            fix=f"It takes {self.kind.allowed}.",
+            option=self.name,
+        )
+
+
+def option(
+    label: str, help: str, kind: Kind, atc: Atc | None = None, lite: Lite | None = None, default: Any = None
+) -> Any:
+    """A field of Settings. Its name and group come from where it stands."""
+    declared = Option(label, help, kind, atc, lite, kind.empty if default is None else default)
+    field = Field(default=declared.default)
+    field.metadata.append(declared)
+    return field
+
+
+class OptionGroup(BaseModel):
+    # Deferred, so that only Settings pays for a validator, and only once it is used.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True)
+
+    group: ClassVar[Group]

@@ -1,0 +1,1 @@
+"""The declaration of every option, a group of the form to a file."""

@@ -1,0 +1,1 @@
+"""Rules that span several options, the chip or the model."""
