@@ -1,0 +1,35 @@
+"""Building the one-click fixes of settings."""
+
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from omforge.diagnostics import Remedy
+from omforge.settings.options import OPTIONS
+from omforge.settings.shapes import Range
+
+
+def remedy(label: str, **changes: Any) -> Remedy:
+    return Remedy(label, {name: _as_json(value) for name, value in changes.items()})
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _as_json(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [_as_json(item) for item in value]
+    return str(value) if isinstance(value, Range) else to_jsonable_python(value)
+
+
+def unset(name: str) -> Remedy:
+    return remedy(f"Clear '{OPTIONS[name].label}'", **{name: OPTIONS[name].default})
+
+
+def renamed(table: dict[str, Any], old: str, new: str | None) -> dict[str, Any]:
+    """The table with one key replaced where it stands, or without it if `new` is None."""
+    return {name: value for key, value in table.items() if (name := new if key == old else key) is not None}
+
+
+def title(name: str) -> str:
+    """An option in a message, by the names that both the form and the shell know."""
+    return f"'{OPTIONS[name].label}' ({name})"
