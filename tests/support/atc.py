@@ -17,6 +17,22 @@ STAND_IN = (
     f'{shlex.quote(sys.executable)} -P -m tests.standin.atc "$@"'
 )
 
+# Scripts for an atc that is told --output=m, and what must be said of those that fail.
+SUCCEED = "echo built >m.om; echo 'ATC run success'"
+FAILED_BUILDS = [
+    pytest.param(
+        "echo built >m.om; echo 'ATC run failed, Please check'; echo 'EZ3003: No kernel for [n].'; exit 255",
+        "EZ3003: No kernel for [n].",
+        id="refusal",
+    ),
+    pytest.param("echo 'ERROR: unknown flag' >&2; echo 'ATC run failed'; exit 255", "unknown", id="syntax"),
+    pytest.param(f"{SUCCEED}; kill -SEGV $$", "signal 11", id="crash-after-success"),
+    pytest.param("echo half >m.om; exit 137", "memory ran out", id="out-of-memory"),
+    pytest.param("echo built >m.om", "without reporting success", id="no-banner"),
+    pytest.param("echo 'ATC run success'", "wrote no .om", id="no-file"),
+    pytest.param(": >m.om; echo 'ATC run success'", "wrote no .om", id="empty-file"),
+]
+
 
 def write_tool(home, name, script):
     tool = home / "bin" / name
@@ -45,6 +61,14 @@ def install_atc(tmp_path, monkeypatch, script=STAND_IN):
     home = write_cann(tmp_path / "cann", script)
     monkeypatch.setenv("PATH", str(home / "bin"), prepend=os.pathsep)
     return home
+
+
+def hide_cann(tmp_path, monkeypatch):
+    """A user whose home is `tmp_path/home`, on a machine with no CANN."""
+    if os.name != "posix" or shutil.which("atc") or Path("/usr/local/Ascend").exists():
+        pytest.skip("needs a POSIX machine without CANN")
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("ASCEND_HOME_PATH", raising=False)
 
 
 def run_build_script(folder, **environment):

@@ -30,11 +30,13 @@ class NodeCounts:
 class BuildRecipe:
     """How a bundle becomes an .om, on any machine.
 
-    The commands are argument lists, run in a scratch folder that holds the bundle's files `inputs`.
+    The commands are argument lists, run in a scratch folder that holds the bundle's files `inputs`,
+    and `links` to folders. Their paths and `destination` start at the bundle, the root or `~/`.
     What atc writes as `output` is then delivered as `destination`. Neither has a suffix.
     """
 
     inputs: tuple[str, ...]
+    links: dict[str, str] = field(default_factory=dict)
     environment: dict[str, str] = field(default_factory=dict)
     aoe: tuple[tuple[str, ...], ...] = ()
     atc: tuple[str, ...]
