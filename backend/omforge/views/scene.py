@@ -3,6 +3,7 @@
 Coordinates are whole pixels at 100% zoom. The parts are named tuples, which cross the pipe as bare arrays.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -42,6 +43,10 @@ def port_id(family: Family, tensor: str) -> str:
 
 def shown_name(box_id: str) -> str:
     return box_id.rpartition("\0")[2]
+
+
+def shape_text(sizes: Iterable[int | str | None]) -> str:
+    return "×".join("?" if size in (None, "", -1) else str(size) for size in sizes) or "scalar"
 
 
 class Box(NamedTuple):

@@ -1,0 +1,84 @@
+"""A node's attributes, of every kind, as the inspector's entries."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import onnx_ir as ir
+from onnx import defs
+
+from omforge.model.graphs import name_of
+from omforge.model.tensors import byte_size
+from omforge.scene.values import contents_text, declared_text, literal_text, tensor_type_text
+from omforge.views.details import Entry, Link, size_text
+
+MOST_LINKS = 200
+_MOST_VALUES = 64
+_MOST_ITEMS = 1000
+
+Kind = ir.AttributeType
+_LISTS = {
+    Kind.FLOATS: Kind.FLOAT,
+    Kind.INTS: Kind.INT,
+    Kind.STRINGS: Kind.STRING,
+    Kind.TENSORS: Kind.TENSOR,
+    Kind.TYPE_PROTOS: Kind.TYPE_PROTO,
+}
+
+
+def attribute_entries(node: ir.Node, schema: defs.OpSchema | None) -> Iterator[Entry]:
+    """Those that the node gives, then the schema's defaults for the rest."""
+    for name, attr in node.attributes.items():
+        if attr.is_ref():
+            yield Entry(name, note=f"The calling node's '{attr.ref_attr_name}'")
+        elif attr.type is Kind.GRAPH:
+            yield nodes_entry(name, attr.value)
+        elif attr.type is Kind.GRAPHS:
+            yield from (nodes_entry(f"{name}[{index}]", graph) for index, graph in enumerate(attr.value))
+        else:
+            yield Entry(name, value=_text(attr.type, attr.value))
+    for name, formal in sorted(schema.attributes.items()) if schema else ():
+        if name not in node.attributes and formal.default_value.type:
+            default = ir.serde.deserialize_attribute(formal.default_value)
+            yield Entry(name, value=_text(default.type, default.value), note="default")
+
+
+def nodes_entry(label: str, nodes: Iterable[ir.Node], *, linked: bool = True) -> Entry:
+    listed = list(nodes)
+    note = f"{len(listed):,} node{'' if len(listed) == 1 else 's'}"
+    if len(listed) > MOST_LINKS:
+        note += f", of which the first {MOST_LINKS}"
+    if linked:
+        return Entry(label, note=note, links=tuple(map(node_link, listed[:MOST_LINKS])))
+    return Entry(label, note=note, value="\n".join(map(_statement, listed[:MOST_LINKS])))
+
+
+def node_link(node: ir.Node, prefix: str = "") -> Link:
+    name = name_of(node)
+    return Link(prefix + (name if node.op_type in name else f"{node.op_type} {name}"), name)
+
+
+def tensor_text(tensor: ir.TensorProtocol) -> str:
+    return (
+        f"{tensor_type_text(tensor)}\n{contents_text(tensor, _MOST_VALUES) or size_text(byte_size(tensor))}"
+    )
+
+
+def _statement(node: ir.Node) -> str:
+    inputs = ", ".join("" if value is None else name_of(value) for value in node.inputs)
+    return f"{', '.join(map(name_of, node.outputs))} = {node.op_type}({inputs})"
+
+
+def _text(kind: ir.AttributeType, value: object) -> str:
+    match value:
+        case list() | tuple():
+            items = [_text(_LISTS.get(kind, kind), item) for item in value[:_MOST_ITEMS]]
+            if len(value) > _MOST_ITEMS:
+                items.append(f"… {len(value) - _MOST_ITEMS:,} more")
+            return "\n".join(items) if kind is Kind.TENSORS else f"[{', '.join(items)}]"
+        case ir.TypeAndShape():
+            return declared_text(value.type, value.shape)
+        case float():
+            return str(np.float32(value))
+        case ir.TensorProtocol():
+            return tensor_text(value)
+    return literal_text(value)

@@ -1,0 +1,1 @@
+"""A layered drawing of any directed graph. `arrange` tells the story; nothing here knows of ONNX."""

@@ -1,0 +1,93 @@
+"""Cut the graph into upright paths, heaviest first, so that trunks are straight by construction."""
+
+from collections.abc import Sequence
+
+from omforge.scene.layout.parts import Block, Columns, Link, Net, Pulse, paced
+
+
+def cut_into_columns(
+    blocks: Sequence[Block], nets: Sequence[Net], rows: Sequence[int], pulse: Pulse
+) -> Columns:
+    cells = _Cells(blocks, nets, rows, pulse)
+    carriers = [cells.carry(net) for net in paced(nets, pulse)]
+    of_cell, spans = cells.chain(pulse)
+    links = {
+        Link(cells.tops[lower] - 1, of_cell[upper], of_cell[lower]): None
+        for upper, lower in paced(cells.steps, pulse)
+        if of_cell[upper] != of_cell[lower]
+    }
+    return Columns(spans, of_cell, list(links), carriers)
+
+
+class _Cells:
+    """Blocks and lanes, each with the weight of the heaviest path down to it and of that on from it."""
+
+    def __init__(self, blocks: Sequence[Block], nets: Sequence[Net], rows: Sequence[int], pulse: Pulse):
+        self.tops, self.bottoms = list(rows), list(rows)
+        self.steps: list[tuple[int, int]] = []
+        weights = [block.weight for block in blocks]
+        self.before, self.after = weights.copy(), weights.copy()
+        downwards = sorted(nets, key=lambda net: rows[net.source])
+        for source, targets, _ in paced(downwards, pulse):
+            for target in targets:
+                if weights[target]:
+                    self.before[target] = max(self.before[target], self.before[source] + weights[target])
+        for source, targets, _ in paced(reversed(downwards), pulse):
+            if weights[source]:
+                onward = max(self.after[target] for target in targets)
+                self.after[source] = max(self.after[source], weights[source] + onward)
+        self._weights = weights
+
+    def carry(self, net: Net) -> list[int]:
+        """The cell just above each target. Targets share lanes: a mask that every layer reads is one line."""
+        source, tops = net.source, self.tops
+        far = [target for target in net.targets if tops[target] > tops[source] + 1]
+        lanes: dict[int, int] = {}
+        if far:
+            main = max(net.targets, key=self.after.__getitem__)
+            # A path can only follow a lane to its end, so one ends where the main path turns off.
+            on_path = self.before[main] == self.before[source] + self._weights[main]
+            turn = tops[main] if on_path else 0
+            for served in ([t for t in far if tops[t] <= turn], [t for t in far if tops[t] > turn]):
+                if served:
+                    lanes.update(dict.fromkeys(served, self._add_lane(source, served)))
+        carriers = [lanes.get(target, source) for target in net.targets]
+        self.steps.extend(zip(carriers, net.targets, strict=True))
+        return carriers
+
+    def _add_lane(self, source: int, targets: list[int]) -> int:
+        lane, end = len(self.tops), max(self.tops[target] for target in targets)
+        self.tops.append(self.tops[source] + 1)
+        self.bottoms.append(end - 1)
+        self.before.append(self.before[source])
+        self.after.append(max(self.after[target] for target in targets if self.tops[target] == end))
+        self._weights.append(0)
+        self.steps.append((source, lane))
+        return lane
+
+    def chain(self, pulse: Pulse) -> tuple[list[int], list[tuple[int, int]]]:
+        """Each cell's column, and each column's first and last row."""
+        above: list[list[int]] = [[] for _ in self.tops]
+        below: list[list[int]] = [[] for _ in self.tops]
+        for upper, lower in paced(self.steps, pulse):
+            if self.bottoms[upper] + 1 == self.tops[lower]:
+                above[lower].append(upper)
+                below[upper].append(lower)
+        of_cell = [-1] * len(self.tops)
+        spans: list[tuple[int, int]] = []
+
+        def extend(cell: int, neighbours: list[list[int]], weights: list[int]) -> int:
+            while free := [other for other in neighbours[cell] if of_cell[other] < 0]:
+                cell = max(free, key=weights.__getitem__)
+                of_cell[cell] = len(spans)
+                if not cell % 256:
+                    pulse()
+            return cell
+
+        lightness = [own - a - b for own, a, b in zip(self._weights, self.before, self.after, strict=True)]
+        for cell in paced(sorted(range(len(of_cell)), key=lightness.__getitem__), pulse):
+            if of_cell[cell] < 0:
+                of_cell[cell] = len(spans)
+                first, last = extend(cell, above, self.before), extend(cell, below, self.after)
+                spans.append((self.tops[first], self.bottoms[last]))
+        return of_cell, spans

@@ -1,0 +1,99 @@
+"""Tensors, types and shapes as text. Nothing here reads a weight from disk."""
+
+import numpy as np
+import onnx_ir as ir
+
+from omforge.model.graphs import attribute
+from omforge.model.summary import dtype_name
+from omforge.model.tensors import DeferredTensor
+from omforge.views.scene import shape_text
+
+_LITERALS = {
+    "value_float": np.float32,
+    "value_floats": np.float32,
+    "value_int": np.int64,
+    "value_ints": np.int64,
+}
+
+
+def constant_of(value: ir.Value) -> ir.TensorProtocol | None:
+    """The tensor of an initializer or of a Constant node."""
+    node = value.producer()
+    if node is None:
+        return value.const_value
+    if node.op_type != "Constant" or node.domain:
+        return None
+    for name, attr in node.attributes.items():
+        if attr.type is ir.AttributeType.TENSOR:
+            tensor: ir.TensorProtocol | None = attr.value
+            return tensor
+        if name in _LITERALS and attr.type.name == name.removeprefix("value_").upper():
+            return ir.Tensor(np.array(attr.value, _LITERALS[name]))
+    return None
+
+
+def is_weight(value: ir.Value) -> bool:
+    """Stored in the model: an initializer, a Constant, or one number that fills a stored shape."""
+    node = value.producer()
+    if node is None:
+        return value.is_initializer()
+    return not node.domain and (node.op_type == "Constant" or _filled_shape(node) is not None)
+
+
+def _filled_shape(node: ir.Node) -> list[int] | None:
+    if node.op_type != "ConstantOfShape" or len(node.inputs) != 1 or node.inputs[0] is None:
+        return None
+    shape = constant_of(node.inputs[0])
+    if shape is None or not _at_hand(shape, 8) or shape.dtype != ir.DataType.INT64:
+        return None
+    return [int(size) for size in shape.numpy().flat]
+
+
+def type_text(value: ir.Value) -> str:
+    """The element type and the shape, with whatever is unknown left out."""
+    if (tensor := constant_of(value)) is not None:
+        return tensor_type_text(tensor)
+    if value.shape is None and (node := value.producer()) and (shape := _filled_shape(node)) is not None:
+        dtype = getattr(attribute(node, "value"), "dtype", ir.DataType.FLOAT)
+        return f"{dtype_name(dtype)} {shape_text(shape)}"
+    return declared_text(value.type, value.shape)
+
+
+def declared_text(kind: ir.TypeProtocol | None, shape: ir.Shape | None) -> str:
+    if isinstance(kind, ir.SequenceType | ir.OptionalType):
+        outer = "sequence" if isinstance(kind, ir.SequenceType) else "optional"
+        return f"{outer} of {declared_text(kind.elem_type, shape)}"
+    parts = [] if kind is None else [dtype_name(kind.dtype)]
+    if shape is not None:
+        parts.append(shape_text(size if isinstance(size, int) else size.value for size in shape.dims))
+    return " ".join(parts)
+
+
+def tensor_type_text(tensor: ir.TensorProtocol) -> str:
+    return f"{dtype_name(tensor.dtype)} {shape_text(tensor.shape.numpy())}"
+
+
+def contents_text(tensor: ir.TensorProtocol | None, most: int) -> str:
+    """The values in nested brackets, or nothing if there are more than `most`."""
+    if tensor is None or not _at_hand(tensor, most):
+        return ""
+    return _nested(tensor.numpy())
+
+
+def _at_hand(tensor: ir.TensorProtocol, most: int) -> bool:
+    return tensor.size <= most and not isinstance(tensor, DeferredTensor)
+
+
+def _nested(item: object) -> str:
+    if not isinstance(item, np.ndarray):
+        return literal_text(item)
+    if item.ndim == 0:
+        return literal_text(item[()])
+    return f"[{', '.join(map(_nested, item))}]" if item.size else "[]"
+
+
+def literal_text(item: object) -> str:
+    """Numbers with the fewest digits that give them back; text in quotes."""
+    if isinstance(item, bytes):
+        item = item.decode(errors="backslashreplace")
+    return repr(str(item)) if isinstance(item, str) else str(item)

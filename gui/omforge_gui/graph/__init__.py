@@ -1,0 +1,1 @@
+"""The graph view: a scene, painted and explored."""

@@ -1,0 +1,121 @@
+"""A surface that pans by drag, wheel or trackpad, and zooms about the pointer."""
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSignalBlocker, QSizeF, Qt, Signal
+from PySide6.QtGui import QMouseEvent, QNativeGestureEvent, QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame
+
+_MOST_ZOOM = 4.0
+_LEAST_ZOOM = 0.1  # or less, where it takes that to see the whole
+ZOOM_STEP = 1.25
+_WHEEL_NOTCH = 120
+
+
+class Panner(QAbstractScrollArea):
+    """The middle of the view always stays over the drawing, so that it cannot be lost."""
+
+    clicked = Signal(QPointF)
+    moved = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.zoom = 1.0
+        self.extent = QSizeF()
+        self._corner = QPointF()
+        self._pressed: QPointF | None = None
+        self._held: QPointF | None = None
+        self.verticalScrollBar().setSingleStep(40)
+        # Bars that came and went would resize the view in the middle of a zoom.
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.verticalScrollBar().valueChanged.connect(self._follow_bar)
+
+    def area(self) -> QRectF:
+        """The part of the drawing that is in view."""
+        return QRectF(self._corner, QSizeF(self.viewport().size()) / self.zoom)
+
+    def to_drawing(self, pixel: QPointF) -> QPointF:
+        return self._corner + pixel / self.zoom
+
+    def to_pixel(self, point: QPointF) -> QPointF:
+        return (point - self._corner) * self.zoom
+
+    def middle(self) -> QPointF:
+        return QRectF(self.viewport().rect()).center()
+
+    def place(self, point: QPointF, pixel: QPointF) -> None:
+        """Bring a point of the drawing to a pixel of the view."""
+        centre = point + (self.middle() - pixel) / self.zoom
+        centre.setX(min(max(centre.x(), 0), self.extent.width()))
+        centre.setY(min(max(centre.y(), 0), self.extent.height()))
+        self._corner = centre - self.middle() / self.zoom
+        bar = self.verticalScrollBar()
+        with QSignalBlocker(bar):
+            # The bar runs from the top edge to the bottom edge, or as far as a drag has gone past either.
+            top = round(self._corner.y() * self.zoom)
+            last = round(self.extent.height() * self.zoom) - self.viewport().height()
+            bar.setRange(*((min(top, 0), max(top, last)) if last > 0 else (top, top)))
+            bar.setPageStep(self.viewport().height())
+            bar.setValue(top)
+        self.viewport().update()
+        self.moved.emit()
+
+    def zoom_to(self, zoom: float, pixel: QPointF | None = None) -> None:
+        pixel = self.middle() if pixel is None else pixel
+        point = self.to_drawing(pixel)
+        self.zoom = min(max(zoom, min(self._fitting_zoom(), _LEAST_ZOOM)), _MOST_ZOOM)
+        self.place(point, pixel)
+
+    def fit(self) -> None:
+        self.zoom = min(self._fitting_zoom(), 1)
+        self.place(QRectF(QPointF(), self.extent).center(), self.middle())
+
+    def _fitting_zoom(self) -> float:
+        view, extent = self.viewport(), self.extent.expandedTo(QSizeF(1, 1))
+        return min(max(view.width(), 1) / extent.width(), max(view.height(), 1) / extent.height())
+
+    def _follow_bar(self, top: int) -> None:
+        self.place(QPointF(self._corner.x(), top / self.zoom), QPointF())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        old_middle = QPointF(max(event.oldSize().width(), 0) / 2, 0)
+        self.place(self.to_drawing(old_middle), QPointF(self.middle().x(), 0))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self.zoom_to(self.zoom * ZOOM_STEP ** (event.angleDelta().y() / _WHEEL_NOTCH), event.position())
+            return
+        shift = event.angleDelta() if event.pixelDelta().isNull() else event.pixelDelta()
+        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier and not shift.x():
+            shift = shift.transposed()
+        self.place(self._corner, QPointF(shift))
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if (
+            isinstance(event, QNativeGestureEvent)
+            and event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture
+        ):
+            self.zoom_to(self.zoom * (1 + event.value()), event.position())
+            return True
+        return super().viewportEvent(event)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._pressed, self._held = event.position(), self.to_drawing(event.position())
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._held is None or not event.buttons():
+            return
+        pressed = self._pressed
+        if (
+            pressed is None
+            or (event.position() - pressed).manhattanLength() >= QApplication.startDragDistance()
+        ):
+            self._pressed = None
+            self.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
+            self.place(self._held, event.position())
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if self._pressed is not None and event.button() == Qt.MouseButton.LeftButton:
+            self.clicked.emit(self.to_drawing(event.position()))
+        self._pressed = self._held = None
+        self.viewport().unsetCursor()
