@@ -1,0 +1,1 @@
+"""Settings as files and commands: our project file, MindSpore Lite configs and atc commands."""

@@ -1,0 +1,142 @@
+"""The project file: TOML that holds the model's path and every option that differs from its default."""
+
+import os
+import re
+import shutil
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from omforge.diagnostics import Diagnostic, OmforgeError, SettingsError
+from omforge.settings.dialects.paths import with_files
+from omforge.settings.dialects.results import Imported
+from omforge.settings.options import Settings
+from omforge.settings.typed_text import plain, quote
+
+FORMAT_VERSION = 1
+
+_NUMBER_LINES = re.compile(r'\[\n((?: +(?:[-+.\de]+|"\d+~\d+"),\n)+) *\]')
+_TOKEN = re.compile(
+    r'''(?P<kept>"""(?:\\.|[^\\])*?"""|\'\'\'.*?\'\'\'|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+'|[#][^\n]*+)'''
+    r"""|[“”＂](?P<curly>[^“”＂"\n]*+)[“”＂"]|[^\x00-\x7f]""",
+    re.DOTALL,
+)
+
+
+def project_text(settings: Settings, model: Path | None, folder: Path | None = None) -> str:
+    """Absolute paths are written relative to `folder`, if there is one."""
+
+    def spelled(path: Path) -> Path:
+        return path if folder is None or not path.is_absolute() else _relative(path, folder)
+
+    settings = with_files(settings, spelled)
+    table: dict[str, Any] = {"format_version": FORMAT_VERSION}
+    if model is not None:
+        table["model"] = spelled(model).as_posix()
+    stored = settings.model_dump(mode="json")
+    for name, value in settings.changed().items():
+        table[name] = value.as_posix() if isinstance(value, Path) else stored[name]
+    # tomli-w gives every number a line of its own, which makes a shape hard to read.
+    return _NUMBER_LINES.sub(lambda lines: f"[{' '.join(lines[1].split())[:-1]}]", tomli_w.dumps(table))
+
+
+def save_project(path: Path, settings: Settings, model: Path | None) -> None:
+    """An earlier file is replaced only by a complete one."""
+    target = Path(os.path.realpath(path))
+    unfinished = target.parent / f".omforge-{os.getpid()}.unfinished"
+    try:
+        content = project_text(settings, model, target.parent).encode("utf-8")
+        try:
+            with unfinished.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, unfinished)
+            unfinished.replace(target)
+        finally:
+            unfinished.unlink(missing_ok=True)
+    except (OSError, UnicodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "A path in it is not valid text"
+        raise OmforgeError(
+            Diagnostic(
+                code="project.unwritable",
+                summary=f"The project cannot be saved as {path}.",
+                cause=f"{cause}.",
+                fix="Save it in a folder that exists and that you may write to.",
+            )
+        ) from error
+
+
+def read_project(text: str, folder: Path) -> Imported:
+    """A project is read whole or not at all, since saving a part of one would lose the rest."""
+    text = _TOKEN.sub(_with_ascii_punctuation, text)
+    try:
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise SettingsError(
+            Diagnostic(
+                code="project.syntax",
+                summary=f"The project is not valid TOML: {error}.",
+                fix="Write each option as name = value, with text in quotes and '/' in paths.",
+            )
+        ) from None
+    _check_version(table.pop("format_version", FORMAT_VERSION))
+    model = table.pop("model", "")
+    if not isinstance(model, str) or "\0" in model:
+        summary = f"{_place(text, 'model')}model: {quote(model)} is not a path."
+        raise SettingsError(Diagnostic(code="settings.wrong-value", summary=summary, fix="Put it in quotes."))
+    try:
+        settings = Settings.model_validate(table)
+    except SettingsError as error:
+        raise SettingsError(*(_located(problem, text, table) for problem in error.problems)) from None
+
+    def absolute(path: Path) -> Path:
+        return Path(os.path.normpath(folder / path))
+
+    return Imported(absolute(Path(model)) if model else None, with_files(settings, absolute))
+
+
+def _relative(path: Path, folder: Path) -> Path:
+    # The file itself may be a link, as in a model cache, and keeps its name.
+    real = Path(os.path.realpath(path.parent), path.name)
+    try:
+        return Path(os.path.relpath(real, os.path.realpath(folder)))
+    except ValueError:  # on another drive
+        return path
+
+
+def _with_ascii_punctuation(token: re.Match[str]) -> str:
+    if token["curly"] is not None:
+        return f'"{token["curly"]}"'
+    return token["kept"] or plain(token[0]) or " "
+
+
+def _check_version(version: object) -> None:
+    if type(version) is not int or version < 1:
+        summary = f"format_version: {quote(version)} is not a version."
+        fix = f"Write format_version = {FORMAT_VERSION}."
+        raise SettingsError(Diagnostic(code="project.version", summary=summary, fix=fix))
+    if version > FORMAT_VERSION:
+        raise SettingsError(
+            Diagnostic(
+                code="project.newer-version",
+                summary=f"The project is in format {version}, which a newer omforge wrote.",
+                cause=f"This one reads format {FORMAT_VERSION}.",
+                fix="Upgrade omforge to open it.",
+            )
+        )
+
+
+def _located(problem: Diagnostic, text: str, table: dict[str, Any]) -> Diagnostic:
+    name = problem.option or next((key for key in table if quote(key) in problem.summary), "")
+    return replace(problem, summary=_place(text, name) + problem.summary)
+
+
+def _place(text: str, key: str) -> str:
+    match = re.search(rf"""^[ \t\["']*+{re.escape(key)}["' \t]*[=.\]]""", text, re.MULTILINE)
+    line = text.count("\n", 0, match.start()) + 1 if match else 0
+    return f"Line {line}: " if line else ""

@@ -1,0 +1,148 @@
+"""Finds the atc commands in a script or in pasted text, and rejoins those that the shell would cut short."""
+
+import posixpath
+import re
+from dataclasses import dataclass, field, replace
+
+from omforge.settings.dialects.shell_variables import Variable
+from omforge.settings.dialects.shell_words import Scanner, Slip, Statement, Word
+
+_PROGRAM = re.compile(r"(?:^|[/$#%])atc(?:\.bin)?$")
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.DOTALL | re.ASCII)
+_FENCE = re.compile(r"^[^\S\n]*(?:```|~~~).*$", re.MULTILINE)
+_ROOT_PROMPT = re.compile(r"^[^\S\n]*#[^\S\n]+(?=atc\s)", re.MULTILINE)
+_FLAG = re.compile(r"[-–—－]{1,2}[A-Za-z]")
+_ATC_VARIABLE = re.compile(r"\$\{?atc(?:_(?:bin|cmd|path|tool))?\}?", re.IGNORECASE)
+# Flags whose values hold the separator, with what follows it there.
+_CUT_VALUES = {
+    ";": re.compile(r"-+(?:input_(?:shape|hint|fp16)|dynamic_(?:dims|image)|out_node|output_t|optimization)"),
+    "|": re.compile(r"-+aicore"),
+}
+_VALUE_TAIL = re.compile(r".+:.*|[\d,]+", re.DOTALL)
+_OPENERS, _CLOSERS = {"if", "case"}, {"fi", "esac"}
+_KEYWORDS = _OPENERS | _CLOSERS | {"then", "elif", "else", "do", "done", "while", "until", "!", "{", "}"}
+_DECLARERS = {"export", "local", "readonly", "declare", "typeset"}
+_ONLY_MENTION = {"echo", "printf", "which", "type", "grep", "pkill", "ls", "test", "[", "[[", "alias"}
+
+
+@dataclass
+class Command:
+    """`rejoined` lists the separators, with their lines, at which the shell would have ended it too early."""
+
+    line: int
+    arguments: list[Word]
+    environment: dict[str, Variable] = field(default_factory=dict)
+    folder: str = "."
+    slips: list[tuple[Slip, int]] = field(default_factory=list)
+    rejoined: list[tuple[str, int]] = field(default_factory=list)
+
+
+def find_commands(text: str) -> list[Command]:
+    """Raises SettingsError for text that bash could not split into words."""
+    text = _FENCE.sub("", text)
+    # "# atc ..." is a comment in a script, but root's prompt where nothing else is a command.
+    return _Script().read(text) or _Script().read(_ROOT_PROMPT.sub("", text))
+
+
+class _Script:
+    def __init__(self) -> None:
+        self._variables: dict[str, Variable] = {}
+        self._commands: list[Command] = []
+        self._folder = "."
+        self._branch_depth = 0
+
+    def read(self, text: str) -> list[Command]:
+        previous, open_command = Statement(), None
+        for statement in Scanner(text, self._variables).statements():
+            if not (open_command and _rejoin(open_command, previous, statement)):
+                open_command = self._follow(statement, conditional=previous.end in ("&&", "||"))
+            previous = statement
+        return self._commands
+
+    def _follow(self, statement: Statement, *, conditional: bool) -> Command | None:
+        words = statement.words
+        start = next((at for at, word in enumerate(words) if word.text not in _KEYWORDS), len(words))
+        for keyword in words[:start]:
+            self._branch_depth += (keyword.text in _OPENERS) - (keyword.text in _CLOSERS)
+        words = words[start:]
+        first = words[0].text if words else ""
+        if first in _DECLARERS or all(_ASSIGNMENT.fullmatch(word.text) for word in words):
+            for word in words:
+                _assign(self._variables, word, conditional=conditional or self._branch_depth > 0)
+        elif first == "for" and len(words) > 3:
+            self._start_loop(words[1].text, words[3:])
+        elif first == "cd" and len(words) == 2 and not words[1].unfilled and words[1].text != "-":
+            self._folder = posixpath.join(self._folder, words[1].text)
+        elif first not in _ONLY_MENTION:
+            return self._command(words, statement.slips)
+        return None
+
+    def _start_loop(self, name: str, items: list[Word]) -> None:
+        uncertain = (name,) if len(items) > 1 else ()
+        self._variables[name] = Variable((items[0].text,), tuple(items[0].unfilled), uncertain)
+
+    def _command(self, words: list[Word], slips: list[tuple[Slip, int]]) -> Command | None:
+        """Whatever stands before atc is a prompt, a wrapper such as sudo, or part of its environment."""
+        for at, word in enumerate(words):
+            is_atc = _PROGRAM.search(word.text) or _ATC_VARIABLE.fullmatch(word.text)
+            following = words[at + 1 : at + 2]
+            has_flags = bool(following and _FLAG.match(following[0].text))
+            if is_atc and not _ASSIGNMENT.fullmatch(word.text) and (has_flags or at == 0):
+                environment = dict(self._variables)
+                for prefix in words[:at]:
+                    _assign(environment, prefix, conditional=False)
+                self._commands.append(Command(word.line, words[at + 1 :], environment, self._folder, slips))
+                return self._commands[-1]
+        return None
+
+
+def _assign(variables: dict[str, Variable], word: Word, *, conditional: bool) -> None:
+    assignment = _ASSIGNMENT.fullmatch(word.text)
+    if assignment is None:
+        return
+    name, appends, text = assignment.groups()
+    parts = [replace(word, text=text)] if word.array is None else word.array
+    values = tuple(part.text for part in parts)
+    unfilled = [reference for part in parts for reference in part.unfilled]
+    uncertain = [other for part in parts for other in part.uncertain]
+    earlier = variables.get(name)
+    if earlier and appends:
+        values = earlier.values + values if word.array is not None else (" ".join(earlier.values) + text,)
+        unfilled += earlier.unfilled
+        uncertain += earlier.uncertain
+    if earlier and conditional and earlier.values != values:
+        uncertain.append(name)
+    variables[name] = Variable(values, tuple(dict.fromkeys(unfilled)), tuple(dict.fromkeys(uncertain)))
+
+
+def _rejoin(command: Command, previous: Statement, statement: Statement) -> bool:
+    """No program is called `--log` or `mask:1,128`, so such a statement is the rest of the command."""
+    first, *rest = statement.words
+    if previous.end == "\n" and _FLAG.match(first.text):
+        command.rejoined.append((previous.end, previous.words[-1].line))
+        command.arguments += statement.words
+    elif _continues_value(command.arguments, previous, first):
+        command.rejoined.append((previous.end, first.line))
+        last = command.arguments[-1]
+        last.text += previous.end + first.text
+        last.unfilled += first.unfilled
+        last.uncertain += first.uncertain
+        command.arguments += rest
+    elif previous.end == ";" and _FLAG.match(first.text):
+        command.rejoined.append((previous.end, first.line))
+        command.arguments += statement.words
+    else:
+        return False
+    command.slips += statement.slips
+    return True
+
+
+def _continues_value(arguments: list[Word], previous: Statement, word: Word) -> bool:
+    flag = next((argument.text for argument in reversed(arguments[-2:]) if _FLAG.match(argument.text)), "")
+    cut_value = _CUT_VALUES.get(previous.end)
+    if cut_value is None or not cut_value.match("-" + flag.lstrip("-").replace("-", "_")):
+        return False
+    if _VALUE_TAIL.fullmatch(word.text):
+        return True
+    lists_names = re.match(r"-+(?:out.node|input.fp16)", flag) is not None
+    return lists_names and previous.tight and word.text not in _KEYWORDS | _ONLY_MENTION
