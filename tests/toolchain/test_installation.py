@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from omforge.toolchain.installation import find_cann
-from tests.support.atc import hide_cann, write_cann
+from tests.support.atc import hide_cann, install_atc, write_cann
 
 
 @pytest.fixture(autouse=True)
@@ -48,6 +48,14 @@ def test_an_old_layout_needs_no_script(tmp_path, monkeypatch):
     write_cann(tmp_path / "latest/compiler")
     monkeypatch.setenv("ASCEND_HOME_PATH", str(tmp_path / "latest"))
     assert atc_in(find_cann()) == tmp_path / "latest/compiler/bin/atc"
+
+
+def test_a_wrapper_around_omforge_is_passed_over(tmp_path, monkeypatch):
+    install_atc(tmp_path, monkeypatch, 'exec omforge atc "$@"')
+    assert find_cann() is None
+    home = write_cann(tmp_path / "real")
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{home}/bin")
+    assert atc_in(find_cann()) == home / "bin/atc"
 
 
 def test_the_path_wins_and_our_python_is_left_out(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ _TOOLKITS = ("cann", "ascend-toolkit")
 _TOOL_FOLDERS = ("bin", "atc/bin", "compiler/bin")
 _NPU_DRIVER = Path("/dev/davinci_manager")
 _SOURCE_SECONDS = 30
+_WRAPPER_BYTES = 4096
 
 Environment = dict[str, str]
 
@@ -22,14 +24,27 @@ def find_cann() -> Environment | None:
     if os.name != "posix":
         return None
     for environment in _candidates(_without_our_python(dict(os.environ))):
-        if shutil.which("atc", path=environment.get("PATH", "")):
+        if atc := _vendors_atc(environment.setdefault("PATH", "")):
+            if shutil.which("atc", path=environment["PATH"]) != str(atc):
+                environment["PATH"] = f"{atc.parent}{os.pathsep}{environment['PATH']}"
             return _with_driver_stubs(environment)
     return None
 
 
+def _vendors_atc(search_path: str) -> Path | None:
+    """People put a script called atc on their PATH that runs `omforge atc`. Running that would never end."""
+    for folder in search_path.split(os.pathsep):
+        atc = Path(folder, "atc").absolute()
+        if shutil.which(atc) and os.access(atc, os.R_OK):
+            with atc.open("rb") as file:
+                if not re.search(rb"omforge\S*\s+atc\b", file.read(_WRAPPER_BYTES)):
+                    return atc
+    return None
+
+
 def _candidates(own: Environment) -> Iterator[Environment]:
-    if on_path := shutil.which("atc"):
-        yield _appended(own, "PATH", Path(on_path).absolute().parent)
+    if on_path := _vendors_atc(os.environ.get("PATH", "")):
+        yield _appended(own, "PATH", on_path.parent)
     if named := own.get("ASCEND_HOME_PATH"):
         home = Path(named)
         yield from _sourced([home, home.parent], own)

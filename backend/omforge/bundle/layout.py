@@ -1,0 +1,105 @@
+"""The settings as they read from inside a bundle, and the build that follows from them."""
+
+import posixpath
+from dataclasses import replace
+from pathlib import Path
+
+from omforge.bundle import names
+from omforge.diagnostics import Diagnostic, Severity
+from omforge.settings.dialects.aoe import aoe_commands
+from omforge.settings.dialects.atc import atc_arguments, atc_environment, atc_losses
+from omforge.settings.dialects.mslite import export_mslite
+from omforge.settings.dialects.results import Exported
+from omforge.settings.options import OPTIONS, Settings
+from omforge.views.report import BuildRecipe
+
+_READ_FOLDERS = ("custom_opp_path", "mdl_bank_path", "op_bank_path")
+_WRITTEN_FOLDERS = ("debug_dir", "op_compiler_cache_dir")
+_AOE_OUTPUT = "_tuned"  # no safe name begins like this
+
+
+class Layout:
+    """`originals` are the user's side files by option. In `settings` they are names in the bundle."""
+
+    def __init__(self, source: Path, settings: Settings) -> None:
+        stem = names.model_stem(source)
+        self.model = names.model_file(stem)
+        self.originals = {name: path for name, path in settings.changed().items() if isinstance(path, Path)}
+        self.side_files = {
+            name: names.side_file(stem, atc.flag if (atc := OPTIONS[name].atc) else name, path)
+            for name, path in self.originals.items()
+        }
+        self.settings = settings.updated(self.side_files)
+        self.destination = _destination(settings.om_file_path, stem)
+        # An .om keeps the name that it was built under, and a dump picks the model out by that name.
+        self.output = names.safe_name(settings.dump_model_name or posixpath.basename(self.destination))
+
+    def recipe(self) -> BuildRecipe:
+        links: dict[str, str] = {}
+        linked = {
+            option: ":".join(
+                _linked(folder, f"{option}_{index}", links) for index, folder in enumerate(folders)
+            )
+            for option in _READ_FOLDERS + _WRITTEN_FOLDERS
+            if (folders := self._folders(option))
+        }
+        settings = self.settings.updated(linked)
+        return BuildRecipe(
+            inputs=(self.model, *self.side_files.values()),
+            links=dict(sorted(links.items())),
+            environment=atc_environment(settings),
+            aoe=tuple(map(tuple, aoe_commands(settings, self.model, _AOE_OUTPUT))),
+            atc=tuple(atc_arguments(settings, self.model, self.output)),
+            output=self.output,
+            destination=self.destination,
+            offline=settings.offline,
+        )
+
+    def mslite_config(self) -> Exported:
+        runtime_files = {"dump_path": names.DUMP_CONFIG, "profiling_path": names.PROFILING_CONFIG}
+        return export_mslite(self.settings, runtime_files)
+
+    def notes(self) -> list[Diagnostic]:
+        """What the bundle cannot carry. omforge's own options are spent, so `mslite.cfg` may lack them."""
+        lost_to_lite = [
+            replace(problem, severity=Severity.NOTE)
+            for problem in self.mslite_config().problems
+            if (option := OPTIONS[str(problem.option)]).atc or option.lite
+        ]
+        return [*atc_losses(self.settings), *lost_to_lite, *self._missing_folders()]
+
+    def _missing_folders(self) -> list[Diagnostic]:
+        return [
+            Diagnostic(
+                severity=Severity.NOTE,
+                code="bundle.relative-folder",
+                summary=f"The build looks for '{folder}' in the bundle's folder, where it is not copied.",
+                fix="Put it there before building, or give its full path on the build machine.",
+                option=option,
+            )
+            for option in _READ_FOLDERS
+            for folder in self._folders(option)
+            if not folder.startswith(("/", "~/"))
+        ]
+
+    def _folders(self, option: str) -> list[str]:
+        text = getattr(self.settings, option) or ""
+        return list(filter(None, text.split(":") if option == "custom_opp_path" else [text]))
+
+
+def _destination(om_file_path: str | None, stem: str) -> str:
+    """A path that names only a folder gets the model's name."""
+    path = (om_file_path or "").replace("\\", "/")
+    if posixpath.basename(path) in ("", ".", "..", "~"):
+        path = posixpath.join(path, stem)
+    return posixpath.normpath(path)
+
+
+def _linked(folder: str, alias: str, links: dict[str, str]) -> str:
+    """atc runs in a scratch folder, from which a relative folder is reached through a link."""
+    if folder.startswith("/"):
+        return folder
+    folder = posixpath.normpath(folder)
+    link = folder if all(part == names.safe_name(part) for part in folder.split("/")) else alias
+    links[link] = folder
+    return link

@@ -1,0 +1,35 @@
+"""The report as one page that needs no other file."""
+
+from importlib.resources import files
+
+from omforge.settings.model_summary import Port
+from omforge.views.report import Report
+
+
+def read_template(name: str) -> str:
+    return files("omforge_resources").joinpath("templates", name).read_text(encoding="utf-8")
+
+
+def report_html(report: Report) -> str:
+    import jinja2
+
+    template = jinja2.Template(
+        read_template("report.html"),
+        autoescape=True,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    sides = (("Input", report.inputs), ("Output", report.outputs))
+    before, after = report.source_operators, report.prepared_operators
+    return template.render(
+        vars(report),
+        ports=[(side, port, _shape(port)) for side, ports in sides for port in ports],
+        operators=[(name, before.get(name, 0), after.get(name, 0)) for name in after | before],
+    )
+
+
+def _shape(port: Port) -> str:
+    if port.shape is None:
+        return "unknown"
+    return " × ".join("?" if size is None else str(size) for size in port.shape) or "scalar"
