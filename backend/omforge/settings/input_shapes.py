@@ -30,7 +30,7 @@ class ShapeCase:
 
 @dataclass(frozen=True)
 class InputShapes:
-    """`declared` has every input, in the model's order. `cases` is the static shape, each gear, or both ends."""
+    """`declared` is in the model's order. `cases` are the static shape, each gear, or both ends."""
 
     declared: dict[str, Shape]
     cases: tuple[ShapeCase, ...]
