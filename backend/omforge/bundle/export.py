@@ -1,5 +1,6 @@
 """Write a bundle: the prepared model with everything that it takes to compile it anywhere."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -44,7 +45,8 @@ def export_bundle(
         model_files = [path.name for path in write_model(prepared.model, stage / layout.model, progress)]
         recipe = replace(report.build, inputs=(*model_files, *side_files))
         (stage / names.BUILD_SCRIPT).write_bytes(build_script(recipe).encode("utf-8"))
-        (stage / names.BUILD_SCRIPT).chmod(0o755)
+        with suppress(PermissionError):  # a memory stick has no such modes
+            (stage / names.BUILD_SCRIPT).chmod(0o755)
 
         files = tuple(sorted({*model_files, *small_files, *names.FINISHING_FILES}))
         sources = (names.BUILD_SCRIPT, *reversed(recipe.inputs))  # the weights are compared last

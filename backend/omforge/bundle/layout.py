@@ -73,7 +73,7 @@ class Layout:
             Diagnostic(
                 severity=Severity.NOTE,
                 code="bundle.relative-folder",
-                summary=f"The build looks for '{folder}' in the bundle's folder, where it is not copied.",
+                summary=f"'{folder}' is not copied into the bundle, but the build looks for it there.",
                 fix="Put it there before building, or give its full path on the build machine.",
                 option=option,
             )
@@ -100,6 +100,6 @@ def _linked(folder: str, alias: str, links: dict[str, str]) -> str:
     if folder.startswith("/"):
         return folder
     folder = posixpath.normpath(folder)
-    link = folder if all(part == names.safe_name(part) for part in folder.split("/")) else alias
+    link = alias if folder.split("/")[0] in (".", "..", "~") else folder
     links[link] = folder
     return link

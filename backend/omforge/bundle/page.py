@@ -13,13 +13,10 @@ def read_template(name: str) -> str:
 def report_html(report: Report) -> str:
     import jinja2
 
-    template = jinja2.Template(
-        read_template("report.html"),
-        autoescape=True,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-        undefined=jinja2.StrictUndefined,
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined
     )
+    template = environment.from_string(read_template("report.html"))
     sides = (("Input", report.inputs), ("Output", report.outputs))
     before, after = report.source_operators, report.prepared_operators
     return template.render(

@@ -17,7 +17,7 @@ from omforge.views.verification import Verification
 # These hold on any machine, as a bundle must not depend on where it was written.
 _NOT_COMPILED = (
     "There is no .om yet: only Huawei's atc can make one. "
-    "Run the bundle's build.sh on a Linux machine that has CANN; it needs no NPU."
+    "Run the bundle's build.sh on a Linux machine that has CANN."
 )
 _ATC_WILL_REFUSE = (
     "There is no .om yet, and atc is expected to refuse this model. "

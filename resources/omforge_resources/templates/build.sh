@@ -105,8 +105,8 @@ deliver() {
 keep_by_products() {
     rm -rf -- build.sh "${build_inputs[@]}" weight aoe_workspace ./*.om
     find . -type l -delete
-    mkdir -p -- "$bundle/atc-output"
-    cp -R . "$bundle/atc-output/"
+    # The .om can be bound for another folder, so a bundle that is read-only does not fail the build.
+    { mkdir -p -- "$bundle/atc-output" && cp -R . "$bundle/atc-output/"; } || true
 }
 
 find_cann
