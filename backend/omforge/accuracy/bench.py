@@ -1,0 +1,71 @@
+"""The two children that run the models, and the scratch folder for weights that are in no file yet."""
+
+import contextlib
+import itertools
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import onnx
+import onnx_ir as ir
+
+from omforge.model.run import Runner
+from omforge.model.tensors import DiskTensor, data_chunks
+from omforge.model.write import Location, weightless_proto
+from omforge.views.progress import Progress, ProgressEvent, Stage
+
+_ALIGNMENT = 64
+
+
+class Bench:
+    def __init__(self, stack: contextlib.ExitStack, memory_limit: int, progress: Progress) -> None:
+        self.memory_limit = memory_limit
+        self._progress = progress
+        self._event = ProgressEvent(Stage.VERIFY)
+        folder = tempfile.TemporaryDirectory(prefix="omforge-verify-", ignore_cleanup_errors=True)
+        self._scratch = Path(stack.enter_context(folder)).resolve()
+        self._spills = itertools.count()
+        # onnxruntime reads weights only below one folder, and ours lie in several.
+        self.root = Path(self._scratch.anchor)
+        self.reference, self.prepared = (
+            stack.enter_context(contextlib.closing(Runner(memory_limit, self._scratch, self.tick)))
+            for _ in range(2)
+        )
+
+    def announce(self, message: str, done: int = 0, total: int = 0) -> None:
+        self._event = ProgressEvent(Stage.VERIFY, done, total, message)
+        self.tick()
+
+    def tick(self) -> None:
+        self._progress(self._event)
+
+    @contextlib.contextmanager
+    def weightless(self, model: ir.Model) -> Iterator[onnx.ModelProto]:
+        """The model, its weights referred to where they lie. Computed ones are in a file while this lasts."""
+        spill = self._scratch / f"weights-{next(self._spills)}"
+        real_paths: dict[Path, Path] = {}
+        with spill.open("wb") as file:
+
+            def locate(tensor: ir.TensorProtocol) -> Location:
+                if isinstance(tensor, DiskTensor):
+                    if tensor.path not in real_paths:
+                        real_paths[tensor.path] = tensor.path.resolve()
+                    if (path := real_paths[tensor.path]).is_relative_to(self.root):
+                        return Location(path.relative_to(self.root).as_posix(), tensor.offset)
+                file.write(bytes(-file.tell() % _ALIGNMENT))
+                offset = file.tell()
+                for chunk in data_chunks(tensor):
+                    file.write(chunk)
+                    self.tick()
+                return Location(spill.relative_to(self.root).as_posix(), offset)
+
+            proto = weightless_proto(model, locate)
+        yield proto
+        with contextlib.suppress(PermissionError):  # Windows keeps it until the child lets go
+            spill.unlink()
+
+
+@contextlib.contextmanager
+def open_bench(memory_limit: int, progress: Progress) -> Iterator[Bench]:
+    with contextlib.ExitStack() as stack:
+        yield Bench(stack, memory_limit, progress)

@@ -1,0 +1,135 @@
+"""Runs a model in onnxruntime, its optimiser off, in a child process that can be killed at any moment."""
+
+import contextlib
+import os
+import pickle
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+Arrays = dict[str, NDArray[Any]]
+
+TIME_LIMIT_SECONDS = 600.0
+_TICK_SECONDS = 0.04
+_OUT_OF_MEMORY = re.compile(r"Available memory of|Failed to allocate|bad.alloc|MemoryError|Unable to alloc")
+# Status codes, C++ paths and signatures, which tell a user nothing.
+_NOISE = re.compile(
+    r"\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(?:cc|h|cpp):\d+ (?:[^()]*::[^()]*\(.*?\)(?: const)? )?"
+)
+
+
+class RunError(Exception):
+    """The model did not run. The message says why, as a clause."""
+
+
+class OutOfMemoryError(RunError):
+    pass
+
+
+class InputsRefusedError(RunError):
+    """The model loaded, and other inputs might do better."""
+
+
+class Runner:
+    """One child, holding one model at a time.
+
+    `load` and `run` return at once, so that two runners work side by side; `result` waits, calling `tick`. A
+    child that has died is replaced. Should this process be killed, the child removes `scratch` and exits.
+    """
+
+    def __init__(self, memory_limit: int, scratch: Path, tick: Callable[[], None]) -> None:
+        self._memory_limit = memory_limit
+        self._scratch = scratch
+        self._tick = tick
+        self._thread = ThreadPoolExecutor(1)
+        self._model = b"", ""
+        self._loading: Future[None] = Future()
+        self._latest: Future[Any] | None = None
+        self._child = self._start()
+
+    def load(self, model: bytes, weights_root: Path) -> None:
+        """External data is found relative to `weights_root`. A refusal is raised by the runs that follow."""
+        self._model = model, str(weights_root)
+        self.abandon()
+        self._send_model()
+
+    def run(self, feeds: Mapping[str, NDArray[Any]], outputs: Sequence[str] = ()) -> Future[Arrays]:
+        """The named outputs of the loaded model, by default all."""
+        if self._child.poll() is not None:
+            self._send_model()
+        loading, child = self._loading, self._child
+
+        def once_loaded() -> Arrays:
+            loading.result()
+            results: Arrays = self._ask(child, "run", dict(feeds), list(outputs))
+            return results
+
+        self._latest = self._thread.submit(once_loaded)
+        return self._latest
+
+    def result(self, pending: Future[Arrays]) -> Arrays:
+        deadline = time.monotonic() + TIME_LIMIT_SECONDS
+        while not wait([pending], _TICK_SECONDS).done:
+            self._tick()
+            if time.monotonic() > deadline:
+                self._stop()
+                raise RunError(f"it was still running after {TIME_LIMIT_SECONDS:g} seconds")
+        return pending.result()
+
+    def abandon(self) -> None:
+        """Stop whatever is still running."""
+        if self._latest and not self._latest.done():
+            self._stop()
+
+    def close(self) -> None:
+        self._stop()
+        self._thread.shutdown()
+
+    def _send_model(self) -> None:
+        if self._child.poll() is not None:
+            self._stop()
+            self._child = self._start()
+        self._latest = self._loading = self._thread.submit(self._ask, self._child, "load", *self._model)
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        # -P keeps the script's folder off the path, where our modules could hide others.
+        script = Path(__file__).with_name("run_child.py")
+        return subprocess.Popen(
+            [sys.executable, "-P", script, str(self._memory_limit), self._scratch],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+
+    def _stop(self) -> None:
+        self._child.kill()
+        self._child.wait()
+        for pipe in filter(None, (self._child.stdin, self._child.stdout)):
+            with contextlib.suppress(OSError):
+                pipe.close()
+
+    def _ask(self, child: subprocess.Popen[bytes], *request: Any) -> Any:
+        assert child.stdin
+        assert child.stdout
+        try:
+            pickle.dump(request, child.stdin, pickle.HIGHEST_PROTOCOL)
+            child.stdin.flush()
+            succeeded, answer = pickle.load(child.stdout)
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+            child.kill()
+            raise RunError(f"onnxruntime crashed (exit status {child.wait()})") from None
+        if succeeded:
+            return answer
+        if _OUT_OF_MEMORY.search(answer):
+            raise OutOfMemoryError(f"it needs more than {self._memory_limit / 2**30:g} GiB of memory")
+        said = " ".join(_NOISE.sub("", answer).split()).rstrip(".")
+        raise (InputsRefusedError if request[0] == "run" else RunError)(f'onnxruntime says "{said[:400]}"')
