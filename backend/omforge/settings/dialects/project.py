@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import tomllib
 from dataclasses import replace
 from pathlib import Path
@@ -10,9 +9,10 @@ from typing import Any
 
 import tomli_w
 
-from omforge.diagnostics import Diagnostic, OmforgeError, SettingsError
+from omforge.diagnostics import Diagnostic, SettingsError
 from omforge.settings.dialects.paths import with_files
 from omforge.settings.dialects.results import Imported
+from omforge.settings.dialects.saving import save_text
 from omforge.settings.options import Settings
 from omforge.settings.typed_text import plain, quote
 
@@ -44,31 +44,7 @@ def project_text(settings: Settings, model: Path | None, folder: Path | None = N
 
 
 def save_project(path: Path, settings: Settings, model: Path | None) -> None:
-    """An earlier file is replaced only by a complete one."""
-    target = Path(os.path.realpath(path))
-    unfinished = target.parent / f".omforge-{os.getpid()}.unfinished"
-    try:
-        content = project_text(settings, model, target.parent).encode("utf-8")
-        try:
-            with unfinished.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, unfinished)
-            unfinished.replace(target)
-        finally:
-            unfinished.unlink(missing_ok=True)
-    except (OSError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "A path in it is not valid text"
-        raise OmforgeError(
-            Diagnostic(
-                code="project.unwritable",
-                summary=f"The project cannot be saved as {path}.",
-                cause=f"{cause}.",
-                fix="Save it in a folder that exists and that you may write to.",
-            )
-        ) from error
+    save_text(path, project_text(settings, model, Path(os.path.realpath(path)).parent))
 
 
 def read_project(text: str, folder: Path) -> Imported:

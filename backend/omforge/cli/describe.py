@@ -1,0 +1,68 @@
+"""`omforge inspect` and `omforge rules`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from omforge.cli.convert import ANY_PATH
+from omforge.cli.output import labelled, port_rows, show_json, show_rows
+from omforge.diagnostics import Diagnostic, OmforgeError
+
+
+@click.command()
+@click.argument("file", type=ANY_PATH)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def inspect(file: Path, as_json: bool) -> None:
+    """Show the inputs, outputs and operators of an .onnx file."""
+    if file.suffix.lower() == ".om":
+        raise OmforgeError(
+            Diagnostic(
+                code="model.om-not-supported",
+                summary=f"Inspecting {file.name} is not supported: this version reads no compiled model.",
+                fix="Inspect the .onnx that it was built from, or run atc --mode=6 --om=FILE.",
+            )
+        )
+
+    from omforge import api
+
+    summary = api.inspect(file)
+    if as_json:
+        show_json(asdict(summary))
+        return
+    operators = sorted(summary.operators.items(), key=lambda item: (-item[1], item[0]))
+    opsets = (f"{domain or 'ai.onnx'} {version}" for domain, version in summary.opsets.items())
+    show_rows(
+        [
+            ("Producer", summary.producer or "not stated"),
+            ("Opsets", ", ".join(opsets)),
+            *port_rows("Inputs", summary.inputs),
+            *port_rows("Outputs", summary.outputs),
+            ("Weights", f"{summary.weight_bytes:,} bytes{', quantised' * summary.quantised}"),
+            ("Nodes", f"{sum(summary.operators.values()):,}"),
+            *labelled("Operators", (f"{operator}: {count:,}" for operator, count in operators)),
+        ]
+    )
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def rules(as_json: bool) -> None:
+    """List the rewrite rules.
+
+    These are the names that --disabled-rules and --enabled-rules take.
+    """
+    from omforge.passes.catalogue import rule_infos
+
+    if as_json:
+        show_json([asdict(rule) for rule in rule_infos()])
+        return
+    stages: dict[str, list[tuple[str, str]]] = {}
+    for rule in rule_infos():
+        remarks = " Off unless enabled." * rule.opt_in + " Changes results." * rule.lossy
+        stages.setdefault(rule.stage, []).append((rule.name, rule.summary + remarks))
+    formatter = click.get_current_context().make_formatter()
+    for stage, rows in stages.items():
+        with formatter.section(stage.capitalize()):
+            formatter.write_dl(rows)
+    click.echo(formatter.getvalue(), nl=False)

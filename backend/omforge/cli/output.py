@@ -1,0 +1,102 @@
+"""How results read in a shell. Problems go to standard error, so that standard output can be piped."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from omforge.diagnostics import Diagnostic, Severity, errors_in
+from omforge.settings.model_summary import Port
+from omforge.settings.shapes import shape_text
+from omforge.settings.typed_text import listing
+from omforge.views.report import Report
+from omforge.views.verification import Verdict
+
+_COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "cyan"}
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Names come from files, and must not steer the terminal."""
+    return _CONTROL_CHARACTERS.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+def show_problems(problems: Iterable[Diagnostic]) -> None:
+    for problem in problems:
+        label = click.style(f"{problem.severity}:", fg=_COLOURS[problem.severity], bold=True)
+        nodes = f"Nodes: {listing(problem.nodes)}" if problem.nodes else ""
+        parts = (f"{problem.summary} [{problem.code}]", problem.cause, nodes, problem.fix)
+        text = printable("\n".join(filter(None, parts))).replace("\n", "\n    ")
+        click.echo(f"{label} {text}", err=True)
+
+
+def show_file(text: str) -> None:
+    """As UTF-8 with plain line ends on every system, since it is meant to be saved."""
+    sys.stdout.flush()
+    click.echo(text.encode("utf-8", "surrogateescape"), nl=False)
+
+
+def show_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def show_failure_json(problems: Iterable[Diagnostic]) -> None:
+    """What stands in for the report when the work stopped before there was one."""
+    show_json(
+        {
+            "verification": Verdict.NOT_RUN,
+            "verification_reason": "The work stopped at an error.",
+            "problems": [asdict(problem) for problem in problems],
+            "om": None,
+        }
+    )
+
+
+def show_rows(rows: Sequence[tuple[str, str]]) -> None:
+    width = max(len(label) for label, _ in rows)
+    for label, text in rows:
+        click.echo(printable(f"{label:{width}}  {text}".rstrip()))
+
+
+def labelled(label: str, lines: Iterable[str]) -> list[tuple[str, str]]:
+    return [("" if index else label, line) for index, line in enumerate(lines)]
+
+
+def port_rows(label: str, ports: Iterable[Port]) -> list[tuple[str, str]]:
+    def shape(port: Port) -> str:
+        return "of unknown shape" if port.shape is None else f"[{shape_text(port.shape)}]"
+
+    return labelled(label, (f"{port.name}: {port.dtype} {shape(port)}" for port in ports))
+
+
+def show_summary(report: Report, folder: Path | None) -> None:
+    """`folder` is None for a run that was only to check."""
+    counts = report.node_counts
+    rows = [
+        ("Model", f"{report.model}, for {report.soc_version}"),
+        *port_rows("Inputs", report.inputs),
+        *port_rows("Outputs", report.outputs),
+        ("Nodes", f"{counts.source:,} in the source, {counts.prepared:,} prepared"),
+        ("Verification", f"{report.verification}. {report.verification_reason}"),
+        ("Problems", _tally(report.problems)),
+    ]
+    if folder is not None and report.files:
+        rows.append(("Bundle", str(folder)))
+    if folder is not None and report.om:
+        rows.append(("Compiled", report.om if report.om.startswith("~/") else str(folder / report.om)))
+    show_rows(rows)
+    if folder is None or not report.files:
+        refused = report.verification is not Verdict.FAILED and errors_in(report.problems)
+        click.echo(f"\n{'atc is expected to refuse this model. ' if refused else ''}Nothing was written.")
+    elif report.om_reason:
+        click.echo(f"\n{report.om_reason}")
+
+
+def _tally(problems: Sequence[Diagnostic]) -> str:
+    counts = {severity: sum(problem.severity is severity for problem in problems) for severity in Severity}
+    parts = [f"{count} {severity}{'s' * (count > 1)}" for severity, count in counts.items() if count]
+    return ", ".join(parts) or "none"
