@@ -1,0 +1,1 @@
+"""AIPP, the chip's own image preprocessing: its file, its rules and its arithmetic."""

@@ -1,0 +1,84 @@
+"""What AIPP files and the table files share: getting the text, and reporting on a line of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from omforge.diagnostics import Diagnostic, SettingsError, Severity
+
+MAX_BYTES = 4 << 20
+
+_ASCII = str.maketrans(
+    {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
+    | dict(zip("【】“”‘’、。−–\u3000\u00a0", "[]\"\"'',.--  ", strict=True))
+    | dict.fromkeys("\u200b\ufeff")
+)
+
+
+def ascii_punctuation(text: str) -> str:
+    """Undoes what a Chinese keyboard or a word processor does to punctuation."""
+    return text.translate(_ASCII)
+
+
+def read_bytes(path: Path, option: str) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise _unreadable(path, option, f"{error.strerror}.", "Choose the file again.") from error
+
+
+def read_text(path: Path, option: str) -> str:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            cause = f"It is larger than {MAX_BYTES >> 20} MB, which no settings file is."
+            raise _unreadable(path, option, cause, "Check that the right file is chosen.")
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise _unreadable(path, option, f"{error.strerror}.", "Choose the file again.") from error
+    except UnicodeDecodeError as error:
+        raise _unreadable(path, option, "It is not UTF-8 text.", "Save it again as UTF-8.") from error
+    if "\0" in text:
+        raise _unreadable(path, option, "It is not UTF-8 text.", "Save it again as UTF-8.")
+    return text
+
+
+def _unreadable(path: Path, option: str, cause: str, fix: str) -> SettingsError:
+    summary = f"The file '{path.name}' cannot be read."
+    return SettingsError(
+        Diagnostic(code="side-file.unreadable", option=option, summary=summary, cause=cause, fix=fix)
+    )
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A problem inside a file that has no name yet, as in an editor. Line 0 stands for no line.
+
+    `field` is the AIPP field at fault, which the file may have left out.
+    """
+
+    code: str
+    summary: str
+    fix: str = ""
+    line: int = 0
+    severity: Severity = Severity.ERROR
+    field: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.summary} {self.fix}".strip()
+
+    def in_file(self, path: Path, option: str) -> Diagnostic:
+        place = f"{path.name}, line {self.line}" if self.line else path.name
+        return Diagnostic(
+            severity=self.severity,
+            code=self.code,
+            option=option,
+            summary=f"{place}: {self.summary}",
+            fix=self.fix,
+        )
+
+
+class UnreadableError(Exception):
+    """The text is too broken to be shown as fields or rows."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(str(finding))
+        self.finding = finding

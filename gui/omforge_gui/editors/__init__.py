@@ -1,0 +1,1 @@
+"""Dialogs that edit the files which atc reads beside the model."""

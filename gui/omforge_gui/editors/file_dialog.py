@@ -1,0 +1,223 @@
+"""The frame round every editor: controls and text as two views of one file, its problems, and saving."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QIODevice, QSaveFile, QSettings, Qt, QTimer
+from PySide6.QtGui import QKeySequence, QShortcut, QTextCursor
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QHBoxLayout,
+    QListWidget,
+    QListWidgetItem,
+    QMessageBox,
+    QPlainTextEdit,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
+
+from omforge.diagnostics import SettingsError
+from omforge.settings.side_files.text import Finding, UnreadableError, read_text
+from omforge_gui import theme
+from omforge_gui.editors.pane import Pane
+
+Button = QDialogButtonBox.StandardButton
+Answer = QMessageBox.StandardButton
+
+_TYPING_PAUSE_MS = 300
+_PROBLEM_LINES = 4
+
+
+class FileDialog(QDialog):
+    """Once accepted, `path` is the file that was saved. Raises SettingsError for a file that is not text."""
+
+    def __init__(
+        self,
+        parent: QWidget | None,
+        pane: Pane,
+        *,
+        option: str,
+        title: str,
+        path: Path | None,
+        file_name: str,
+    ) -> None:
+        self._on_disk = _stored_text(path, option)
+        super().__init__(parent)
+        self.path, self.pane, self._option, self._file_name = path, pane, option, file_name
+        self._unreadable: Finding | None = None
+        self._shown: list[Finding] = []
+        self.setWindowTitle(f"{title}[*]")
+        self._build()
+        self.source.setPlainText(pane.text() if self._on_disk is None else self._on_disk)
+        self._read_source()
+        self._first_text = self.source.toPlainText()
+        pane.edited.connect(self._write_source)
+        self.source.textChanged.connect(self._source_typed)
+        self.restoreGeometry(QSettings().value(self._geometry_key, b""))  # type: ignore[arg-type]
+
+    @property
+    def _geometry_key(self) -> str:
+        return f"editors/{self._option}/geometry"
+
+    def _build(self) -> None:
+        self.source = QPlainTextEdit(tabChangesFocus=True)
+        self.source.setAccessibleName(self.tr("The file's text"))
+        self.source.setFont(theme.monospace_font())
+        self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
+        self._pause.timeout.connect(self._read_source)
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self.pane, self.pane.windowTitle())
+        self.tabs.addTab(self.source, self.tr("Te&xt"))
+        self.tabs.currentChanged.connect(self._finish_typing)
+
+        self.problems = QListWidget()
+        self.problems.setWordWrap(True)
+        self.problems.setAccessibleName(self.tr("Problems"))
+        self.problems.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.problems.setFixedHeight(_PROBLEM_LINES * self.fontMetrics().lineSpacing() + theme.NORMAL)
+        self.problems.itemClicked.connect(self._reveal)
+        self.problems.itemActivated.connect(self._reveal)
+
+        self.status = theme.ElidedLabel(tone=theme.Tone.MUTED)
+        buttons = QDialogButtonBox(Button.Save | Button.Cancel)
+        self.save = buttons.button(Button.Save)
+        self.save_as = buttons.addButton(self.tr("Save &As…"), QDialogButtonBox.ButtonRole.ActionRole)
+        self.save_as.setVisible(self.path is not None)
+        self.save_as.clicked.connect(lambda: self._save(None))
+        buttons.accepted.connect(lambda: self._save(self.path))
+        buttons.rejected.connect(self.reject)
+        QShortcut(QKeySequence.StandardKey.Save, self).activated.connect(self.save.click)
+        # Enter commits a cell or a number; it must not also close the dialog.
+        for button in (self.save, self.save_as, buttons.button(Button.Cancel)):
+            button.setAutoDefault(False)
+
+        footer = QHBoxLayout()
+        footer.addWidget(self.status, 1)
+        footer.addWidget(buttons)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(*[theme.NORMAL] * 4)
+        layout.setSpacing(theme.SNUG)
+        layout.addWidget(self.tabs, 1)
+        layout.addWidget(self.problems)
+        layout.addLayout(footer)
+
+    def _source_typed(self) -> None:
+        self.setWindowModified(self.source.toPlainText() != self._first_text)
+        self._pause.start()
+
+    def _finish_typing(self) -> None:
+        if self._pause.isActive():
+            self._read_source()
+
+    def _read_source(self) -> None:
+        self._pause.stop()
+        try:
+            self.pane.load(self.source.toPlainText())
+            self._unreadable = None
+        except UnreadableError as error:
+            found = error.finding
+            self._unreadable = replace(found, summary=f"Line {found.line or 1}: {found.summary}")
+            self.tabs.setCurrentWidget(self.source)
+        self.tabs.setTabEnabled(0, self._unreadable is None)
+        self.tabs.setTabToolTip(0, self.tr("Mend the text first.") if self._unreadable else "")
+        self._show_problems()
+
+    def _write_source(self) -> None:
+        self.source.setPlainText(self.pane.text())
+        self._pause.stop()
+        self._show_problems()
+
+    def _show_problems(self) -> None:
+        self._shown = [self._unreadable] if self._unreadable else self.pane.findings()
+        self.problems.clear()
+        for finding in self._shown:
+            QListWidgetItem(
+                theme.status_icon(finding.severity), f"{finding.severity.title()}: {finding}", self.problems
+            )
+        if not self._shown:
+            QListWidgetItem(theme.status_icon(theme.Tone.SUCCESS), self.tr("No problems."), self.problems)
+        sound = self._unreadable is None and self.pane.can_save()
+        self.save.setEnabled(sound)
+        self.save_as.setEnabled(sound)
+        place = str(self.path) if self.path else self.tr("A new file: Save asks where to put it.")
+        self.status.set_tone(theme.Tone.MUTED)
+        self.status.setText(place if sound else self.tr("Mend the errors to save."))
+
+    def _reveal(self, item: QListWidgetItem) -> None:
+        if self._unreadable:
+            line = self.source.document().findBlockByNumber(max(self._unreadable.line - 1, 0))
+            self.source.setTextCursor(QTextCursor(line))
+            self.source.setFocus()
+        elif self._shown:
+            finding = self._shown[self.problems.row(item)]
+            self.tabs.setCurrentIndex(0)
+            self.pane.reveal(finding)
+
+    def _commit_input(self) -> None:
+        """A cell or a number that is being typed is taken when it loses the focus."""
+        self.problems.setFocus()
+        self._finish_typing()
+
+    def _save(self, path: Path | None) -> None:
+        self._commit_input()
+        if not self.save.isEnabled():
+            return
+        untouched = path is not None and self._on_disk is not None and not self.isWindowModified()
+        if path is None:
+            path = self._ask_where()
+        elif not untouched and not self._may_overwrite(path):
+            return
+        if path is not None and (untouched or self._write(path)):
+            self.path = path
+            self.accept()
+
+    def _ask_where(self) -> Path | None:
+        folder = Path(str(QSettings().value("editors/folder", "")))
+        chosen, _ = QFileDialog.getSaveFileName(
+            self, self.tr("Save As"), str(self.path or folder / self._file_name)
+        )
+        if not chosen:
+            return None
+        QSettings().setValue("editors/folder", str(Path(chosen).parent))
+        return Path(chosen)
+
+    def _may_overwrite(self, path: Path) -> bool:
+        try:
+            if _stored_text(path, self._option) in (self._on_disk, None):
+                return True
+        except SettingsError:
+            pass  # it was readable when it was opened, so it has changed
+        question = self.tr("Another program has changed this file. Replace its changes with yours?")
+        return QMessageBox.question(self, self.tr("Save"), question, defaultButton=Answer.No) == Answer.Yes
+
+    def _write(self, path: Path) -> bool:
+        file = QSaveFile(str(path))
+        if file.open(QIODevice.OpenModeFlag.WriteOnly):
+            file.write(self.source.toPlainText().encode("utf-8"))
+            if file.commit():
+                return True
+        self.status.set_tone(theme.Tone.ERROR)
+        self.status.setText(self.tr("Not saved: {}. Choose another place.").format(file.errorString()))
+        return False
+
+    def reject(self) -> None:
+        self._commit_input()
+        if self.isWindowModified():
+            question, answers = self.tr("Discard your changes?"), Answer.Discard | Answer.Cancel
+            if (
+                QMessageBox.question(self, self.tr("Close"), question, answers, Answer.Cancel)
+                != Answer.Discard
+            ):
+                return
+        super().reject()
+
+    def done(self, result: int) -> None:
+        QSettings().setValue(self._geometry_key, self.saveGeometry())
+        super().done(result)
+
+
+def _stored_text(path: Path | None, option: str) -> str | None:
+    return read_text(path, option) if path and path.exists() else None
