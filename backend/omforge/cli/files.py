@@ -10,6 +10,9 @@ from omforge.cli.convert import ANY_PATH
 from omforge.cli.output import show_file, show_problems
 from omforge.diagnostics import ExitStatus, errors_in
 
+# Settings can be translated on a machine that has none of what they name.
+_ONLY_ABSENT = ("chip.not-chosen", "file.missing", "side-file.unreadable")
+
 
 @click.command()
 @click.argument("file", type=ANY_PATH)
@@ -28,7 +31,7 @@ def settings(file: Path, dialect: str) -> int:
     Relative paths in what is printed start at FILE's folder. The exit status is 2 if FILE is faulty as
     written, even where what is printed has been repaired.
     """
-    from omforge.settings.checks import check_alone
+    from omforge.settings.checks import check_settings
     from omforge.settings.dialects.files import read_settings_file
     from omforge.settings.dialects.paths import with_files
     from omforge.settings.dialects.translate import translate
@@ -48,7 +51,8 @@ def settings(file: Path, dialect: str) -> int:
         dialect,
     )
     # An option that could not be read is unset, which would set off the rules that need it.
-    conflicts = [] if errors_in(imported.problems) else check_alone(imported.settings)
+    checked = [] if errors_in(imported.problems) else check_settings(imported.settings, None)
+    conflicts = [problem for problem in checked if problem.code not in _ONLY_ABSENT]
     show_problems([*imported.problems, *conflicts, *exported.problems])
     show_file(exported.text)
     return ExitStatus.WRONG_SETTINGS if imported.faulty or errors_in(conflicts) else ExitStatus.DONE

@@ -36,7 +36,8 @@ class CommandWithOptions(click.Command):
     """Its help lists the options by group. They may be spelled with '_', or by their names in atc."""
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        super().__init__(*arguments, **keywords, context_settings={"token_normalize_func": _our_spelling})
+        super().__init__(*arguments, **keywords)
+        self.context_settings["token_normalize_func"] = _our_spelling
         self.params += map(OptionFlag, OPTIONS.values())
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

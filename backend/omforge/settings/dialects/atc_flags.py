@@ -18,7 +18,7 @@ FLAGS = ("help", "model", "framework", RETIRED_FLAG, *BY_ATC_FLAG, *OTHER_JOB_FL
 
 _MAY_STAND_BARE = ("help", "raw_ge_options_ignore_unsupported")
 _FLAG = re.compile(r"([-–—－]{1,3})([A-Za-z][^=＝]*)(?:([=＝])(.*))?", re.DOTALL)
-_GLUED_FLAG = re.compile(r"--(\w+)=")
+_GLUED_FLAG = re.compile(r"(?<=\S)--(\w+)=")
 
 
 def read_flags(arguments: list[Word], findings: Findings) -> dict[str, Word]:
@@ -126,9 +126,8 @@ def _bare(name: str | None, word: Word, findings: Findings) -> Word | None:
         findings.repaired(word.line, "atc.missing-value", summary, f"It was read as {on}.", option.name)
         return replace(word, text=on)
     if name:
-        findings.error(
-            word.line, "atc.missing-value", summary, f"Write --{name}=VALUE.", option and option.name
-        )
+        fix = f"Write --{name}=VALUE."
+        findings.error(word.line, "atc.missing-value", summary, fix, option.name if option else None)
     return None
 
 

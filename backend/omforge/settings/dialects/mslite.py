@@ -7,6 +7,7 @@ from omforge.diagnostics import Diagnostic
 from omforge.settings.declaration import Option
 from omforge.settings.dialects.results import Exported
 from omforge.settings.dialects.spelling import not_carried, spell, survives
+from omforge.settings.dialects.values import DOUBLE_QUOTES
 from omforge.settings.groups.precision import LITE_PRECISION_MODES
 from omforge.settings.option_maps import fold_option_maps
 from omforge.settings.options import OPTIONS, Settings
@@ -92,7 +93,7 @@ def _why_not(name: str) -> str:
 
 
 def _unwritable(option: Option, value: Any, text: str) -> str:
-    if any(character in text for character in '="\r\n'):
+    if any(character in text for character in f"={DOUBLE_QUOTES}\r\n"):
         return "A value there can hold no '=', double quote or line break."
     has_three_parts = option.name in (*FUSION_PATTERN_WORDS, "op_attrs_map")
     if has_three_parts and any(entry.count(":") != 2 for entry in text.split(";")):

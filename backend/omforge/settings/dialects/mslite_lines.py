@@ -5,14 +5,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from omforge.settings.dialects.findings import Findings
-from omforge.settings.dialects.values import evident_spelling
+from omforge.settings.dialects.values import DOUBLE_QUOTES, evident_spelling
 from omforge.settings.typed_text import plain, quote
 
 SECTION_LINE = re.compile(r"[\[［【]\s*([\w.-]+)\s*[\]］】]")
 
 _COMMENT_STARTS = ("#", "＃", ";", "；", "//")
 _QUOTED_OR_COMMENT = re.compile(r'("[^"]*")|(?<=[\s"\]])[#＃].*')
-_QUOTES = re.compile('["“”＂]')
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ def _read_entry(line: str, number: int, entries: dict[str, Entry], findings: Fin
         fix = "Write key=value on one line, or start a comment with '#'."
         findings.error(number, "mslite.syntax", f"{quote(line)} is not a key with a value.", fix)
         return
-    entry = Entry(number, _QUOTES.sub("", rest[0]).strip())
+    entry = Entry(number, re.sub(f"[{DOUBLE_QUOTES}]", "", rest[0]).strip())
     if key in entries and entries[key].text != entry.text:
         summary = f"{key} was already set on line {entries[key].line}, which is ambiguous: "
         summary += "Lite's converter takes the last value and its runtime the first."

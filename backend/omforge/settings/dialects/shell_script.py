@@ -11,6 +11,7 @@ _PROGRAM = re.compile(r"(?:^|[/$#%])atc(?:\.bin)?$")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.DOTALL | re.ASCII)
 _FENCE = re.compile(r"^[^\S\n]*(?:```|~~~).*$", re.MULTILINE)
 _ROOT_PROMPT = re.compile(r"^[^\S\n]*#[^\S\n]+(?=atc\s)", re.MULTILINE)
+_INNER_COMMAND = re.compile(r"(?:^|[\s;&/])atc\s+--?\w")
 _FLAG = re.compile(r"[-–—－]{1,2}[A-Za-z]")
 _ATC_VARIABLE = re.compile(r"\$\{?atc(?:_(?:bin|cmd|path|tool))?\}?", re.IGNORECASE)
 # Flags whose values hold the separator, with what follows it there.
@@ -45,15 +46,16 @@ def find_commands(text: str) -> list[Command]:
 
 
 class _Script:
-    def __init__(self) -> None:
+    def __init__(self, *, is_inner: bool = False) -> None:
+        self._is_inner = is_inner
         self._variables: dict[str, Variable] = {}
         self._commands: list[Command] = []
         self._folder = "."
         self._branch_depth = 0
 
-    def read(self, text: str) -> list[Command]:
+    def read(self, text: str, first_line: int = 1) -> list[Command]:
         previous, open_command = Statement(), None
-        for statement in Scanner(text, self._variables).statements():
+        for statement in Scanner(text, self._variables, first_line).statements():
             if not (open_command and _rejoin(open_command, previous, statement)):
                 open_command = self._follow(statement, conditional=previous.end in ("&&", "||"))
             previous = statement
@@ -93,7 +95,13 @@ class _Script:
                     _assign(environment, prefix, conditional=False)
                 self._commands.append(Command(word.line, words[at + 1 :], environment, self._folder, slips))
                 return self._commands[-1]
+            if word.quoted and not self._is_inner and _INNER_COMMAND.search(word.text):
+                self._read_inner(word)
         return None
+
+    def _read_inner(self, word: Word) -> None:
+        """The script that is handed to `bash -c`, `ssh` or `eval`."""
+        self._commands += _Script(is_inner=True).read(word.text, word.line)
 
 
 def _assign(variables: dict[str, Variable], word: Word, *, conditional: bool) -> None:
@@ -118,7 +126,7 @@ def _assign(variables: dict[str, Variable], word: Word, *, conditional: bool) ->
 def _rejoin(command: Command, previous: Statement, statement: Statement) -> bool:
     """No program is called `--log` or `mask:1,128`, so such a statement is the rest of the command."""
     first, *rest = statement.words
-    if previous.end == "\n" and _FLAG.match(first.text):
+    if _FLAG.match(first.text):
         command.rejoined.append((previous.end, previous.words[-1].line))
         command.arguments += statement.words
     elif _continues_value(command.arguments, previous, first):
@@ -128,9 +136,6 @@ def _rejoin(command: Command, previous: Statement, statement: Statement) -> bool
         last.unfilled += first.unfilled
         last.uncertain += first.uncertain
         command.arguments += rest
-    elif previous.end == ";" and _FLAG.match(first.text):
-        command.rejoined.append((previous.end, first.line))
-        command.arguments += statement.words
     else:
         return False
     command.slips += statement.slips

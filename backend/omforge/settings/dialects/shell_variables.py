@@ -10,7 +10,7 @@ REFERENCE = re.compile(
     rf"\$\((?:{_INSIDE_PARENTHESES})\)|`[^`]*+`|\$\{{(?:[^{{}}]|\{{[^{{}}]*+\}})*+\}}|\$(?:[A-Za-z_]\w*|[\d@*#?$!])",
     re.ASCII,
 )
-_PARAMETER = re.compile(r"\$\{?(\w+)(?:\[[@*]\])?(?:(:?[-=]|%%?|##?)(.*?))?\}?", re.DOTALL)
+_PARAMETER = re.compile(r"\$\{?(\w+)(?:\[[@*]\])?(?:(:?[-=?]|%%?|##?)(.*?))?\}?", re.DOTALL)
 # Relative paths are taken from the script's folder, which is what these usually name.
 _THIS_FOLDER = re.compile(r"\$PWD|\$\{PWD\}|\$\(pwd\)|`pwd`|(?:\$\(|`)dirname \"?\$0\"?[)`]")
 _LONGEST_PATH = 4096
@@ -35,7 +35,7 @@ def expand(reference: str, variables: Mapping[str, Variable]) -> Variable:
         return unknown
     name, operator, operand = parameter.groups()
     variable = variables.get(name)
-    if operator is None:
+    if operator is None or operator[-1] == "?":
         return variable or unknown
     if REFERENCE.fullmatch(operand := operand.strip("\"'")) and operand.count("$") == 1:
         argument = expand(operand, variables)

@@ -10,11 +10,11 @@ from enum import Enum, auto
 
 from omforge.diagnostics import Diagnostic, SettingsError
 from omforge.settings.dialects.shell_variables import REFERENCE, Variable, expand
+from omforge.settings.dialects.values import DOUBLE_QUOTES, SINGLE_QUOTES
 
 # A few self-doubling assignments would otherwise fill the memory.
 MAX_EXPANDED_CHARACTERS = 16_000_000
 
-_DOUBLE_QUOTES, _SINGLE_QUOTES = '"“”＂', "'‘’＇"
 _BLANKS = re.compile(r"[^\S\n]+")
 _COMMENT = re.compile(r"#[^\n]*")
 # A terminal puts "> " before a continued line, and people copy it with the rest.
@@ -24,7 +24,10 @@ _SEPARATOR = re.compile(r"&&|\|\||;;|\|&|[;|&()\n]")
 _HERE_DOCUMENT = re.compile(r"<<-?[^\S\n]*['\"\\]?(\w+)['\"]?")
 _REDIRECTION = re.compile(r"(?:&>>?|\d?(?:<<<|>>|[<>]&?))[^\S\n]*")
 _PLACEHOLDER = re.compile(r"<[^\W\d][\w -]{0,40}(?<! )>|\{[^\W\d]\w*\}")
+_TUPLE = re.compile(r"(?<=:)\([\d,~ -]*\)")
 _PLAIN = re.compile(r"[\w.,:/=+@%~-]+|[^\s;|&()<>]")
+# As in the prose around a pasted command.
+_APOSTROPHE = re.compile(r"(?<=[A-Za-z])'(?=(?:s|t|d|m|ll|re|ve) )")
 _ARRAY_START = re.compile(r"\w+\+?=")
 
 
@@ -61,9 +64,9 @@ class Statement:
 class Scanner:
     """Reads one statement at a time, so that each sees the variables that the earlier ones set."""
 
-    def __init__(self, text: str, variables: Mapping[str, Variable]) -> None:
+    def __init__(self, text: str, variables: Mapping[str, Variable], first_line: int) -> None:
         self._text, self._variables = text, variables
-        self._at, self._line, self._expanded = 0, 1, 0
+        self._at, self._line, self._expanded = 0, first_line, 0
         self._here_documents: list[str] = []
         self._statement = Statement()
         self._word: Word | None = None
@@ -109,6 +112,8 @@ class Scanner:
         elif placeholder := self._take(_PLACEHOLDER):
             self._current().text += placeholder[0]
             self._current().unfilled.append(placeholder[0])
+        elif shape := self._take(_TUPLE):
+            self._current().text += shape[0]
         elif not (self._redirection() or self._separator()):
             self._word_part()
 
@@ -148,15 +153,17 @@ class Scanner:
 
     def _skip_here_documents(self) -> None:
         for delimiter in self._here_documents:
-            end = re.compile(rf"^\s*?{delimiter}$|\Z", re.MULTILINE).search(self._text, self._at)
+            end = re.compile(rf"^[^\S\n]*+{delimiter}$|\Z", re.MULTILINE).search(self._text, self._at)
             self._advance(end.end() if end else self._at)
         self._here_documents.clear()
 
     def _word_part(self) -> None:
         character = self._text[self._at]
         opens_value = self._word is None or self._word.text.endswith(("=", "＝"))
-        if character in "\"'" or (opens_value and character in _DOUBLE_QUOTES + _SINGLE_QUOTES):
-            self._quoted(_DOUBLE_QUOTES if character in _DOUBLE_QUOTES else _SINGLE_QUOTES)
+        if apostrophe := self._take(_APOSTROPHE):
+            self._current().text += apostrophe[0]
+        elif character in "\"'" or (opens_value and character in DOUBLE_QUOTES + SINGLE_QUOTES):
+            self._quoted(DOUBLE_QUOTES if character in DOUBLE_QUOTES else SINGLE_QUOTES)
         elif reference := self._take(REFERENCE):
             self._substitute(reference[0], quoted=False)
         elif self._take(_CONTINUATION):
@@ -178,7 +185,7 @@ class Scanner:
                 if not (opener + character).isascii():
                     self._statement.slips.append((Slip.SMART_QUOTES, line))
                 return
-            if quotes == _SINGLE_QUOTES or not self._double_quoted_special():
+            if quotes == SINGLE_QUOTES or not self._double_quoted_special():
                 self._current().text += character
                 self._advance(self._at + 1)
         raise SettingsError(
