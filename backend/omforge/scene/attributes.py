@@ -7,6 +7,7 @@ import onnx_ir as ir
 from onnx import defs
 
 from omforge.model.graphs import name_of
+from omforge.model.summary import dtype_name
 from omforge.model.tensors import byte_size
 from omforge.scene.values import contents_text, declared_text, literal_text, tensor_type_text
 from omforge.views.details import Entry, Link, size_text
@@ -14,6 +15,7 @@ from omforge.views.details import Entry, Link, size_text
 MOST_LINKS = 200
 _MOST_VALUES = 64
 _MOST_ITEMS = 1000
+_TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "output_datatype")
 
 Kind = ir.AttributeType
 _LISTS = {
@@ -35,7 +37,7 @@ def attribute_entries(node: ir.Node, schema: defs.OpSchema | None) -> Iterator[E
         elif attr.type is Kind.GRAPHS:
             yield from (nodes_entry(f"{name}[{index}]", graph) for index, graph in enumerate(attr.value))
         else:
-            yield Entry(name, value=_text(attr.type, attr.value))
+            yield Entry(name, value=_text(attr.type, attr.value), note=_meaning(attr) if schema else "")
     for name, formal in sorted(schema.attributes.items()) if schema else ():
         if name not in node.attributes and formal.default_value.type:
             default = ir.serde.deserialize_attribute(formal.default_value)
@@ -61,6 +63,13 @@ def tensor_text(tensor: ir.TensorProtocol) -> str:
     return (
         f"{tensor_type_text(tensor)}\n{contents_text(tensor, _MOST_VALUES) or size_text(byte_size(tensor))}"
     )
+
+
+def _meaning(attr: ir.Attr) -> str:
+    """The type that a number stands for, in the attributes of standard operators that hold one."""
+    if attr.name in _TYPE_ATTRIBUTES and attr.type is Kind.INT and attr.value in set(ir.DataType):
+        return dtype_name(ir.DataType(attr.value))
+    return ""
 
 
 def _statement(node: ir.Node) -> str:

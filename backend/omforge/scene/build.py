@@ -7,7 +7,7 @@ from omforge.model.memory import collector_paused
 from omforge.scene.layout.arrange import arrange
 from omforge.scene.layout.parts import Block, Net, Pulse, paced
 from omforge.scene.outline import Card, Outline, outline_of, shortened
-from omforge.scene.values import type_text
+from omforge.scene.shapes import known_type_text
 from omforge.views.progress import Progress, ProgressEvent, Stage
 from omforge.views.scene import (
     LABEL_HEIGHT,
@@ -42,12 +42,12 @@ def build_scene(model: ir.Model, progress: Progress) -> Scene:
     def pulse() -> None:
         progress(working)
 
-    scene = _place(outline_of(model, pulse), pulse)
+    scene = _place(outline_of(model, pulse), model, pulse)
     progress(ProgressEvent(Stage.READ, finished=True))
     return scene
 
 
-def _place(outline: Outline, pulse: Pulse) -> Scene:
+def _place(outline: Outline, model: ir.Model, pulse: Pulse) -> Scene:
     made: list[list[ir.Value]] = [[] for _ in outline.cards]
     for value, source in outline.sources.items():
         if value in outline.readers:
@@ -55,7 +55,7 @@ def _place(outline: Outline, pulse: Pulse) -> Scene:
     blocks: list[Block] = []
     outlets: dict[ir.Value, Outlet] = {}
     for card, values in paced(zip(outline.cards, made, strict=True), pulse):
-        block, own = _measure(card, [type_text(value) for value in values])
+        block, own = _measure(card, [known_type_text(value, model) for value in values])
         blocks.append(block)
         outlets.update(zip(values, own, strict=True))
     nets = [Net(outline.sources[v], tuple(outline.readers[v]), outlet[2]) for v, outlet in outlets.items()]

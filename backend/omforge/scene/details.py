@@ -13,7 +13,8 @@ from omforge.model.summary import real_inputs
 from omforge.scene.attributes import MOST_LINKS, attribute_entries, node_link, nodes_entry, tensor_text
 from omforge.scene.operators import input_role, output_role, schema_of
 from omforge.scene.outline import outer_reads
-from omforge.scene.values import constant_of, type_text
+from omforge.scene.shapes import known_type_text
+from omforge.scene.values import constant_of
 from omforge.views.details import Entry, Link, NodeDetails, Section
 from omforge.views.scene import Family, Graph, port_id, shown_name
 
@@ -22,7 +23,7 @@ def node_details(model: ir.Model, name: str, record: RewriteRecord | None) -> No
     """`name` is a node's, at any depth, or the id of an input's or output's box."""
     node = next((node for node in walk(model.graph) if node.name == name), None)
     if node is None:
-        return _port_details(model.graph, name)
+        return _port_details(model, name)
     schema = schema_of(node, model.opset_imports)
     function = model.functions.get(node.op_identifier())
     sections = _sections(
@@ -45,8 +46,8 @@ def _sections(*parts: tuple[str, Iterable[Entry]]) -> tuple[Section, ...]:
     return tuple(Section(title, listed) for title, entries in parts if (listed := tuple(entries)))
 
 
-def _port_details(graph: ir.Graph, box_id: str) -> NodeDetails:
-    name = shown_name(box_id)
+def _port_details(model: ir.Model, box_id: str) -> NodeDetails:
+    graph, name = model.graph, shown_name(box_id)
     read = (value for node in graph for value in outer_reads(node))
     for family, title, values in (
         (Family.INPUT, "Model input", real_inputs(graph)),
@@ -56,7 +57,7 @@ def _port_details(graph: ir.Graph, box_id: str) -> NodeDetails:
         if box_id == port_id(family, name) and (value := next((v for v in values if v.name == name), None)):
             links = _source_links(value, graph) + _reader_links(value, graph)
             others = tuple(link for link in links if link.target != box_id)
-            entry = Entry("", value=_value_text(value), note=_kind(value), links=others)
+            entry = Entry("", value=_value_text(value, model), note=_fault(value), links=others)
             return NodeDetails(title, name, sections=_sections(("Tensor", [entry])))
     return NodeDetails("Not in this graph", name)
 
@@ -69,7 +70,11 @@ def _inputs(node: ir.Node, model: ir.Model) -> Iterator[Entry]:
             yield Entry(role, note="not given")
         else:
             yield Entry(
-                role, name_of(value), _value_text(value), _kind(value), _source_links(value, model.graph)
+                role,
+                name_of(value),
+                _value_text(value, model),
+                _fault(value),
+                _source_links(value, model.graph),
             )
 
 
@@ -80,16 +85,20 @@ def _outputs(node: ir.Node, model: ir.Model) -> Iterator[Entry]:
         if len(value.consumers()) > MOST_LINKS:
             note = f"{len(value.consumers()):,} readers, of which the first {MOST_LINKS}"
         yield Entry(
-            output_role(node, index, model.opset_imports), name_of(value), type_text(value), note, links
+            output_role(node, index, model.opset_imports),
+            name_of(value),
+            known_type_text(value, model),
+            note,
+            links,
         )
 
 
-def _value_text(value: ir.Value) -> str:
+def _value_text(value: ir.Value, model: ir.Model) -> str:
     tensor = constant_of(value)
-    return type_text(value) if tensor is None else tensor_text(tensor)
+    return known_type_text(value, model) if tensor is None else tensor_text(tensor)
 
 
-def _kind(value: ir.Value) -> str:
+def _fault(value: ir.Value) -> str:
     defined = value.producer() is not None or value.is_graph_input() or value.is_initializer()
     return "" if defined else "nothing produces this"
 

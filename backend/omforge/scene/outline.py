@@ -1,6 +1,8 @@
 """What a graph's boxes say and what joins them, before anything has a place."""
 
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import onnx_ir as ir
@@ -14,7 +16,7 @@ from omforge.views.scene import Family, port_id
 
 _MOST_LINES = 7
 _MOST_VALUES = 6
-_CAPTION_LENGTH = 24
+_CAPTION_LENGTH = 26
 _LINE_LENGTH = 32
 
 
@@ -85,16 +87,13 @@ def _port(family: Family, value: ir.Value) -> Card:
 
 
 def _card(node: ir.Node, weights: list[ir.Value], model: ir.Model) -> Card:
-    lines = [_caption(node)]
-    for index, value in enumerate(node.inputs):
-        if value is not None and value in weights:
-            lines.append(f"{input_role(node, index, model.opset_imports)}  {_weight_text(value)}")
-        elif value is not None and value.producer() is node:
-            lines.append("reads its own output")
+    lines = [_caption(node), *_weight_lines(node, set(weights), model)]
+    if any(value.producer() is node for value in given_inputs(node)):
+        lines.append("reads its own output")
     members = [name for value in weights for name in _makers(value)]
     if graphs := subgraphs(node):
         nested = [name_of(inner) for graph in graphs for inner in walk(graph)]
-        lines.append(f"nodes inside  {len(nested)}")
+        lines.append(f"nodes inside: {len(nested):,}")
         members += nested
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES - 1 :] = [f"and {len(lines) - _MOST_LINES + 1} more"]
@@ -106,14 +105,28 @@ def _caption(node: ir.Node) -> str:
     """The end of the name, without the operator, which the title gives: "…attention/self/query"."""
     scope, _, last = name_of(node).rpartition("/")
     text = (scope if scope and last.rstrip("_0123456789") == node.op_type else name_of(node)).lstrip("/")
-    return text if len(text) <= _CAPTION_LENGTH else f"…{text[1 - _CAPTION_LENGTH :]}"
+    if len(text) <= _CAPTION_LENGTH:
+        return text
+    tail = text[-_CAPTION_LENGTH:]
+    return f"…{tail.partition('/')[2] or tail[1:]}"
+
+
+def _weight_lines(node: ir.Node, weights: set[ir.Value], model: ir.Model) -> list[str]:
+    """Neighbours that read the same share a line: "scale, B, mean, var (64)"."""
+    texts = [
+        (index, _weight_text(v)) for index, v in enumerate(node.inputs) if v is not None and v in weights
+    ]
+    return [
+        f"{', '.join(input_role(node, index, model.opset_imports) for index, _ in same)} {text}"
+        for text, same in groupby(texts, key=itemgetter(1))
+    ]
 
 
 def _weight_text(value: ir.Value) -> str:
     contents = contents_text(constant_of(value), _MOST_VALUES)
     if contents and len(contents) < _CAPTION_LENGTH:
         return f"= {contents}"
-    return type_text(value).removeprefix("float32 ")
+    return f"({type_text(value).removeprefix('float32 ')})"
 
 
 def _makers(weight: ir.Value) -> list[str]:

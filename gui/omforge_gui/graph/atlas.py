@@ -108,9 +108,9 @@ class Atlas:
     def search(self, query: str) -> list[Box]:
         """The boxes that have every word in their operator, names, weights, or outputs' types and shapes."""
         words = _folded(query).split()
-        hits = zip(self.scene.boxes, self._texts, strict=True)
+        hits = list(zip(self.scene.boxes, self._texts, strict=True))
         for word in words:
-            hits = [(box, text) for box, text in hits if word in text]  # type: ignore[assignment]
+            hits = [(box, text) for box, text in hits if word in text]
         return [box for box, _ in hits] if words else []
 
     @cached_property

@@ -1,6 +1,7 @@
 """A scene on a panning surface, with a selection that the pointer and the keys move."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
@@ -129,10 +130,10 @@ class Canvas(Panner):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, boxes = event.key(), self.atlas.scene.boxes
-        actions = {
-            Key.Key_Plus: lambda: self.zoom_to(self.zoom * ZOOM_STEP),
-            Key.Key_Equal: lambda: self.zoom_to(self.zoom * ZOOM_STEP),
-            Key.Key_Minus: lambda: self.zoom_to(self.zoom / ZOOM_STEP),
+        actions: dict[Key, Callable[[], None]] = {
+            Key.Key_Plus: self.zoom_in,
+            Key.Key_Equal: self.zoom_in,
+            Key.Key_Minus: self.zoom_out,
             Key.Key_0: lambda: self.zoom_to(1),
             Key.Key_F: self.fit,
             Key.Key_Home: lambda: self.go_to(self.atlas.first()),

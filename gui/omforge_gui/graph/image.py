@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QRect, QRectF, QSize
-from PySide6.QtGui import QImage, QPaintDevice, QPainter
+from PySide6.QtGui import QImage, QImageWriter, QPaintDevice, QPainter
 from PySide6.QtSvg import QSvgGenerator
 
 from omforge.diagnostics import Diagnostic, OmforgeError
@@ -43,7 +43,7 @@ def _png(scene: Scene, size: QSize, buffer: QBuffer) -> None:
     image = QImage((size * zoom).expandedTo(QSize(1, 1)), QImage.Format.Format_RGB32)
     image.fill(Inks().paper)
     _paint(scene, image, zoom)
-    image.save(buffer, "PNG")
+    QImageWriter(buffer, b"png").write(image)
 
 
 def _svg(scene: Scene, size: QSize, buffer: QBuffer) -> None:

@@ -15,9 +15,12 @@ from omforge_gui.graph.inks import Inks
 from omforge_gui.graph.marks import REMOVED, Marks
 
 # The zooms from which each is drawn.
-_WIRES, _CURVES, _TITLES, _SMALL_PRINT = 0.03, 0.2, 0.4, 0.6
+_WIRES, _CURVES, _TITLES, _SMALL_PRINT = 0.03, 0.2, 0.33, 0.6
+_SMALL_SIZE, _TITLE_SIZE, _FAR_TITLE_SIZE = 10, 12, 16
 # Further out than titles, boxes are specks that cover each other, and a sample of them looks the same.
-_MOST_SPECKS = 2500
+_MOST_SPECKS = 5000
+# More than this, from far out, would only be a grey blur.
+_MOST_FAR_WIRES = 3000
 _BADGE = 16
 _PORTS = (Family.INPUT, Family.OUTPUT, Family.MISSING)
 _CENTRED = Qt.AlignmentFlag.AlignCenter
@@ -37,18 +40,18 @@ def paint_scene(painter: QPainter, atlas: Atlas, area: QRectF, zoom: float, emph
 
 
 @cache
-def _font(*, title: bool) -> QFont:
+def _font(size: int) -> QFont:
     font = QGuiApplication.font()
-    font.setPixelSize(12 if title else 10)
-    font.setWeight(QFont.Weight.DemiBold if title else QFont.Weight.Normal)
+    font.setPixelSize(size)
+    font.setWeight(QFont.Weight.DemiBold if size == _TITLE_SIZE else QFont.Weight.Normal)
     # Hinted widths would not scale with their boxes.
     font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
     return font
 
 
 @lru_cache(maxsize=8192)
-def _fitted(text: str, width: int, title: bool = False) -> str:
-    return QFontMetricsF(_font(title=title)).elidedText(text, Qt.TextElideMode.ElideMiddle, width)
+def _fitted(text: str, width: int, size: int = _SMALL_SIZE) -> str:
+    return QFontMetricsF(_font(size)).elidedText(text, Qt.TextElideMode.ElideMiddle, width)
 
 
 def _pen(ink: QColor, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QPen:
@@ -64,11 +67,14 @@ def _radius(box: Box) -> int:
 class _Painting:
     def __init__(self, painter: QPainter, area: QRectF, zoom: float, emphasis: Emphasis) -> None:
         self._painter, self._area, self._zoom, self._emphasis = painter, area, zoom, emphasis
+        self._bounds = int(area.left()), int(area.top()), int(area.right()), int(area.bottom())
         self._inks = Inks()
 
     def paint(self, atlas: Atlas) -> None:
         boxes, near = atlas.boxes_in(self._area), self._zoom >= _TITLES
         wires = atlas.wires_in(self._area) if self._zoom >= _WIRES else []
+        if self._zoom < _CURVES and len(wires) > _MOST_FAR_WIRES:
+            wires = []
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing, near)
         self._stroke([segment for wire in wires for segment in atlas.segments(wire)], _pen(self._inks.wire))
         self._stroke(segments_of(self._emphasis.routes), _pen(self._inks.accent, 2))
@@ -85,7 +91,7 @@ class _Painting:
             self._ring(selected, _pen(self._inks.accent, 2.5), max(2, 3 / self._zoom))
 
     def _stroke(self, segments: list[Segment], pen: QPen) -> None:
-        left, top, right, bottom = self._area.toAlignedRect().getCoords()
+        left, top, right, bottom = self._bounds
         seen = [
             (x1, y1, x2, y2)
             for x1, y1, x2, y2 in segments
@@ -95,7 +101,7 @@ class _Painting:
         lines = [QLine(x, max(y1, top), x, min(y2, bottom)) for x, y1, x2, y2 in seen if x == x2]
         painter, path = self._painter, QPainterPath()
         if self._zoom < _CURVES:
-            lines += [QLine(*curve) for curve in curves[:: len(curves) // _MOST_SPECKS + 1]]
+            lines += [QLine(*curve) for curve in curves]
         else:
             for x1, y1, x2, y2 in curves:
                 path.moveTo(x1, y1)
@@ -106,7 +112,7 @@ class _Painting:
         painter.drawPath(path)
 
     def _arrows(self, routes: Sequence[Route], ink: QColor) -> None:
-        left, top, right, bottom = self._area.toAlignedRect().getCoords()
+        left, top, right, bottom = self._bounds
         self._painter.setPen(Qt.PenStyle.NoPen)
         self._painter.setBrush(ink)
         for _, points in routes:
@@ -117,13 +123,10 @@ class _Painting:
 
     def _specks(self, boxes: list[Box]) -> None:
         inks, emphasis = self._inks, self._emphasis
-        plain = boxes[:: len(boxes) // _MOST_SPECKS + 1]
-        fills = inks.fills if self._zoom > 0.2 else inks.borders
-        layers: list[tuple[QColor, list[Box], int]] = []
         by_family = defaultdict(list)
-        for box in plain:
+        for box in boxes[:: len(boxes) // _MOST_SPECKS + 1]:
             by_family[box.family].append(box)
-        layers += [(fills[family], members, 2) for family, members in by_family.items()]
+        layers = [(inks.specks[family], members, 2) for family, members in by_family.items()]
         by_mark = defaultdict(list)
         for box in boxes if emphasis.marks else ():
             if box.id in emphasis.marks:
@@ -159,9 +162,10 @@ class _Painting:
             painter.drawRoundedRect(frame.adjusted(0.5, TITLE_HEIGHT - 1, -0.5, -0.5), 3, 3)
 
         painter.setPen(inks.muted if removed else inks.text)
-        painter.setFont(_font(title=True))
+        size = _TITLE_SIZE if small_print else _FAR_TITLE_SIZE
+        painter.setFont(_font(size))
         title = QRectF(box.x, box.y, box.width, TITLE_HEIGHT if small_print else box.height)
-        painter.drawText(title, _CENTRED, _fitted(box.title, box.width - PADDING, title=True))
+        painter.drawText(title, _CENTRED, _fitted(box.title, box.width - 2, size))
         if small_print:
             self._lines(box)
         if marks:
@@ -175,7 +179,7 @@ class _Painting:
 
     def _lines(self, box: Box) -> None:
         painter = self._painter
-        painter.setFont(_font(title=False))
+        painter.setFont(_font(_SMALL_SIZE))
         for index, line in enumerate(box.lines):
             text, top = _fitted(line, box.width - PADDING - 2), box.y + TITLE_HEIGHT + index * LINE_HEIGHT
             if box.family in _PORTS:
@@ -186,7 +190,7 @@ class _Painting:
 
     def _labels(self, wires: list[Wire]) -> None:
         painter = self._painter
-        painter.setFont(_font(title=False))
+        painter.setFont(_font(_SMALL_SIZE))
         painter.setPen(self._inks.muted)
         for wire in wires:
             room = QRectF(

@@ -66,6 +66,12 @@ class Panner(QAbstractScrollArea):
         self.zoom = min(max(zoom, min(self._fitting_zoom(), _LEAST_ZOOM)), _MOST_ZOOM)
         self.place(point, pixel)
 
+    def zoom_in(self) -> None:
+        self.zoom_to(self.zoom * ZOOM_STEP)
+
+    def zoom_out(self) -> None:
+        self.zoom_to(self.zoom / ZOOM_STEP)
+
     def fit(self) -> None:
         self.zoom = min(self._fitting_zoom(), 1)
         self.place(QRectF(QPointF(), self.extent).center(), self.middle())

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QStackedLayout, QVBoxLayout, QWidget
 
 from omforge.diagnostics import Diagnostic
 from omforge.views.scene import Changes, Scene
@@ -12,7 +12,6 @@ from omforge_gui import theme
 from omforge_gui.graph.canvas import Canvas
 from omforge_gui.graph.find_bar import FindBar, tool_button
 from omforge_gui.graph.marks import marks_of
-from omforge_gui.graph.panner import ZOOM_STEP
 
 
 class GraphView(QWidget):
@@ -34,11 +33,11 @@ class GraphView(QWidget):
         self.placeholder.setAutoFillBackground(True)
 
         self._drawing = QWidget()
-        grid = QGridLayout(self._drawing)
-        grid.setContentsMargins(0, 0, 0, 0)
-        grid.setSpacing(0)
-        grid.addWidget(self.find_bar, 0, 0)
-        grid.addWidget(self.canvas, 1, 0)
+        column = QVBoxLayout(self._drawing)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self.find_bar)
+        column.addWidget(self.canvas)
         corner = QVBoxLayout(self.canvas.viewport())
         corner.setContentsMargins(*[theme.SNUG] * 4)
         corner.addWidget(self._buttons(), 0, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignBottom)
@@ -101,10 +100,10 @@ class GraphView(QWidget):
             self.find_bar.open()
 
     def zoom_in(self) -> None:
-        self.canvas.zoom_to(self.canvas.zoom * ZOOM_STEP)
+        self.canvas.zoom_in()
 
     def zoom_out(self) -> None:
-        self.canvas.zoom_to(self.canvas.zoom / ZOOM_STEP)
+        self.canvas.zoom_out()
 
     def actual_size(self) -> None:
         self.canvas.zoom_to(1)

@@ -1,10 +1,10 @@
 """What is known of the selected node, or of the model. It is built from plain text, never markup."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from PySide6.QtCore import QEvent, QMimeData, QSize, Qt, QUrl, Signal
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QSize, Qt, QUrl, Signal
 from PySide6.QtGui import (
-    QContextMenuEvent,
     QFont,
     QFontMetrics,
     QResizeEvent,
@@ -22,7 +22,8 @@ from omforge_gui.panels.inspector_pages import section_text, summary_page
 from omforge_gui.theme import Tone
 
 _WHOLE_TEXT = QTextCharFormat.Property.UserProperty
-_GAP = "  "
+_GAP = " "
+_LABEL_COLUMN = 104
 
 
 class Inspector(QTextBrowser):
@@ -39,6 +40,9 @@ class Inspector(QTextBrowser):
         self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.document().setDocumentMargin(theme.NORMAL)
+        self.setTabStopDistance(_LABEL_COLUMN)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.customContextMenuRequested.connect(self._show_menu)
         self.anchorClicked.connect(self._follow)
 
     def show_details(self, details: NodeDetails) -> None:
@@ -67,15 +71,14 @@ class Inspector(QTextBrowser):
         if event.type() == QEvent.Type.PaletteChange:
             self._write()
 
-    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+    def _show_menu(self, at: QPoint) -> None:
         menu = self.createStandardContextMenu()
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addSeparator()
-        menu.addAction("Copy &Name", lambda: QApplication.clipboard().setText(self._page.name))
-        for section in self._page.sections:
-            text = section_text(section)
-            menu.addAction(f"Copy {section.title}", lambda text=text: QApplication.clipboard().setText(text))
-        menu.popup(event.globalPos())
+        texts = {"Name": self._page.name} | {part.title: section_text(part) for part in self._page.sections}
+        for title, text in texts.items():
+            menu.addAction(f"Copy {title}", partial(QApplication.clipboard().setText, text))
+        menu.popup(self.viewport().mapToGlobal(at))
 
     def createMimeDataFromSelection(self) -> QMimeData:
         data = QMimeData()
@@ -150,7 +153,7 @@ class _Writer:
             self.name(entry.label, font, Tone.MUTED)
             above = 0
             if entry.name:
-                self.text(_GAP, font)
+                self.text(_GAP, self._monospace)
                 self.name(entry.name, font)
             elif self._beside(value, self._monospace, Tone.TEXT):
                 value = ""
@@ -192,9 +195,14 @@ class _Writer:
         self._insert(text, font, tone, QTextCharFormat())
 
     def _beside(self, text: str, font: QFont, tone: Tone) -> bool:
-        fits = "\n" not in text and QFontMetrics(font).horizontalAdvance(_GAP + text) <= self._left
+        """Values line up in a column, unless a long label is in the way."""
+        metrics, column = QFontMetrics(font), self._room - _LABEL_COLUMN
+        after_gap = self._left - metrics.horizontalAdvance(_GAP)
+        gap, room = ("\t", column) if after_gap >= column else (_GAP, after_gap)
+        fits = "\n" not in text and metrics.horizontalAdvance(text) <= room
         if text and fits:
-            self.text(_GAP + text, font, tone)
+            self.text(gap + text, font, tone)
+            self._left = room - metrics.horizontalAdvance(text)
         return fits
 
     def _insert(self, text: str, font: QFont, tone: Tone, style: QTextCharFormat) -> None:

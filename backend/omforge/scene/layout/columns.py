@@ -16,7 +16,7 @@ def cut_into_columns(
         for upper, lower in paced(cells.steps, pulse)
         if of_cell[upper] != of_cell[lower]
     }
-    return Columns(spans, of_cell, list(links), carriers)
+    return Columns(spans, of_cell, cells.tops, list(links), carriers)
 
 
 class _Cells:
@@ -26,11 +26,13 @@ class _Cells:
         self.tops, self.bottoms = list(rows), list(rows)
         self.steps: list[tuple[int, int]] = []
         weights = [block.weight for block in blocks]
-        self.before, self.after = weights.copy(), weights.copy()
+        fed = {target for net in nets for target in net.targets}
+        self.before = [0 if block in fed else weight for block, weight in enumerate(weights)]
+        self.after = weights.copy()
         downwards = sorted(nets, key=lambda net: rows[net.source])
         for source, targets, _ in paced(downwards, pulse):
             for target in targets:
-                if weights[target]:
+                if weights[target] and self.before[source]:
                     self.before[target] = max(self.before[target], self.before[source] + weights[target])
         for source, targets, _ in paced(reversed(downwards), pulse):
             if weights[source]:

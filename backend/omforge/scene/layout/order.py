@@ -43,7 +43,8 @@ def _nest(columns: Columns, links_of: list[list[Link]], pulse: Pulse) -> list[in
             linked = [link.upper + link.lower - column for link in links_of[column]]
             near = [places[other] for other in linked if other in places] or [0]
             free = [side * (max(outline[top : bottom + 1]) + 1) for side, outline in outlines.items()]
-            place = min((sum(abs(at - other) for other in near), -at) for at in free)[1] * -1 if column else 0
+            distances = [sum(abs(at - other) for other in near) for at in free]
+            place = free[distances.index(min(distances))] if column else 0
             places[column] = place
             outlines[1 if place > 0 else -1][top : bottom + 1] = [abs(place)] * (bottom - top + 1)
             for other in linked:
@@ -87,8 +88,7 @@ class _Sifter:
         for place, column in enumerate(order):
             places[column] = place
         moves = 0
-        for column in self._movable:
-            self._pulse()
+        for column in paced(self._movable, self._pulse):
             # Ever smaller steps past a neighbour keep two columns from landing on one place.
             better = self._better_place(column, places, 1 / (moves + 3))
             if better is not None:

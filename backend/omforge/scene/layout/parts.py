@@ -1,7 +1,7 @@
 """What the layout is given, and what its steps hand to each other."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -13,7 +13,7 @@ Pulse = Callable[[], None]
 class Block(NamedTuple):
     """`room` is the width that it needs with its labels.
 
-    The heaviest path is drawn straightest. A `weight` of 0 says that no path carries on through the block.
+    The heaviest path is drawn straightest. A block of `weight` 0, and what only it feeds, is side work.
     """
 
     width: int
@@ -44,16 +44,24 @@ class Columns:
 
     A column's cells are blocks, and lanes: the stretches where a net passes rows.
     Cells are numbered blocks first. `carriers` gives the cell from which each net reaches each target.
+    A column that was cut `continues` as another, and a lane that spans the cut belongs to the first.
     """
 
     spans: list[tuple[int, int]]
     of_cell: list[int]
+    cell_tops: list[int]
     links: list[Link]
     carriers: list[list[int]]
+    continues: dict[int, int] = field(default_factory=dict)
+
+    def at_row(self, column: int, row: int) -> int:
+        while self.spans[column][1] < row:
+            column = self.continues[column]
+        return column
 
 
 def paced(items: Iterable[T], pulse: Pulse) -> Iterator[T]:
-    for count, item in enumerate(items):
+    for count, item in enumerate(items, 1):
         if not count % 256:
             pulse()
         yield item

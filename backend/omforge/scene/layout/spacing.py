@@ -7,6 +7,7 @@ from omforge.scene.layout.parts import Block, Columns, Pulse, paced
 
 _BLOCK_MARGIN = 10
 _LANE_MARGIN = 6
+_LEAST_BEND = 160
 _ROUNDS = 3
 
 
@@ -21,6 +22,10 @@ def space_columns(
     for column in paced(order[trunk + 1 :], pulse):
         xs[column] = max([0, *(xs[other] + gap for other, gap in lefts[column].items())])
 
+    def nearest_free(column: int, wanted: int) -> int:
+        wanted = max([wanted, *(xs[other] + gap for other, gap in lefts[column].items())])
+        return min([wanted, *(xs[other] - gap for other, gap in rights[column].items())])
+
     linked: list[list[int]] = [[] for _ in order]
     for _, upper, lower in paced(columns.links, pulse):
         linked[upper].append(lower)
@@ -29,8 +34,14 @@ def space_columns(
     for column in paced(outside_in * _ROUNDS, pulse):
         pulls = sorted(xs[other] for other in linked[column])
         wanted = min(max(xs[column], pulls[(len(pulls) - 1) // 2]), pulls[len(pulls) // 2])
-        wanted = max([wanted, *(xs[other] + gap for other, gap in lefts[column].items())])
-        xs[column] = min([wanted, *(xs[other] - gap for other, gap in rights[column].items())])
+        xs[column] = nearest_free(column, wanted)
+
+    # A small bend is not worth following: the inner piece moves out to meet the other.
+    joints = [*columns.continues.items()]
+    for upper, lower in paced((joints + joints[::-1]) * _ROUNDS, pulse):
+        inner, outer = sorted((upper, lower), key=lambda piece: abs(xs[piece]))
+        if abs(xs[outer] - xs[inner]) < _LEAST_BEND:
+            xs[inner] = nearest_free(inner, xs[outer])
     return xs
 
 
@@ -56,7 +67,7 @@ def _clearances(
     lefts: list[dict[int, int]] = [{} for _ in order]
     rights: list[dict[int, int]] = [{} for _ in order]
     abreast: list[int] = []
-    for row, reach in enumerate(reaches):
+    for row, reach in paced(enumerate(reaches), pulse):
         for place in starting[row]:
             insort(abreast, place)
         for place in paced(reach, pulse):
