@@ -6,18 +6,16 @@ from dataclasses import replace
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLabel, QWidget
 
-from omforge.diagnostics import Severity
 from omforge.settings.aipp import fields, starting_points
-from omforge.settings.aipp.colour import CHANNEL_ORDERS, GREY, PIXEL_FORMATS
+from omforge.settings.aipp.colour import CHANNEL_ORDERS, GREY, PIXEL_FORMATS, with_colour
 from omforge.settings.aipp.config import Block
 from omforge.settings.aipp.matrices import JPEG, STANDARDS
 from omforge.settings.aipp.recipe import PRESETS, Recipe, recipe_of, with_recipe
 from omforge.settings.aipp.target import Input
-from omforge.settings.side_files.text import Finding
+from omforge.settings.side_files.text import Finding, worst_first
 from omforge_gui import theme
 from omforge_gui.editors.number_row import NumberRow
-
-_ICON_SIZE = 16
+from omforge_gui.editors.pane import ICON_SIZE
 
 
 def _choice(items: Iterable[tuple[str, str]], placeholder: str = "") -> QComboBox:
@@ -55,6 +53,7 @@ class BlockForm(QWidget):
             ]
         )
         self.buffer = _numbers("max_src_image_size", "")
+        self.buffer.setToolTip(self.tr("The most bytes that one batch of images will take."))
         self.buffer.boxes[0].setSuffix(self.tr(" bytes"))
         self.pixels = _choice(
             (f"{name}  ({pixels.input_format})", name) for name, pixels in PIXEL_FORMATS.items()
@@ -67,7 +66,9 @@ class BlockForm(QWidget):
             placeholder=self.tr("The file's own matrix"),
         )
         self.crops, self.pads = QCheckBox(self.tr("&Crop")), QCheckBox(self.tr("Pa&dding"))
-        self.crop = _numbers("crop_size_w", self.tr("Left"), self.tr("Top"), self.tr("W"), self.tr("H"))
+        self.crop = _numbers(
+            "crop_size_w", self.tr("Left"), self.tr("Top"), self.tr("Width"), self.tr("Height")
+        )
         sides = self.tr("Left"), self.tr("Right"), self.tr("Top"), self.tr("Bottom")
         self.padding = _numbers("left_padding_size", *sides)
         self.padding_value = _numbers("padding_value", "", decimals=6)
@@ -82,7 +83,7 @@ class BlockForm(QWidget):
         groups: list[list[tuple[str | QCheckBox, QWidget, Sequence[str]]]] = [
             [
                 (self.tr("&Mode"), self.mode, ["aipp_mode"]),
-                (self.tr("&Largest batch"), self.buffer, ["max_src_image_size"]),
+                (self.tr("&Buffer size"), self.buffer, ["max_src_image_size"]),
             ],
             [
                 (self.tr("&Pixel format"), self.pixels, ["input_format", "ax_swap_switch"]),
@@ -106,7 +107,7 @@ class BlockForm(QWidget):
         grid.setHorizontalSpacing(theme.SNUG)
         grid.setVerticalSpacing(theme.TIGHT)
         grid.setColumnStretch(1, 1)
-        grid.setColumnMinimumWidth(2, _ICON_SIZE)
+        grid.setColumnMinimumWidth(2, ICON_SIZE.width())
         for group in groups:
             for title, control, names in group:
                 self._add_row(title, control)
@@ -162,7 +163,9 @@ class BlockForm(QWidget):
             channels=self.channels.currentData(),
             standard=self.standard.currentData(),
         )
-        self._apply(starting_points.with_colour_choice(self._recipe, chosen))
+        recipe = starting_points.with_colour_choice(self._recipe, chosen)
+        # Choosing what is already shown writes out whatever the file left to atc's defaults.
+        self.edited.emit(with_colour(with_recipe(self._block, recipe), recipe.colour))
 
     def _crop_switched(self, on: bool) -> None:
         recipe = self._recipe
@@ -177,11 +180,7 @@ class BlockForm(QWidget):
         )
 
     def _apply(self, recipe: Recipe) -> None:
-        block = with_recipe(self._block, recipe)
-        # A file that names no format shows the first, which choosing it must then write.
-        if not block["input_format"]:
-            block = block.updated({"input_format": PIXEL_FORMATS[recipe.colour.pixels].input_format})
-        self.edited.emit(block)
+        self.edited.emit(with_recipe(self._block, recipe))
 
     def show_block(self, block: Block, port: Input | None) -> None:
         self._block, self._port = block, port
@@ -229,8 +228,7 @@ class BlockForm(QWidget):
             mark.clear()
             mark.setToolTip(theme.tooltip("\n".join(map(str, own))))
             if own:
-                worst = min((finding.severity for finding in own), key=list(Severity).index)
-                mark.setPixmap(theme.status_icon(worst).pixmap(_ICON_SIZE))
+                mark.setPixmap(theme.status_icon(worst_first(own)[0].severity).pixmap(ICON_SIZE))
 
     def focus_field(self, field: str) -> None:
         self._control_of.get(field, self.mode).setFocus(Qt.FocusReason.OtherFocusReason)

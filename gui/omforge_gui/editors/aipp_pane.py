@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLabel, QVBoxLayout
 
-from omforge.diagnostics import Severity
 from omforge.settings.aipp import fields
 from omforge.settings.aipp.checks import check_config
 from omforge.settings.aipp.config import Block, Config
@@ -12,7 +11,7 @@ from omforge.settings.aipp.read import read_config
 from omforge.settings.aipp.starting_points import new_block
 from omforge.settings.aipp.target import Input, Target
 from omforge.settings.aipp.write import write_config
-from omforge.settings.side_files.text import Finding
+from omforge.settings.side_files.text import Finding, has_errors
 from omforge_gui import theme
 from omforge_gui.editors.aipp_form import BlockForm
 from omforge_gui.editors.aipp_preview import PreviewPanel
@@ -22,10 +21,6 @@ from omforge_gui.editors.pane import Pane
 InputKey = int | str
 
 _RANKS_WITHOUT_MODEL = 4
-
-
-def _has_errors(findings: list[Finding]) -> bool:
-    return any(finding.severity is Severity.ERROR for finding in findings)
 
 
 class AippPane(Pane):
@@ -64,7 +59,7 @@ class AippPane(Pane):
         left.addLayout(chooser)
         left.addWidget(self.form, 1)
         layout = QHBoxLayout(self)
-        layout.setContentsMargins(*[theme.NORMAL] * 4)
+        layout.setContentsMargins(0, theme.NORMAL, 0, theme.TIGHT)
         layout.setSpacing(theme.LOOSE)
         layout.addLayout(left)
         layout.addWidget(self.preview, 1)
@@ -108,7 +103,7 @@ class AippPane(Pane):
         self.form.show_findings(findings)
         if block is None:
             self.preview.show_reason(self.tr("This input is not preprocessed."))
-        elif _has_errors(findings):
+        elif has_errors(findings):
             self.preview.show_reason(self.tr("Mend the errors to see the picture."))
         elif not block.static:
             self.preview.show_reason(self.tr("With dynamic AIPP, the application decides the picture."))
@@ -131,7 +126,8 @@ class AippPane(Pane):
         if block is not None and not block["aipp_mode"]:
             self._replace_block(block.updated({"aipp_mode": mode}))
         elif block is not None and block["aipp_mode"] != mode:
-            self._replace_block(replace(self._fresh_block(mode), comments=block.comments))
+            fresh = self._fresh_block(mode)
+            self._replace_block(replace(fresh, comments=fresh.comments or block.comments))
 
     def _replace_block(self, new: Block | None) -> None:
         old, blocks = self._block(), self._config.blocks
@@ -155,7 +151,7 @@ class AippPane(Pane):
         return check_config(self._config, self._target)
 
     def can_save(self) -> bool:
-        return not _has_errors(check_config(self._config, Target()))
+        return not has_errors(check_config(self._config, Target()))
 
     def reveal(self, finding: Finding) -> None:
         for block in self._config.blocks:

@@ -27,7 +27,7 @@ class _Picture(QFrame):
         QVBoxLayout(self).addWidget(self.message)
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(300, 200)
+        return QSize(340, 200)
 
     def display(self, image: QImage, message: str = "") -> None:
         self.image = image
@@ -124,7 +124,9 @@ class PreviewPanel(QWidget):
         elif self._path is None:
             self._show_message(self.tr("Choose an image to see it after AIPP's crop, colours and padding."))
         elif self._worker:
-            self._worker.submit(self._compute, self._revision, self._path, *self._subject)
+            job = self._worker.submit(self._compute, self._revision, self._path, *self._subject)
+            # Asking for the result puts an unforeseen exception in the log.
+            job.add_done_callback(lambda done: done.cancelled() or done.result())
 
     def _compute(self, revision: int, path: Path, block: Block, port: Input | None) -> None:
         if revision != self._revision:
@@ -148,7 +150,7 @@ class PreviewPanel(QWidget):
         height, width, _ = result.picture.shape
         pixels = result.picture.tobytes()
         self.picture.display(QImage(pixels, width, height, 3 * width, QImage.Format.Format_RGB888).copy())
-        sizes = self.tr("Sent at {}×{}, received at {}×{}. Computed, not run on a chip.")
+        sizes = self.tr("Computed on this computer: {}×{} to {}×{}.")
         self.sizes.setText(sizes.format(*result.source_size, width, height))
         lines = [
             f"{name:4}{low:10.3f}{mean:10.3f}{high:10.3f}"

@@ -41,6 +41,12 @@ class CellEditors(QStyledItemDelegate):
         super().__init__(parent)
         self._columns, self._names = columns, names
 
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        super().initStyleOption(option, index)
+        # A name is told by both its ends, a sentence by its start.
+        if index.column() < len(self._columns):
+            option.textElideMode = Qt.TextElideMode.ElideMiddle
+
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
         if index.column() >= len(self._columns):
             return QLineEdit(parent)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QIODevice, QSaveFile, QSettings, Qt, QTimer
-from PySide6.QtGui import QKeySequence, QShortcut, QTextCursor
+from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut, QTextCursor
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -20,15 +20,15 @@ from PySide6.QtWidgets import (
 )
 
 from omforge.diagnostics import SettingsError
-from omforge.settings.side_files.text import Finding, UnreadableError, read_text
+from omforge.settings.side_files.text import Finding, UnreadableError, read_text, worst_first
 from omforge_gui import theme
-from omforge_gui.editors.pane import Pane
+from omforge_gui.editors.pane import ICON_SIZE, Pane
 
 Button = QDialogButtonBox.StandardButton
 Answer = QMessageBox.StandardButton
 
 _TYPING_PAUSE_MS = 300
-_PROBLEM_LINES = 4
+_PROBLEM_LINES = 5
 
 
 class FileDialog(QDialog):
@@ -68,13 +68,16 @@ class FileDialog(QDialog):
         self.source.setFont(theme.monospace_font())
         self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
         self._pause.timeout.connect(self._read_source)
-        self.tabs = QTabWidget()
+        self.tabs = QTabWidget(documentMode=True)
         self.tabs.addTab(self.pane, self.pane.windowTitle())
         self.tabs.addTab(self.source, self.tr("Te&xt"))
         self.tabs.currentChanged.connect(self._finish_typing)
 
         self.problems = QListWidget()
         self.problems.setWordWrap(True)
+        self.problems.setIconSize(ICON_SIZE)
+        self.problems.setSpacing(theme.TIGHT // 2)
+        self.problems.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.problems.setAccessibleName(self.tr("Problems"))
         self.problems.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.problems.setFixedHeight(_PROBLEM_LINES * self.fontMetrics().lineSpacing() + theme.NORMAL)
@@ -84,15 +87,12 @@ class FileDialog(QDialog):
         self.status = theme.ElidedLabel(tone=theme.Tone.MUTED)
         buttons = QDialogButtonBox(Button.Save | Button.Cancel)
         self.save = buttons.button(Button.Save)
-        self.save_as = buttons.addButton(self.tr("Save &As…"), QDialogButtonBox.ButtonRole.ActionRole)
-        self.save_as.setVisible(self.path is not None)
-        self.save_as.clicked.connect(lambda: self._save(None))
+        save_as = buttons.addButton(self.tr("Save &As…"), QDialogButtonBox.ButtonRole.ActionRole)
+        save_as.setVisible(self.path is not None)
+        save_as.clicked.connect(lambda: self._save(None))
         buttons.accepted.connect(lambda: self._save(self.path))
         buttons.rejected.connect(self.reject)
         QShortcut(QKeySequence.StandardKey.Save, self).activated.connect(self.save.click)
-        # Enter commits a cell or a number; it must not also close the dialog.
-        for button in (self.save, self.save_as, buttons.button(Button.Cancel)):
-            button.setAutoDefault(False)
 
         footer = QHBoxLayout()
         footer.addWidget(self.status, 1)
@@ -131,7 +131,7 @@ class FileDialog(QDialog):
         self._show_problems()
 
     def _show_problems(self) -> None:
-        self._shown = [self._unreadable] if self._unreadable else self.pane.findings()
+        self._shown = [self._unreadable] if self._unreadable else worst_first(self.pane.findings())
         self.problems.clear()
         for finding in self._shown:
             QListWidgetItem(
@@ -139,12 +139,14 @@ class FileDialog(QDialog):
             )
         if not self._shown:
             QListWidgetItem(theme.status_icon(theme.Tone.SUCCESS), self.tr("No problems."), self.problems)
-        sound = self._unreadable is None and self.pane.can_save()
-        self.save.setEnabled(sound)
-        self.save_as.setEnabled(sound)
-        place = str(self.path) if self.path else self.tr("A new file: Save asks where to put it.")
         self.status.set_tone(theme.Tone.MUTED)
-        self.status.setText(place if sound else self.tr("Mend the errors to save."))
+        self.status.setText(
+            str(self.path) if self.path else self.tr("A new file: Save asks where to put it.")
+        )
+
+    def _show_not_saved(self, reason: str) -> None:
+        self.status.set_tone(theme.Tone.ERROR)
+        self.status.setText(self.tr("Not saved: {}").format(reason))
 
     def _reveal(self, item: QListWidgetItem) -> None:
         if self._unreadable:
@@ -163,7 +165,8 @@ class FileDialog(QDialog):
 
     def _save(self, path: Path | None) -> None:
         self._commit_input()
-        if not self.save.isEnabled():
+        if self._unreadable or not self.pane.can_save():
+            self._show_not_saved(self.tr("mend the errors above first."))
             return
         untouched = path is not None and self._on_disk is not None and not self.isWindowModified()
         if path is None:
@@ -199,9 +202,13 @@ class FileDialog(QDialog):
             file.write(self.source.toPlainText().encode("utf-8"))
             if file.commit():
                 return True
-        self.status.set_tone(theme.Tone.ERROR)
-        self.status.setText(self.tr("Not saved: {}. Choose another place.").format(file.errorString()))
+        self._show_not_saved(self.tr("{}. Choose another place.").format(file.errorString()))
         return False
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter commits a cell or a number; it must not also close the dialog."""
+        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            super().keyPressEvent(event)
 
     def reject(self) -> None:
         self._commit_input()

@@ -13,7 +13,8 @@ class _Number(QDoubleSpinBox):
         return f"{value:.10g}"
 
     def sizeHint(self) -> QSize:
-        room = self.fontMetrics().horizontalAdvance(f"{self.prefix()}00000") + theme.WIDE
+        """The same for all, so that the boxes of different rows line up."""
+        room = self.fontMetrics().horizontalAdvance("Height  0000") + theme.WIDE + theme.TIGHT
         return QSize(room, super().sizeHint().height())
 
     def minimumSizeHint(self) -> QSize:

@@ -1,9 +1,11 @@
 """What the file dialog needs from the table and from the AIPP form."""
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QSize, Signal
 from PySide6.QtWidgets import QWidget
 
 from omforge.settings.side_files.text import Finding
+
+ICON_SIZE = QSize(16, 16)
 
 
 class Pane(QWidget):

@@ -9,7 +9,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, Qt, Signal
 from omforge.diagnostics import Severity
 from omforge.settings.side_files.row_checks import check_rows
 from omforge.settings.side_files.table import NODE, Row, SideFile
-from omforge.settings.side_files.text import Finding
+from omforge.settings.side_files.text import Finding, worst_first
 from omforge.settings.typed_text import plain, quote
 from omforge_gui import theme
 from omforge_gui.editors.cell_editors import Index
@@ -61,14 +61,14 @@ class RowsModel(QAbstractTableModel):
         return flags if index.column() == self.problem_column else flags | Qt.ItemFlag.ItemIsEditable
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
-        row, found = self.rows[index.row()], self.findings[index.row()]
+        row, found = self.rows[index.row()], worst_first(self.findings[index.row()])
         text = (*row.cells, " ".join(row.comment.splitlines()), " ".join(map(str, found)))[index.column()]
         if role in (Role.DisplayRole, Role.EditRole):
             return text
         if role == Role.ToolTipRole:
             return theme.tooltip(text)
         if role == Role.DecorationRole and index.column() == self.problem_column and found:
-            return theme.status_icon(min((finding.severity for finding in found), key=list(Severity).index))
+            return theme.status_icon(found[0].severity)
         return None
 
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:

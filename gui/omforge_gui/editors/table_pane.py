@@ -7,10 +7,9 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QPushButton, QTableView, QVBoxLayout
 
-from omforge.diagnostics import Severity
 from omforge.settings.side_files.known_names import ASCEND_TYPES, PASSES
 from omforge.settings.side_files.table import NODE, PASS, TYPE, Row, SideFile, Table
-from omforge.settings.side_files.text import Finding
+from omforge.settings.side_files.text import Finding, has_errors
 from omforge_gui import theme
 from omforge_gui.editors.cell_editors import CellEditors
 from omforge_gui.editors.pane import Pane
@@ -49,14 +48,14 @@ class TablePane(Pane):
         buttons.addWidget(self.remove)
         buttons.addStretch()
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(*[theme.NORMAL] * 4)
+        layout.setContentsMargins(0, theme.NORMAL, 0, theme.TIGHT)
         layout.setSpacing(theme.SNUG)
         layout.addWidget(theme.Label(kind.purpose, theme.Tone.MUTED, wrap=True))
         layout.addWidget(self.view, 1)
         layout.addLayout(buttons)
 
     def sizeHint(self) -> QSize:
-        return QSize(940, 360)
+        return QSize(940, 400)
 
     def _build_view(self) -> QTableView:
         view = QTableView()
@@ -66,8 +65,9 @@ class TablePane(Pane):
         view.setEditTriggers(
             Trigger.DoubleClicked | Trigger.SelectedClicked | Trigger.EditKeyPressed | Trigger.AnyKeyPressed
         )
-        view.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         view.setWordWrap(False)
+        view.verticalHeader().setMinimumWidth(theme.WIDE)
+        view.verticalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignCenter)
         view.setTabKeyNavigation(False)
         header = view.horizontalHeader()
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
@@ -127,7 +127,7 @@ class TablePane(Pane):
         ]
 
     def can_save(self) -> bool:
-        return all(finding.severity is not Severity.ERROR for finding in self.findings())
+        return not has_errors(self.findings())
 
     def reveal(self, finding: Finding) -> None:
         self.view.setCurrentIndex(self.model.index(finding.line - 1, _NAME_COLUMN))

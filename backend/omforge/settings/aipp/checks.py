@@ -11,6 +11,7 @@ from omforge.settings.aipp.target import Target
 from omforge.settings.aipp.target_checks import check_against_target, fault
 from omforge.settings.aipp.write import spelled
 from omforge.settings.side_files.text import Finding
+from omforge.settings.typed_text import listing
 
 _DYNAMIC_FIELDS = ("aipp_mode", "related_input_rank", "related_input_name", "max_src_image_size")
 _SWITCHED = {
@@ -115,10 +116,7 @@ def _check_colour(block: Block, target: Target) -> Iterator[Finding]:
         yield fault(block, "csc_switch", "colour", summary, "Turn csc_switch off.", severity)
     elif omitted:
         default = "YUV to BGR" if block.from_yuv else "RGB to YUV"
-        summary = (
-            f"The colour conversion leaves out {len(omitted)} of its 12 numbers, from {omitted[0]} on, "
-            f"so they are those of BT.601 limited, {default}."
-        )
+        summary = f"Without {listing(omitted, 3)}, atc takes those of BT.601 limited, {default}."
         fix = "Write all nine coefficients and three biases, zeros included."
         yield fault(block, "csc_switch", "default-matrix", summary, fix, Severity.WARNING)
 

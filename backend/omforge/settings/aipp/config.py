@@ -7,8 +7,8 @@ from omforge.settings.aipp import fields
 from omforge.settings.aipp.fields import FIELDS, Value
 from omforge.settings.aipp.matrices import DEFAULT_FROM_RGB, DEFAULT_FROM_YUV, Conversion
 
-# The key of an aipp_op's own line and comment, beside those of its fields.
-OPENING = "aipp_op"
+# The keys of a block's first and last line and their comments, beside those of its fields.
+OPENING, CLOSING = "aipp_op", "}"
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Config:
-    """`remarks` are the comments after the last field."""
+    """`remarks` are the comments after the last block."""
 
     blocks: tuple[Block, ...] = ()
     remarks: str = ""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from omforge.settings.aipp.config import OPENING, Block, Config
+from omforge.settings.aipp.config import CLOSING, OPENING, Block, Config
 from omforge.settings.aipp.fields import FIELDS, MEAN, Field, Value
 from omforge.settings.side_files.text import Finding, UnreadableError, ascii_punctuation
 from omforge.settings.typed_text import did_you_mean, quote
@@ -35,6 +35,8 @@ class _Outline:
                 self.comments.append({})
             if self.lines:
                 self._place(opening or name)
+        if self.lines and CLOSING in self.code[-1]:
+            self._place(CLOSING)
 
     def _place(self, name: str) -> None:
         self.lines[-1][name] = len(self.code)
@@ -109,6 +111,11 @@ def _explain(error: Any, code: list[str]) -> Finding:
     """protobuf names the place of a fault, but neither the field nor what it allows."""
     number = min(error.GetLine() or len(code), len(code))
     line, column = code[number - 1], error.GetColumn() or 0
+    # After a field with no value, the parser trips over whatever comes next.
+    before = "\n".join([*code[: number - 1], line[: max(column - 1, 0)]]).rstrip()
+    if before.endswith(":") and before.count("\n") + 1 < number:
+        number = before.count("\n") + 1
+        line, column = code[number - 1], len(code[number - 1])
     at_fault = [entry for entry in _ENTRY.finditer(line) if entry.start() < column and entry[2]]
     if not at_fault or 'Expected "}"' in str(error):
         place = f"at {quote(line.strip())}" if line.strip() else "at its end"

@@ -52,7 +52,7 @@ def recipe_of(block: Block) -> Recipe:
     mean = tuple(
         round(float(block[a]) + float(block[b]), 9) for a, b in zip(fields.MEAN[:3], fields.MIN, strict=False)
     )
-    std = tuple(_reciprocal(float(block[name]), digits=7) for name in fields.VAR_RECI[:3])
+    std = tuple(_reciprocal(float(block[name]), digits=6) for name in fields.VAR_RECI[:3])
     return Recipe(
         colour=colour_of(block),
         normalisation=Normalisation(mean, std),

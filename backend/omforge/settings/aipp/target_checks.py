@@ -97,7 +97,7 @@ def _check_buffer(block: Block, port: Input) -> Iterator[Finding]:
     pixels = port.largest_batch * port.size[0] * port.size[1]
     least = pixels if port.shape[1] == 1 else pixels * 3 // 2
     if int(block["max_src_image_size"]) < least:
-        summary = f"max_src_image_size is too small for {port.largest_batch} image(s) of '{port.name}'."
+        summary = f"max_src_image_size is too small for '{port.name}' at a batch of {port.largest_batch}."
         fix = f"It counts the bytes of the whole batch: at least {least}, and {pixels * 3} for RGB."
         yield fault(block, "max_src_image_size", "buffer", summary, fix, Severity.WARNING)
 
@@ -107,7 +107,7 @@ def _check_picture(block: Block, port: Input, channels: int | None) -> Iterator[
         summary = f"Static AIPP cannot feed '{port.name}', whose shape is open or a range."
         yield fault(block, "aipp_mode", "range", summary, "Use a fixed shape, gears or dynamic AIPP.")
     if channels not in (None, block.channel_count):
-        summary = f"AIPP gives {block.channel_count} channel(s), and '{port.name}' takes {channels}."
+        summary = f"AIPP gives a {block.channel_count}-channel image, and '{port.name}' takes {channels}."
         fix = "Choose the pixel format and colour conversion to match."
         yield fault(block, "input_format", "channels", summary, fix, Severity.WARNING)
     if port.size is None:

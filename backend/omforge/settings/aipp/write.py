@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from omforge.settings.aipp.config import OPENING, Block, Config
+from omforge.settings.aipp.config import CLOSING, OPENING, Block, Config
 from omforge.settings.aipp.fields import FIELDS, Value
 
 
@@ -44,4 +44,5 @@ def _block_lines(block: Block) -> Iterator[str]:
         yield from _comment_lines(block.comments.get(name, ""), "  ")
         if name in block.values:
             yield f"  {name}: {spelled(name, block[name])}"
-    yield "}"
+    yield from _comment_lines(block.comments.get(CLOSING, ""), "  ")
+    yield CLOSING

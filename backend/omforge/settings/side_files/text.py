@@ -1,5 +1,6 @@
 """What AIPP files and the table files share: getting the text, and reporting on a line of it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -74,6 +75,14 @@ class Finding:
             summary=f"{place}: {self.summary}",
             fix=self.fix,
         )
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: list(Severity).index(finding.severity))
+
+
+def has_errors(findings: Iterable[Finding]) -> bool:
+    return any(finding.severity is Severity.ERROR for finding in findings)
 
 
 class UnreadableError(Exception):
