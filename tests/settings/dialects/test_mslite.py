@@ -22,8 +22,10 @@ def read(text):
         f"{CONTEXT}input_shape=x:[1,3];y:[2]\nprecision_mode=enforce_fp32\n",
         f'{PARAM}input_shape="x:1,3;y:2"\nprecision_mode=enforce_fp32',
         f"{BUILD}input_shape=x:1,3;y:2\n{INIT}ge.exec.precision_mode=force_fp32",
-        "\ufeff[ascend_context]\r\n\tinput_shape\t= x:[1, 3]; y:[2]\r\n\r\nprecision_mode = enforce_fp32\r\n",
-        f"# 配置\n{CONTEXT}  # a=b\n; c\ninput_shape=x:[1,3];y:[2]  # 形状\n{CONTEXT}precision_mode=enforce_fp32",
+        "\ufeff[ascend_context]\r\n\tinput_shape\t= x:[1, 3]; y:[2]\r\nprecision_mode = enforce_fp32\r\n",
+        f"# 配置\n{CONTEXT}  # a=b\n; c\n"
+        "input_shape=x:[1,3];y:[2]  # 形状\n"
+        f"{CONTEXT}precision_mode=enforce_fp32",
         "【ascend_context】\n＃ 注释\ninput_shape＝“x：【1，3】；y：［2］”\nprecision_mode＝enforce_fp32\u3000",
     ],
 )

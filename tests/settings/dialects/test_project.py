@@ -22,7 +22,8 @@ def test_a_project_holds_only_what_was_changed_and_moves_with_its_folder(tmp_pat
     before.rename(after)
 
     assert (after / "projects/a.toml").read_bytes() == (
-        b'format_version = 1\nmodel = "../net.onnx"\nkeep_dtype = "keep.cfg"\n\n[input_shape]\nx = ["1~8", 3]\n'
+        b'format_version = 1\nmodel = "../net.onnx"\nkeep_dtype = "keep.cfg"\n'
+        b'\n[input_shape]\nx = ["1~8", 3]\n'
     )
     imported = read_settings_file(after / "projects/a.toml")
     assert imported.model == after / "net.onnx"
@@ -53,6 +54,7 @@ def test_a_project_edited_by_hand_reads_like_a_clean_one(tmp_path, content):
         ('format_version = 1\nsoc_verson = "x"', "settings.unknown-option", ["Line 2", "soc_version"]),
         ('format_version = 1\n\nlog = "loud"', "settings.wrong-value", ["Line 3", "log", "info, debug"]),
         ('format_version = 1\n[input_shape]\nx = ["a"]', "settings.wrong-value", ["Line 2", "input_shape"]),
+        ("", "project.empty", ["empty"]),
         ("format_version = 1\nmodel = 3", "settings.wrong-value", ["Line 2", "model"]),
         ("format_version = 1\nlog = info", "project.syntax", ["line 2", "quotes"]),
         ("format_version = 1\n# 注释".encode("gbk"), "settings.unreadable", ["UTF-8"]),

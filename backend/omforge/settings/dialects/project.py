@@ -60,6 +60,9 @@ def read_project(text: str, folder: Path) -> Imported:
                 fix="Write each option as name = value, with text in quotes and '/' in paths.",
             )
         ) from None
+    if not table:
+        fix = "Save the project again, or choose another file."
+        raise SettingsError(Diagnostic(code="project.empty", summary="The project file is empty.", fix=fix))
     _check_version(table.pop("format_version", FORMAT_VERSION))
     model = table.pop("model", "")
     if not isinstance(model, str) or "\0" in model:
@@ -92,11 +95,11 @@ def _with_ascii_punctuation(token: re.Match[str]) -> str:
 
 
 def _check_version(version: object) -> None:
-    if type(version) is not int or version < 1:
+    if not re.fullmatch("[1-9][0-9]{0,8}", str(version)):
         summary = f"format_version: {quote(version)} is not a version."
         fix = f"Write format_version = {FORMAT_VERSION}."
         raise SettingsError(Diagnostic(code="project.version", summary=summary, fix=fix))
-    if version > FORMAT_VERSION:
+    if int(str(version)) > FORMAT_VERSION:
         raise SettingsError(
             Diagnostic(
                 code="project.newer-version",
