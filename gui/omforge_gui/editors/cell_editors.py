@@ -54,7 +54,7 @@ class CellEditors(QStyledItemDelegate):
         if column.choices and not column.many:
             choice = QComboBox(parent)
             choice.addItems(column.choices)
-            choice.activated.connect(lambda: self.commitData.emit(choice))
+            choice.activated.connect(lambda: self._finish(choice))
             return choice
         edit = QLineEdit(parent)
         if column.many:
@@ -65,7 +65,13 @@ class CellEditors(QStyledItemDelegate):
             completer.setFilterMode(Qt.MatchFlag.MatchContains)
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
         edit.setCompleter(completer)
+        if not column.many:
+            completer.activated.connect(lambda: self._finish(edit))
         return edit
+
+    def _finish(self, editor: QWidget) -> None:
+        self.commitData.emit(editor)
+        self.closeEditor.emit(editor)
 
     def setEditorData(self, editor: QWidget, index: Index) -> None:
         if isinstance(editor, QComboBox):

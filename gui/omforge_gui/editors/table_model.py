@@ -10,7 +10,7 @@ from omforge.diagnostics import Severity
 from omforge.settings.side_files.row_checks import check_rows
 from omforge.settings.side_files.table import NODE, Row, SideFile
 from omforge.settings.side_files.text import Finding, worst_first
-from omforge.settings.typed_text import plain, quote
+from omforge.settings.typed_text import quote
 from omforge_gui import theme
 from omforge_gui.editors.cell_editors import Index
 
@@ -79,7 +79,7 @@ class RowsModel(QAbstractTableModel):
             row = replace(row, comment=text.strip())
         else:
             cells = list(row.cells)
-            cells[index.column()] = plain(text)
+            cells[index.column()] = text
             row = self._kind.tidied(Row(cells[0], cells[1], tuple(cells[2:]), row.comment))
         self.rows[index.row()] = row
         self._check()

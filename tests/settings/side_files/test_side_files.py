@@ -81,6 +81,7 @@ def test_writing_for_the_user_keeps_every_comment(option, clean):
     [
         (MIX, '{"black-list": {"to-add": ["Exp",],},}', as_json({"black-list": {"to-add": ["Exp"]}})),
         (FUSION, "", as_json({"Switch": {"GraphFusion": {}, "UBFusion": {}}})),
+        (MODES, 'Gelu="keep_fp16"', "[ByOpType]\nGelu=keep_fp16\n"),
         (FUSION, "APass:off\nAPass : off", "APass:off\n"),
         (DTYPES, "a::OutputDtype:int8,InputDtype:float", "a::InputDtype:float,OutputDtype:int8\n"),
         (MODES, "Gelu=keep_fp16\nGelu=norm_class", "[ByOpType]\nGelu=keep_fp16\n"),

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from omforge.settings.typed_text import plain
+
 NODE, TYPE, PASS = "node", "type", "pass"
 
 
@@ -40,11 +42,11 @@ class Column:
 
     def words(self, cell: str) -> list[str]:
         if not self.many:
-            return [cell.strip()]
-        return [word.strip() for word in cell.split(",")] if cell.strip() else []
+            return [plain(cell)]
+        return [plain(word) for word in plain(cell).split(",")] if plain(cell) else []
 
     def tidied(self, cell: str) -> str:
-        """The cell in atc's own spelling, where only case and blanks differ from it."""
+        """The cell in atc's own spelling, where only case, blanks and quotes differ from it."""
         spellings = {choice.lower(): choice for choice in self.choices}
         return ",".join(spellings.get(word.lower(), word) for word in self.words(cell))
 
