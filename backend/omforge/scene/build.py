@@ -26,7 +26,7 @@ _TITLE_CHARACTER, _LINE_CHARACTER = 8.4, 6.2
 _LEAST_WIDTH = 88
 _LABEL_LENGTH = 44
 _MOST_LABELS = 4
-_LABEL_DROP = 3
+_LABEL_DROP = 5
 # Layers make the trunk, and the path of the data ends where only its shape is taken.
 _LAYER_WEIGHT = 8
 _SHAPE_READERS = ("Shape", "Size")
@@ -60,15 +60,16 @@ def _place(outline: Outline, model: ir.Model, pulse: Pulse) -> Scene:
         outlets.update(zip(values, own, strict=True))
     nets = [Net(outline.sources[v], tuple(outline.readers[v]), outlet[2]) for v, outlet in outlets.items()]
 
-    footer = LABEL_HEIGHT + _LABEL_DROP + 1 if any(width for _, width, _ in outlets.values()) else _LABEL_DROP
-    placed = arrange(blocks, nets, footer, pulse)
+    placed = arrange(blocks, nets, _LABEL_DROP + LABEL_HEIGHT + 1, pulse)
 
     order = sorted(range(len(blocks)), key=lambda index: placed.corners[index][::-1])
     moved = {old: new for new, old in enumerate(order)}
     boxes = [Box(*outline.cards[i], *placed.corners[i], *blocks[i][:2]) for i in paced(order, pulse)]
     wires = []
-    for value, net, paths in paced(zip(outlets, nets, placed.routes, strict=True), pulse):
-        label, width, offset = outlets[value]
+    for value, net, paths, offset in paced(
+        zip(outlets, nets, placed.routes, placed.offsets, strict=True), pulse
+    ):
+        label, width, _ = outlets[value]
         box = boxes[moved[net.source]]
         routes = tuple(Route(moved[target], path) for target, path in zip(net.targets, paths, strict=True))
         ys = [y for path in paths for y in (path[1], path[-1])]

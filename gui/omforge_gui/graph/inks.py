@@ -34,6 +34,9 @@ class Inks:
         self.wire = QColor("#8b929c" if dark else "#727a86")
         self.found = QColor("#b98a12" if dark else "#ffd43b")
         self.fills = {family: QColor(pair[dark]) for family, pair in _FAMILY_COLOURS.items()}
+        self.faded = {
+            family: QColor(fill.red(), fill.green(), fill.blue(), 90) for family, fill in self.fills.items()
+        }
         # A pale fill would vanish in a box of a few pixels.
         self.specks = {
             family: QColor.fromHsl(fill.hslHue(), fill.hslSaturation() * 3 // 4, 140)

@@ -12,7 +12,7 @@ from omforge.views.scene import LABEL_HEIGHT, LINE_HEIGHT, PADDING, TITLE_HEIGHT
 from omforge_gui import theme
 from omforge_gui.graph.atlas import Atlas, Segment, rect_of, segments_of
 from omforge_gui.graph.inks import Inks
-from omforge_gui.graph.marks import REMOVED, Marks
+from omforge_gui.graph.marks import ADDED, REMOVED, Marks
 
 # The zooms from which each is drawn.
 _WIRES, _CURVES, _TITLES, _SMALL_PRINT = 0.03, 0.2, 0.33, 0.6
@@ -54,12 +54,6 @@ def _fitted(text: str, width: int, size: int = _SMALL_SIZE) -> str:
     return QFontMetricsF(_font(size)).elidedText(text, Qt.TextElideMode.ElideMiddle, width)
 
 
-def _pen(ink: QColor, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QPen:
-    pen = QPen(ink, width, style, Qt.PenCapStyle.FlatCap)
-    pen.setCosmetic(True)
-    return pen
-
-
 def _radius(box: Box) -> int:
     return TITLE_HEIGHT // 2 if box.family in _PORTS else 4
 
@@ -76,8 +70,10 @@ class _Painting:
         if self._zoom < _CURVES and len(wires) > _MOST_FAR_WIRES:
             wires = []
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing, near)
-        self._stroke([segment for wire in wires for segment in atlas.segments(wire)], _pen(self._inks.wire))
-        self._stroke(segments_of(self._emphasis.routes), _pen(self._inks.accent, 2))
+        self._stroke(
+            [segment for wire in wires for segment in atlas.segments(wire)], self._pen(self._inks.wire)
+        )
+        self._stroke(segments_of(self._emphasis.routes), self._pen(self._inks.accent, 2))
         if near:
             self._arrows([route for wire in wires for route in wire.routes], self._inks.wire)
             self._arrows(self._emphasis.routes, self._inks.accent)
@@ -88,7 +84,7 @@ class _Painting:
         if self._zoom >= _SMALL_PRINT:
             self._labels(wires)
         if selected := self._emphasis.selected:
-            self._ring(selected, _pen(self._inks.accent, 2.5), max(2, 3 / self._zoom))
+            self._ring(selected, self._pen(self._inks.accent, 2.5), max(2, 3 / self._zoom))
 
     def _stroke(self, segments: list[Segment], pen: QPen) -> None:
         left, top, right, bottom = self._bounds
@@ -109,7 +105,8 @@ class _Painting:
         painter.setPen(pen)
         painter.setBrush(Qt.BrushStyle.NoBrush)
         painter.drawLines(lines)
-        painter.drawPath(path)
+        if not path.isEmpty():  # SVG has no empty path
+            painter.drawPath(path)
 
     def _arrows(self, routes: Sequence[Route], ink: QColor) -> None:
         left, top, right, bottom = self._bounds
@@ -147,21 +144,21 @@ class _Painting:
     def _box(self, box: Box) -> None:
         painter, inks, radius = self._painter, self._inks, _radius(box)
         marks = [mark for mark, _ in self._emphasis.marks.get(box.id, ())]
-        if box.id in self._emphasis.found:
-            self._ring(box, _pen(inks.found, 4), 3)
+        if box.id in self._emphasis.found and box is not self._emphasis.selected:
+            self._ring(box, self._pen(inks.found, 4), 3)
         removed, small_print = REMOVED in marks, self._zoom >= _SMALL_PRINT
         # Half a pixel in, so that the border falls on whole pixels at 100%.
         frame = rect_of(box).adjusted(0.5, 0.5, -0.5, -0.5)
         style = Qt.PenStyle.DashLine if removed else Qt.PenStyle.SolidLine
-        painter.setPen(_pen(inks.muted if removed else inks.borders[box.family], 1, style))
-        painter.setBrush(inks.paper if removed else inks.fills[box.family])
+        painter.setPen(self._pen(inks.muted if removed else inks.borders[box.family], 1, style))
+        painter.setBrush((inks.faded if removed else inks.fills)[box.family])
         painter.drawRoundedRect(frame, radius, radius)
-        if small_print and box.lines and box.family not in _PORTS and not removed:
+        if small_print and box.lines and box.family not in _PORTS:
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(inks.card)
             painter.drawRoundedRect(frame.adjusted(0.5, TITLE_HEIGHT - 1, -0.5, -0.5), 3, 3)
 
-        painter.setPen(inks.muted if removed else inks.text)
+        painter.setPen(inks.text)
         size = _TITLE_SIZE if small_print else _FAR_TITLE_SIZE
         painter.setFont(_font(size))
         title = QRectF(box.x, box.y, box.width, TITLE_HEIGHT if small_print else box.height)
@@ -169,8 +166,8 @@ class _Painting:
         if small_print:
             self._lines(box)
         if marks:
-            if marks[0] is not REMOVED:
-                self._ring(box, _pen(theme.colour(marks[0].tone), 2), 0)
+            if marks[0] not in (ADDED, REMOVED):
+                self._ring(box, self._pen(theme.colour(marks[0].tone), 2), 0)
             badge = QRect(box.x + box.width - _BADGE + 5, box.y - 6, _BADGE, _BADGE)
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(inks.paper)
@@ -205,3 +202,10 @@ class _Painting:
         self._painter.setBrush(Qt.BrushStyle.NoBrush)
         radius = _radius(box) + gap
         self._painter.drawRoundedRect(rect_of(box).adjusted(-gap, -gap, gap, gap), radius, radius)
+
+    def _pen(self, ink: QColor, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QPen:
+        """It grows with the zoom, but is never thinner than `width` pixels."""
+        scale = max(self._zoom * self._painter.device().devicePixelRatioF(), 1)
+        pen = QPen(ink, width * scale, style, Qt.PenCapStyle.FlatCap)
+        pen.setCosmetic(True)
+        return pen

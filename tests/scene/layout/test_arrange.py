@@ -1,5 +1,5 @@
 import random
-from itertools import combinations
+from itertools import combinations, permutations
 
 import pytest
 from hypothesis import given, settings
@@ -122,3 +122,9 @@ def test_a_long_lane_comes_back_in_after_a_wide_place():
     lane_xs = [abs(x - placed.corners[0][0]) for x in placed.routes[0][1][::2]]
     assert max(lane_xs) > 1400
     assert lane_xs[-3] < 200
+
+
+@pytest.mark.parametrize("targets", list(permutations((1, 2, 3))))
+def test_the_outputs_of_a_split_do_not_cross(targets):
+    nets = [Net(0, (target,), offset) for target, offset in zip(targets, (-30, 0, 30), strict=True)]
+    assert crossings(arrange([PLAIN] * 4, nets, 16, lambda: None)) == 0

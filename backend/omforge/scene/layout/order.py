@@ -16,17 +16,24 @@ def order_columns(columns: Columns, pulse: Pulse) -> list[int]:
     for link in paced(columns.links, pulse):
         links_of[link.upper].append(link)
         links_of[link.lower].append(link)
-    places = _nest(columns, links_of, pulse)
     sifter = _Sifter(columns, links_of, pulse)
-    order = sorted(range(len(places)), key=places.__getitem__)
-    for _ in range(_ROUNDS):
-        if not sifter.improve(order):
-            break
-    return order
+    tried = []
+    # Short columns first suits tangled graphs; long ones first suits a mask beside repeated layers.
+    for length_sign in (1, -1):
+        places = _nest(columns, links_of, length_sign, pulse)
+        order = sorted(range(len(places)), key=places.__getitem__)
+        for _ in range(_ROUNDS):
+            if not sifter.improve(order):
+                break
+        crossings = sifter.crossings(order)
+        if not crossings:
+            return order
+        tried.append((crossings, order))
+    return min(tried)[1]
 
 
-def _nest(columns: Columns, links_of: list[list[Link]], pulse: Pulse) -> list[int]:
-    """Grow outwards from the trunk, short columns first, so that long ones go round them like brackets."""
+def _nest(columns: Columns, links_of: list[list[Link]], length_sign: int, pulse: Pulse) -> list[int]:
+    """Grow outwards from the trunk, each column on the side where it is nearer to what it is linked to."""
     spans = columns.spans
     height = max(bottom for _, bottom in spans) + 1
     outlines = {side: [0] * height for side in (1, -1)}
@@ -51,7 +58,10 @@ def _nest(columns: Columns, links_of: list[list[Link]], pulse: Pulse) -> list[in
                 if other not in queued:
                     queued.add(other)
                     # Scrambled ties: overlapping equals, taken in turn, would form an ever wider staircase.
-                    heappush(waiting, (spans[other][1] - spans[other][0], other * 40503 % 65536, other))
+                    heappush(
+                        waiting,
+                        (length_sign * (spans[other][1] - spans[other][0]), other * 40503 % 65536, other),
+                    )
     return [places[column] for column in range(len(spans))]
 
 
@@ -82,6 +92,18 @@ class _Sifter:
             for column, (top, bottom) in enumerate(columns.spans)
             if column and crowds[max(top - 1, 0)] == crowds[bottom + 1]
         ]
+
+    def crossings(self, order: list[int]) -> int:
+        """Those outside crowds."""
+        places = {column: place for place, column in enumerate(order)}
+        found = 0
+        for row, passing in paced(self._passing.items(), self._pulse):
+            lines = [(places[column], places[column]) for column in passing]
+            for _, upper, lower in self._links[row]:
+                start, end = places[upper], places[lower]
+                found += sum((start - top) * (end - bottom) < 0 for top, bottom in lines)
+                lines.append((start, end))
+        return found
 
     def improve(self, order: list[int]) -> bool:
         places = [0.0] * len(order)

@@ -12,8 +12,7 @@ def flow_order(count: int, nets: Sequence[Net], pulse: Pulse) -> list[int]:
         for target in net.targets:
             sources[target].append(net.source)
     order, seen = [], [False] * count
-    # From the end, so that the step of a cycle that points up is the one from a later block to an earlier.
-    for start in reversed(range(count)):
+    for start in range(count):
         if seen[start]:
             continue
         seen[start] = True
