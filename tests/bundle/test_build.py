@@ -1,0 +1,157 @@
+"""A bundle is compiled in two ways, by omforge and by its own build.sh, and they must agree."""
+
+import json
+import os
+import shlex
+
+import pytest
+
+from omforge.bundle.build import compile_bundle
+from omforge.diagnostics import ExitStatus, OmforgeError
+from omforge.views.progress import Cancelled, ignore_progress
+from tests.support.atc import (
+    FAILED_BUILDS,
+    STAND_IN,
+    SUCCEED,
+    hide_cann,
+    install_atc,
+    recorded_call,
+    run_build_script,
+    write_cann,
+    write_tool,
+)
+from tests.support.bundles import contents, export, write_source
+
+
+@pytest.fixture(autouse=True)
+def _bare_machine(tmp_path, monkeypatch):
+    hide_cann(tmp_path, monkeypatch)
+
+
+@pytest.fixture(params=["omforge", "build.sh"])
+def build(request, source, out):
+    """Exports and compiles, and returns the exit status."""
+
+    def build(**options):
+        if request.param == "omforge":
+            return export(source, out, "always", **options).exit_status
+        export(source, out, **options)
+        return run_build_script(out).returncode
+
+    return build
+
+
+def models_in(folder):
+    return sorted(name for name in contents(folder) if name.endswith(".om"))
+
+
+def test_cann_is_found_and_a_badly_named_temporary_folder_avoided(build, out, tmp_path, monkeypatch):
+    home = write_cann(tmp_path / "home/Ascend/ascend-toolkit")
+    monkeypatch.setenv("TMPDIR", str(out))
+    assert build() == 0
+    assert recorded_call(out / "m.om")["environment"]["ASCEND_HOME_PATH"] == str(home)
+    assert sorted(contents(out / "atc-output")) == ["atc.log", "fusion_result.json"]
+
+
+def test_without_cann_the_build_fails(build, out):
+    assert build() == 1
+    assert models_in(out) == []
+
+
+@pytest.mark.parametrize(("script", "expected"), FAILED_BUILDS)
+def test_a_failed_build_leaves_no_om_and_loses_none(build, out, tmp_path, monkeypatch, script, expected):
+    install_atc(tmp_path, monkeypatch, SUCCEED.replace("built", "earlier"))
+    assert build() == 0
+    install_atc(tmp_path, monkeypatch, script)
+    assert build() == 1
+    assert (models_in(out), (out / "m.om").read_bytes()) == (["m.om"], b"earlier\n")
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("for the board/net (v2)", "{out}/for the board/net (v2).om"),
+        ("{tmp}/a.omit/", "{tmp}/a.omit/m.om"),
+        ("~/net", "{tmp}/home/net.om"),
+    ],
+)
+def test_om_file_path(build, out, tmp_path, monkeypatch, path, expected):
+    install_atc(tmp_path, monkeypatch)
+    assert build(om_file_path=path.format(tmp=tmp_path)) == 0
+    assert list(map(str, tmp_path.rglob("*.om"))) == [expected.format(tmp=tmp_path, out=out)]
+
+
+def test_external_weights_stay_with_their_om(build, source, out, tmp_path, monkeypatch):
+    install_atc(tmp_path, monkeypatch)
+    assert build(external_weight="1", save_original_model=True) == 0
+    export(source, out)
+    assert {"m.om", "m_original.om", "weight/weight_0"} <= contents(out / "previous").keys()
+    assert not (out / "weight").exists()
+
+
+def test_tuning_runs_first_and_relative_folders_start_at_the_bundle(build, out, tmp_path, monkeypatch):
+    calls = shlex.quote(str(tmp_path / "calls"))
+    where = f'realpath "${{ASCEND_CUSTOM_OPP_PATH#/opt/ops:}}" >>{calls}'
+    home = install_atc(tmp_path, monkeypatch, f"{where}; touch cache/kernel; {STAND_IN}")
+    write_tool(home, "aoe", f'grep -o "job_type=." <<<"$*" >>{calls}; echo "Aoe process finished"')
+    folders = {"custom_opp_path": "/opt/ops:../my ops", "op_compiler_cache_dir": "cache"}
+    assert build(aoe_mode="operator tuning, subgraph tuning", op_compiler_cache_mode="enable", **folders) == 0
+    said = (tmp_path / "calls").read_text(encoding="utf-8").splitlines()
+    assert said == ["job_type=1", "job_type=2", str(tmp_path / "my ops")]
+    assert (out / "cache/kernel").exists()
+
+
+@pytest.mark.parametrize(
+    ("mode", "offline", "om"),
+    [("auto", True, "m.om"), ("auto", False, None), ("never", True, None), ("always", False, "m.om")],
+)
+def test_when_atc_runs(source, out, tmp_path, monkeypatch, mode, offline, om):
+    install_atc(tmp_path, monkeypatch, SUCCEED)
+    report = export(source, out, mode, offline=offline)
+    assert (report.om, report.exit_status, (out / "m.om").exists()) == (om, ExitStatus.DONE, bool(om))
+    assert json.loads((out / "report.json").read_bytes())["om"] == om
+    assert not export(source, out).problems  # the updated reports are still the bundle's own
+
+
+def test_without_cann_auto_says_how_to_get_an_om(source, out):
+    report = export(source, out, "auto")
+    assert (report.exit_status, report.om) == (ExitStatus.DONE, None)
+    assert "build.sh" in report.om_reason
+
+
+def test_atcs_refusal_reaches_the_report(source, out, tmp_path, monkeypatch):
+    install_atc(tmp_path, monkeypatch, f'set -- "$@" --out_nodes=gone:0; {STAND_IN}')
+    assert export(source, out, "auto").exit_status is ExitStatus.FAILED
+    [problem] = json.loads((out / "report.json").read_bytes())["problems"]
+    assert problem["cause"].startswith("E10016: Op name gone")
+
+
+def test_cancel_leaves_the_bundle_as_exported(source, out, tmp_path, monkeypatch):
+    install_atc(tmp_path, monkeypatch, "echo half >m.om; echo working; sleep 600")
+    report = export(source, out)
+    before = contents(out)
+
+    def cancel(event):
+        if event.message == "working":
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        compile_bundle(out, report, "always", cancel)
+    assert contents(out) == before
+
+
+def test_another_exports_bundle_is_not_compiled(source, out, tmp_path, monkeypatch):
+    install_atc(tmp_path, monkeypatch, SUCCEED)
+    report = export(source, out)
+    export(source, out, precision_mode="force_fp32")
+    with pytest.raises(OmforgeError, match="no longer holds"):
+        compile_bundle(out, report, "always", ignore_progress)
+
+
+def test_build_sh_notices_a_bundle_replaced_under_it(source, out, tmp_path, monkeypatch):
+    export(source, out)
+    newer = write_source(tmp_path / "newer.onnx", seed=1)
+    swap = shlex.join(["mv", os.fspath(newer), os.fspath(out / "m_prepared.onnx")])
+    install_atc(tmp_path, monkeypatch, f"{swap}; {SUCCEED}")
+    assert "out of date" in run_build_script(out).stderr
+    assert [name.split("/")[0] for name in models_in(out)] == ["previous"]
