@@ -41,13 +41,13 @@ def _analysis_parameters(command: Callable[..., int]) -> Callable[..., int]:
 )
 @click.option(
     "--compile",
-    "mode",
+    "when",
     type=click.Choice(get_args(CompileMode)),
     default="auto",
     help="When to run atc. The default, auto, runs it if it is installed and no error is expected.",
 )
 @_analysis_parameters
-def convert(folder: Path, mode: CompileMode, **parameters: Any) -> int:
+def convert(folder: Path, when: CompileMode, **parameters: Any) -> int:
     """Prepare and verify a model, and write its bundle.
 
     MODEL is an .onnx file, and may be left out if --config names one.
@@ -59,7 +59,7 @@ def convert(folder: Path, mode: CompileMode, **parameters: Any) -> int:
     def work(model: Path, settings: Settings, progress: Progress) -> Report:
         from omforge import api
 
-        compiles = mode if settings.offline else "never"
+        compiles = when if settings.offline else "never"
         return api.convert(model, folder, settings, compile=compiles, progress=progress)
 
     return _run(work, folder, **parameters)
