@@ -51,7 +51,7 @@ def values_read(node: ir.Node) -> list[ir.Value]:
     """The node's inputs, and whatever the graphs inside it read or return."""
     values = given_inputs(node)
     for graph in subgraphs(node):
-        values += graph.outputs
+        values.extend(graph.outputs)
         for inner in graph:
             values += values_read(inner)
     return values

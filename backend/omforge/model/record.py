@@ -1,7 +1,7 @@
 """Which rule turned which nodes into which.
 
-A node's name is its id. Names are unique across a model and its subgraphs from the moment that it is read,
-and the name of a removed node is never given to another.
+A node's name is its id, unique across a model and its subgraphs from the moment that it is read. A node that
+is rebuilt with the same operator keeps its name, and so is both removed and added by that rewrite.
 """
 
 from collections import Counter, defaultdict
@@ -20,23 +20,23 @@ class Rewrite(NamedTuple):
 class RewriteRecord:
     def __init__(self, source_nodes: Iterable[str]) -> None:
         self.rewrites: list[Rewrite] = []
-        self._source_nodes = frozenset(source_nodes)
+        self.source_nodes = frozenset(source_nodes)
         self._removed: set[str] = set()
-        self._parents: dict[str, list[str]] = defaultdict(list)
-        self._children: dict[str, list[str]] = defaultdict(list)
+        self._parents: dict[str, list[tuple[str, ...]]] = defaultdict(list)
+        self._children: dict[str, list[tuple[str, ...]]] = defaultdict(list)
 
-    def add(self, rewrite: Rewrite, derived_from: tuple[str, ...] = ()) -> None:
-        """`derived_from` names nodes whose work the added ones took over although they live on."""
+    def add(self, rewrite: Rewrite) -> None:
         self.rewrites.append(rewrite)
         self._removed.update(rewrite.removed)
+        self._removed.difference_update(rewrite.added)
         for old in rewrite.removed:
-            self._children[old].extend(rewrite.added)
+            self._children[old].append(rewrite.added)
         for new in rewrite.added:
-            self._parents[new].extend(rewrite.removed + derived_from)
+            self._parents[new].append(rewrite.removed)
 
     def origins(self, name: str) -> tuple[str, ...]:
         """The source nodes whose work this node does, nearest first."""
-        return tuple(found for found in _reachable(name, self._parents) if found in self._source_nodes)
+        return tuple(found for found in _reachable(name, self._parents) if found in self.source_nodes)
 
     def successors(self, name: str) -> tuple[str, ...]:
         """The prepared nodes that do this node's work: itself if it survived, none if it vanished."""
@@ -52,11 +52,11 @@ class RewriteRecord:
         return dict(Counter(rewrite.rule for rewrite in self.rewrites))
 
 
-def _reachable(start: str, links: Mapping[str, list[str]]) -> list[str]:
+def _reachable(start: str, links: Mapping[str, list[tuple[str, ...]]]) -> list[str]:
     found, seen = [start], {start}
     for name in found:
-        for linked in links.get(name, ()):
-            if linked not in seen:
-                seen.add(linked)
-                found.append(linked)
+        for group in links.get(name, ()):
+            fresh = [linked for linked in group if linked not in seen]
+            seen.update(fresh)
+            found += fresh
     return found

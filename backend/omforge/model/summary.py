@@ -31,8 +31,8 @@ def summarise(model: ir.Model) -> ModelSummary:
     weights += [attribute(node, "value") for node in nodes if node.op_type == "Constant"]
     operators = Counter(node.op_type for node in nodes)
     return ModelSummary(
-        inputs=tuple(_port(value) for value in real_inputs(model.graph)),
-        outputs=tuple(_port(value) for value in model.graph.outputs),
+        inputs=tuple(port_of(value) for value in real_inputs(model.graph)),
+        outputs=tuple(port_of(value) for value in model.graph.outputs),
         opsets=dict(model.opset_imports),
         operators=dict(operators.most_common()),
         weight_bytes=sum(byte_size(weight) for weight in weights if hasattr(weight, "dtype")),
@@ -51,7 +51,7 @@ def dtype_name(dtype: ir.DataType | None) -> str:
     return "string" if dtype == ir.DataType.STRING else dtype.numpy().name
 
 
-def _port(value: ir.Value) -> Port:
+def port_of(value: ir.Value) -> Port:
     if value.type is not None and not isinstance(value.type, ir.TensorType):
         return Port(name_of(value), type(value.type).__name__.removesuffix("Type").lower(), None)
     shape = None if value.shape is None else tuple(map(_dimension, value.shape))

@@ -114,3 +114,14 @@ def byte_size(tensor: ir.TensorProtocol) -> int:
     if tensor.dtype == ir.DataType.STRING:
         return sum(map(len, tensor.numpy().flat))
     return tensor.nbytes
+
+
+def constant_tensor(attr: ir.Attr) -> ir.TensorProtocol:
+    """What a Constant node with this attribute holds."""
+    if attr.type is ir.AttributeType.TENSOR:
+        return attr.as_tensor()
+    if attr.name.startswith("value_string"):
+        texts = np.array(attr.value, object)
+        encoded = [text if isinstance(text, bytes) else text.encode() for text in texts.flat]
+        return ir.StringTensor(encoded, shape=ir.Shape(texts.shape))
+    return ir.Tensor(np.array(attr.value, np.int64 if attr.name.startswith("value_int") else np.float32))

@@ -37,13 +37,13 @@ Outlet = tuple[str, int, int]
 
 @collector_paused()
 def build_scene(model: ir.Model, progress: Progress) -> Scene:
-    working = ProgressEvent(Stage.READ)
+    working = ProgressEvent(Stage.DRAW)
 
     def pulse() -> None:
         progress(working)
 
     scene = _place(outline_of(model, pulse), model, pulse)
-    progress(ProgressEvent(Stage.READ, finished=True))
+    progress(ProgressEvent(Stage.DRAW, finished=True))
     return scene
 
 

@@ -7,6 +7,7 @@ from enum import StrEnum
 
 class Stage(StrEnum):
     READ = "read"
+    DRAW = "draw"
     BIND = "bind shapes"
     SIMPLIFY = "simplify"
     OPSET = "choose opset"

@@ -1,0 +1,44 @@
+"""omforge from Python. Bad input raises OmforgeError, whose `problems` give cause and fix."""
+
+from os import PathLike
+from pathlib import Path
+
+from omforge.model.source import read_source
+from omforge.pipeline import Conversion
+from omforge.settings.model_summary import ModelSummary
+from omforge.settings.options import Settings
+from omforge.views.progress import Progress, ProgressEvent, Stage, ignore_progress
+from omforge.views.report import CompileMode, Report
+
+AnyPath = str | PathLike[str]
+
+
+def convert(
+    model: AnyPath,
+    folder: AnyPath,
+    settings: Settings,
+    *,
+    compile: CompileMode = "auto",
+    progress: Progress = ignore_progress,
+) -> Report:
+    """Prepare and verify the model, write its bundle to `folder`, and compile that as `compile` says."""
+    conversion = _open(model, settings, progress)
+    conversion.export(Path(folder))
+    return conversion.compile(Path(folder), compile)
+
+
+def check(model: AnyPath, settings: Settings, *, progress: Progress = ignore_progress) -> Report:
+    """The same analysis as `convert`, with nothing written."""
+    return _open(model, settings, progress).report()
+
+
+def inspect(model: AnyPath) -> ModelSummary:
+    return read_source(Path(model)).summary
+
+
+def _open(model: AnyPath, settings: Settings, progress: Progress) -> Conversion:
+    progress(ProgressEvent(Stage.READ))
+    source = read_source(Path(model))
+    nodes = sum(source.summary.operators.values())
+    progress(ProgressEvent(Stage.READ, nodes, nodes, f"{nodes:,} nodes", finished=True))
+    return Conversion(source, settings, progress)

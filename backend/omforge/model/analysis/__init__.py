@@ -1,0 +1,1 @@
+"""What can be proved about each tensor: its type, shape, contents and range of values."""

@@ -1,0 +1,106 @@
+"""NumPy versions of the operators that constants and shape arithmetic usually pass through."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import onnx_ir as ir
+
+from omforge.model.analysis.facts import Facts
+from omforge.model.analysis.operands import Lookup, permutation, slice_cuts
+from omforge.model.analysis.operators import RESHAPING
+from omforge.model.graphs import attribute
+from omforge.model.tensors import Array
+
+Kernel = Callable[..., Any]
+_BLOCK = 64
+
+
+def find_kernel(node: ir.Node, facts: Lookup, output: Facts) -> Kernel | None:
+    """A function of the node's given inputs. Those that only move elements also work on formulas."""
+    shape, op_type = output.static_shape, node.op_type
+    if node.domain or len(node.outputs) != 1 or shape is None or output.dtype is None:
+        return None
+    if op_type in RESHAPING or op_type == "Identity":
+        return lambda x, *_: x.reshape(shape)
+    if op_type == "Slice":
+        return _slice(node, facts)
+    if op_type in ("Cast", "CastLike"):
+        return _cast(output.dtype)
+    axis, fill = attribute(node, "axis", 0), attribute(node, "value")
+    with_parameters: dict[str, Kernel] = {
+        "Concat": lambda *parts: np.concatenate(parts, axis),
+        "ConstantOfShape": lambda _: np.full(shape, 0 if fill is None else fill.numpy().ravel()[0]),
+        "Expand": lambda x, _: np.broadcast_to(x, shape),
+        "Gather": lambda x, indices: np.take(x, indices.astype(np.int64), axis),
+        "Transpose": lambda x: transposed(x, permutation(node, x.ndim)),
+    }
+    return with_parameters.get(op_type) or _PLAIN.get(op_type)
+
+
+def transposed(array: Array, order: tuple[int, ...]) -> Array:
+    if order != (1, 0):
+        return array.transpose(order)
+    # A strip at a time stays in the cache, which makes a large matrix several times quicker.
+    result = np.empty(array.shape[::-1], array.dtype)
+    for row in range(0, len(array), _BLOCK):
+        result[:, row : row + _BLOCK] = array[row : row + _BLOCK].T
+    return result
+
+
+def _slice(node: ir.Node, facts: Lookup) -> Kernel | None:
+    cuts, data = slice_cuts(node, facts), node.inputs[0]
+    shape = None if data is None else facts(data).static_shape
+    if cuts is None or shape is None:
+        return None
+    index = [slice(None)] * len(shape)
+    for axis, cut in cuts.items():
+        first, count = cut.resolved(shape[axis]) or (None, None)
+        if not (isinstance(first, int) and isinstance(count, int)):
+            return None
+        stop = first + count * cut.step
+        index[axis] = slice(first, stop if stop >= 0 else None, cut.step)
+    return lambda x, *_: x[tuple(index)]
+
+
+def _cast(dtype: ir.DataType) -> Kernel | None:
+    def convert(x: Array, *_: Array) -> Array:
+        return x.astype(dtype.numpy())
+
+    # Strings and the 8- and 4-bit floats have rules of their own.
+    return convert if dtype.numpy().kind in "iubf" and not dtype.name.startswith("FLOAT8") else None
+
+
+def _divide(a: Array, b: Array) -> Any:
+    if a.dtype.kind not in "iu":
+        return a / b
+    return (a - np.fmod(a, b)) // b  # towards zero
+
+
+_PLAIN: dict[str, Kernel] = {
+    "Abs": np.abs,
+    "Add": np.add,
+    "And": np.logical_and,
+    "Ceil": np.ceil,
+    "Cos": np.cos,
+    "Div": _divide,
+    "Equal": np.equal,
+    "Floor": np.floor,
+    "Greater": np.greater,
+    "GreaterOrEqual": np.greater_equal,
+    "Less": np.less,
+    "LessOrEqual": np.less_equal,
+    "Max": lambda *parts: reduce(np.maximum, parts),
+    "Min": lambda *parts: reduce(np.minimum, parts),
+    "Mul": np.multiply,
+    "Neg": np.negative,
+    "Not": np.logical_not,
+    "Or": np.logical_or,
+    "Reciprocal": lambda x: 1 / x,
+    "Sin": np.sin,
+    "Sqrt": np.sqrt,
+    "Sub": np.subtract,
+    "Tile": lambda x, repeats: np.tile(x, repeats.astype(np.int64)),
+    "Where": lambda condition, a, b: np.where(condition.astype(bool), a, b),
+}

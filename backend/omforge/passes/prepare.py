@@ -1,0 +1,117 @@
+"""From the source model to the one that atc gets."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import onnx_ir as ir
+
+from omforge.diagnostics import Diagnostic, OmforgeError, SettingsError, Severity
+from omforge.model.graphs import name_of, walk
+from omforge.model.memory import collector_paused
+from omforge.model.record import RewriteRecord
+from omforge.model.source import Source
+from omforge.passes import names
+from omforge.passes.bind import bind_inputs, check_every_case, require_no_broken_node
+from omforge.passes.catalogue import require_known_rules
+from omforge.passes.editor import Editor
+from omforge.passes.edits import cut_and_override, with_fixed_inputs
+from omforge.passes.engine import Engine
+from omforge.passes.finish import finish
+from omforge.passes.simplify.rules import SIMPLIFY_RULES
+from omforge.passes.working_copy import WorkingCopy
+from omforge.settings.input_shapes import InputShapes, resolve_shapes
+from omforge.settings.option_maps import fold_option_maps
+from omforge.settings.options import Settings
+from omforge.views.progress import Progress, ProgressEvent, Stage, ignore_progress
+
+OLDEST_OPSET = 7
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prepared:
+    """`reference` is the source with the user's own edits: what `model` must equal.
+
+    `settings` are the user's as they apply to `model`. An error in `problems` means that atc will refuse it.
+    """
+
+    model: ir.Model
+    reference: ir.Model
+    record: RewriteRecord
+    shapes: InputShapes
+    settings: Settings
+    problems: tuple[Diagnostic, ...]
+    nodes_after_simplify: int
+
+
+@collector_paused()
+def prepare(source: Source, settings: Settings, progress: Progress = ignore_progress) -> Prepared:
+    _require_convertible(source)
+    require_known_rules(settings)
+    edited = cut_and_override(source, fold_option_maps(settings))
+    settings, shapes = edited.settings, resolve_shapes(edited.settings, edited.summary)
+    reference = with_fixed_inputs(edited.model, settings.input_values, shapes.cases[0].shapes)
+    record = RewriteRecord(map(name_of, walk(source.model.graph)))
+    for rewrite in edited.rewrites:
+        record.add(rewrite)
+    editor = Editor(WorkingCopy(reference, edited.summary.weight_bytes, record), settings)
+    user_pins = editor.analysis.opaque = names.pinned_by_user(settings, record.source_nodes)
+    editor.pinned = user_pins | names.pinned_by_side_files(settings)
+    engine = Engine(editor, progress)
+
+    with _stage(Stage.BIND, editor, progress):
+        bind_inputs(editor, shapes)
+        _check_dynamic_shapes(editor, shapes, progress)
+    with _stage(Stage.SIMPLIFY, editor, progress):
+        engine.sweep(Stage.SIMPLIFY, SIMPLIFY_RULES)
+        require_no_broken_node(editor, shapes)
+    nodes_after_simplify = _node_count(editor)
+    model = finish(editor)
+
+    source.require_unchanged()
+    return Prepared(
+        model=model,
+        reference=reference,
+        record=record,
+        shapes=shapes,
+        settings=names.translated(shapes.apply(settings), model, record),
+        problems=(*shapes.problems, *editor.problems, *names.side_file_problems(settings, record)),
+        nodes_after_simplify=nodes_after_simplify,
+    )
+
+
+@contextmanager
+def _stage(stage: Stage, editor: Editor, progress: Progress) -> Iterator[None]:
+    before = _node_count(editor)
+    progress(ProgressEvent(stage, 0, before, "nodes"))
+    yield
+    after = _node_count(editor)
+    message = f"{after:,} nodes" if after == before else f"{before:,} nodes became {after:,}"
+    progress(ProgressEvent(stage, before, before, message, finished=True))
+
+
+def _node_count(editor: Editor) -> int:
+    return sum(1 for _ in walk(editor.graph))
+
+
+def _require_convertible(source: Source) -> None:
+    if source.problems:
+        raise OmforgeError(*source.problems)
+    if (opset := source.model.opset_imports.get("", OLDEST_OPSET)) < OLDEST_OPSET:
+        raise OmforgeError(
+            Diagnostic(
+                code="model.opset-too-old",
+                summary=f"The model uses opset {opset}, and omforge reads {OLDEST_OPSET} and later.",
+                cause="Before that, operators broadcast by other rules, and no runtime can check the result.",
+                fix="Export the model again with opset 11 or later.",
+            )
+        )
+
+
+def _check_dynamic_shapes(editor: Editor, shapes: InputShapes, progress: Progress) -> None:
+    """A static shape is checked by the sweep itself. An axis with no bounds is probed at sizes of our own."""
+    if len(shapes.cases) == 1 or not (broken := check_every_case(editor, shapes, progress)):
+        return
+    if shapes.geared or not any(-1 in shape for shape in shapes.declared.values()):
+        raise SettingsError(*broken)
+    editor.problems += (replace(problem, severity=Severity.WARNING) for problem in broken)

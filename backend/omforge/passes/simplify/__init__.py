@@ -1,0 +1,1 @@
+"""Rules that make the graph smaller and keep its results."""

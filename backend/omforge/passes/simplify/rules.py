@@ -1,0 +1,62 @@
+"""The simplify rules, in the order in which each node meets them."""
+
+from omforge.passes.simplify import (
+    affine,
+    arithmetic,
+    broadcasts,
+    casts,
+    clips,
+    concats,
+    folding,
+    no_ops,
+    pads,
+    reshapes,
+    sequences,
+    slices,
+    transposes,
+)
+
+# These never undo what a later stage does on purpose, so they can clear up behind it.
+TIDY_RULES = (
+    folding.inline_function,
+    casts.drop_cast,
+    no_ops.drop_shape_no_op,
+    no_ops.drop_layout_no_op,
+    folding.fold_constants,
+    folding.take_constant_branch,
+    casts.merge_casts,
+    reshapes.merge_reshapes,
+    reshapes.constant_reshape_target,
+    transposes.merge_transposes,
+)
+
+SIMPLIFY_RULES = (
+    no_ops.drop_identity,
+    *TIDY_RULES,
+    folding.decide_comparison,
+    no_ops.drop_neutral_operand,
+    no_ops.drop_decided_where,
+    no_ops.drop_double_negation,
+    no_ops.drop_unused_outputs,
+    reshapes.constant_expand_target,
+    broadcasts.drop_expand_before_broadcast,
+    broadcasts.merge_expands,
+    transposes.merge_transposes_across,
+    transposes.transpose_into_gemm,
+    slices.constant_slice_bounds,
+    slices.merge_slices,
+    concats.merge_concats,
+    concats.rejoin_pieces,
+    concats.pick_from_concat,
+    clips.drop_idle_clip,
+    clips.merge_clips,
+    affine.fold_into_conv,
+    affine.fold_into_gemm,
+    affine.fold_into_batch_norm,
+    arithmetic.merge_constant_operands,
+    arithmetic.add_into_gemm,
+    arithmetic.drop_zero_bias,
+    pads.fold_pad,
+    sequences.split_in_place_of_sequence,
+    sequences.resolve_sequence,
+)
