@@ -69,6 +69,7 @@ class Option:
     default: Any
     name: str = ""
     group: Group = Group.ADVANCED
+    topic: str = ""
 
     @property
     def flag(self) -> str:
@@ -115,3 +116,4 @@ class OptionGroup(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True)
 
     group: ClassVar[Group]
+    topic: ClassVar[str] = ""  # a heading within the group

@@ -1,6 +1,6 @@
 """The raw GE keys of the init and build maps, as the typed options that they stand for."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from omforge.diagnostics import SettingsError
@@ -66,3 +66,12 @@ def fold_option_maps(settings: Settings) -> Settings:
                 rest = {other: value for other, value in getattr(settings, name).items() if other != key}
                 settings = settings.updated(typed | {name: rest})
     return settings
+
+
+def without_keys_of(settings: Settings, names: Collection[str]) -> Settings:
+    """The settings without the GE keys that stand for these options, which are about to be set anew."""
+    stale = {key for key, option in BY_GE_KEY.items() if option.name in names}
+    maps = {name: getattr(settings, name) for name in GE_MAPS.values()}
+    return settings.updated(
+        {name: {key: table[key] for key in table if key not in stale} for name, table in maps.items()}
+    )

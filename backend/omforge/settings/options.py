@@ -96,7 +96,7 @@ def _declared(group: type[OptionGroup]) -> dict[str, Option]:
     for name, field in group.model_fields.items():
         option: Option = field.metadata[0]
         atc = option.atc and replace(option.atc, flag=option.atc.flag or name)
-        options[name] = replace(option, name=name, group=group.group, atc=atc)
+        options[name] = replace(option, name=name, group=group.group, topic=group.topic, atc=atc)
     return options
 
 

@@ -11,9 +11,14 @@ _LOOKALIKES = str.maketrans("、。【】“”‘’〜−–—\u3000\u00a0", 
 _PLAIN = _FULL_WIDTH | _LOOKALIKES
 
 
+def ascii_punctuation(text: str) -> str:
+    """The text with ASCII in place of a Chinese keyboard's punctuation."""
+    return text.translate(_PLAIN)
+
+
 def plain(text: str) -> str:
-    """The text with ASCII in place of a Chinese keyboard's punctuation, without outer blanks or quotes."""
-    text = text.translate(_PLAIN).strip()
+    """The text with ASCII punctuation, and without outer blanks or quotes."""
+    text = ascii_punctuation(text).strip()
     quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" and text[0] not in text[1:-1]
     return text[1:-1].strip() if quoted else text
 

@@ -22,6 +22,7 @@ from omforge.settings.shapes import Shape
 
 class RawOptions(OptionGroup):
     group = Group.ADVANCED
+    topic = "Raw keys"
 
     init_options_map: dict[str, str] = option(
         "GE init options",
@@ -51,6 +52,7 @@ class RawOptions(OptionGroup):
 
 class AdvancedShapeOptions(OptionGroup):
     group = Group.ADVANCED
+    topic = "Shapes and layouts"
 
     input_shape_map: tuple[Shape, ...] = option(
         "Shapes by position",
@@ -92,6 +94,7 @@ class AdvancedShapeOptions(OptionGroup):
 
 class AdvancedTypeOptions(OptionGroup):
     group = Group.ADVANCED
+    topic = "Types and compression"
 
     optypelist_for_implmode: tuple[str, ...] = option(
         "Operators for the variant",

@@ -19,6 +19,7 @@ from omforge.settings.kinds.scalars import Choice, File, Integer, Switch, Text
 
 class OptimiserOptions(OptionGroup):
     group = Group.ADVANCED
+    topic = "Optimisation and memory"
 
     oo_level: str | None = option(
         "Optimisation level",
@@ -97,6 +98,7 @@ class OptimiserOptions(OptionGroup):
 
 class ScheduleOptions(OptionGroup):
     group = Group.ADVANCED
+    topic = "Scheduling"
 
     enable_single_stream: bool | None = option(
         "Run on one stream",
@@ -154,6 +156,7 @@ class ScheduleOptions(OptionGroup):
 
 class MachineOptions(OptionGroup):
     group = Group.ADVANCED
+    topic = "Host and cores"
 
     host_env_os: str | None = option(
         "Host system",

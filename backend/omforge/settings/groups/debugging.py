@@ -8,6 +8,7 @@ from omforge.settings.kinds.scalars import Choice, File, Folder, Place, Switch, 
 
 class DebuggingOptions(OptionGroup):
     group = Group.ADVANCED
+    topic = "Logs, caches and debugging"
 
     log: str | None = option(
         "Log level",

@@ -38,7 +38,7 @@ class FusionOptions(OptionGroup):
     plugin_custom_ops: tuple[str, ...] = option(
         "Fused operators",
         "Patterns to replace with one vendor operator each, before atc sees the model.",
-        Choices({"All": ", ".join(ALL_FUSIONS), "None": "no fused operators", **FUSIONS}),
+        Choices({"All": "just " + ", ".join(ALL_FUSIONS), "None": "no fused operators", **FUSIONS}),
         lite=Lite(CONTEXT, "plugin_custom_ops"),
     )
     enable_custom_fusion_pattern: dict[str, tuple[str, ...]] = option(

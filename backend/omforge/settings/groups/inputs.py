@@ -55,7 +55,8 @@ class InputOptions(OptionGroup):
     dynamic_batch_size: tuple[int, ...] = option(
         "Batch gears",
         "Compiles the model once for each of these batch sizes. The first size of an input is then -1. "
-        "The compiled model takes the batch size as one more input, and needs the memory of the largest gear.",
+        "The compiled model takes the batch size as one more input, "
+        "and needs the memory of the largest gear.",
         BatchGears(),
         Atc("ge.dynamicBatchSize", BUILD, products=NOT_IPV350),
         Lite(PARAM, "dynamic_batch_size"),

@@ -61,11 +61,13 @@ def shape_option(settings: Settings, name: str) -> str:
 
 def check_filled(settings: Settings, summary: ModelSummary, filled: FilledShapes) -> Iterator[Diagnostic]:
     """Ranks, and the sizes that are still open or were filled in."""
+    if unsized := [
+        port for port in summary.inputs if (shape := filled.shapes[port.name]) is None or None in shape
+    ]:
+        yield _open_sizes(unsized, filled)
     for port in summary.inputs:
         shape = filled.shapes[port.name]
-        if shape is None or None in shape:
-            yield _open_size(port, shape)
-        elif port.shape is not None and len(shape) != len(port.shape):
+        if shape is not None and port.shape is not None and len(shape) != len(port.shape):
             yield Diagnostic(
                 code="input.wrong-rank",
                 summary=f"Input {quote(port.name)} has {len(port.shape)} dimension(s), "
@@ -80,7 +82,7 @@ def check_filled(settings: Settings, summary: ModelSummary, filled: FilledShapes
             code="input.batch-of-one",
             summary="The open batch size of "
             f"{listing(dict.fromkeys(quote(name) for name, _ in filled.batch_of_one), 4)} was set to 1.",
-            fix="For another size, set input_shape. For several, use batch gears.",
+            fix="For another size, give the input's shape. For several, use batch gears.",
             option="input_shape",
         )
     for name, axes in filled.disputed.items():
@@ -94,27 +96,24 @@ def check_filled(settings: Settings, summary: ModelSummary, filled: FilledShapes
         )
 
 
-def _open_size(port: Port, shape: tuple[int | Range | None, ...] | None) -> Diagnostic:
-    if shape is None:
-        return Diagnostic(
-            code="input.open-size",
-            summary=f"Input {quote(port.name)} has no shape.",
-            cause="The model does not even say how many dimensions it has.",
-            fix=f'Give its shape in input_shape, as in "{port.name}:1,3,224,224".',
-            option="input_shape",
-        )
-    names = {axis: symbol(port, axis) for axis, size in enumerate(shape) if size is None}
-    places = listing(
-        f"axis {axis} ({quote(name)})" if name else f"axis {axis}" for axis, name in names.items()
-    )
-    template = tuple(
-        f"<{names[axis] or 'size'}>" if axis in names else size for axis, size in enumerate(shape)
-    )
+def _open_sizes(ports: list[Port], filled: FilledShapes) -> Diagnostic:
+    """One problem for all of them, since inputs mostly share their open sizes."""
+    places, templates = {}, []
+    for port in ports:
+        shape: list[object] = list(filled.shapes[port.name] or ())
+        if not shape:
+            places[f"the whole shape of {quote(port.name)}"] = None
+        for axis in [axis for axis, size in enumerate(shape) if size is None]:
+            name = symbol(port, axis)
+            places[quote(name) if name else f"axis {axis} of {quote(port.name)}"] = None
+            shape[axis] = f"<{name or 'size'}>"
+        templates.append(f"{port.name}:{','.join(map(str, shape)) or '<sizes>'}")
     return Diagnostic(
         code="input.open-size",
-        summary=f"Input {quote(port.name)} needs a size for {places}.",
-        cause="The model leaves that open, and atc must be told.",
-        fix=f'Set input_shape to "{port.name}:{shape_text(template)}". A range such as 1~512, or -1 with gears, lets it vary.',
+        summary=f"A size is needed for {listing(places, 6)}.",
+        cause=f"The model leaves that open in {listing((quote(port.name) for port in ports), 6)}.",
+        fix=f'Enter it under Inputs, or pass --input-shape "{";".join(templates[:6])}". '
+        "A range such as 1~512, or gears, let it vary.",
         option="input_shape",
     )
 
@@ -149,7 +148,7 @@ def check_against_model(
 
 
 def misleads_atc(name: str) -> bool:
-    """atc searches the whole flag, names and all, for the ';' between inputs and the marks of a dynamic size."""
+    """atc searches the whole flag, names and all, for separators and the marks of a dynamic size."""
     return any(mark in name for mark in (";", "~", "-1"))
 
 

@@ -1,0 +1,43 @@
+"""The target chip, for the toolbar."""
+
+from typing import cast
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QStandardItem, QStandardItemModel
+
+from omforge.chips.socs import PRODUCT_TITLES, all_chips
+from omforge.settings.options import OPTIONS
+from omforge_gui import theme
+from omforge_gui.form.widgets import ComboBox
+
+
+class ChipPicker(ComboBox):
+    """The chips under their product lines. None is chosen until the user chooses."""
+
+    chosen = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        option = OPTIONS["soc_version"]
+        self.setAccessibleName(option.label)
+        self.setToolTip(theme.tooltip(f"{option.help}\n{option.vendor_names}"))
+        self.setPlaceholderText("Choose a chip")
+        self.setMinimumContentsLength(14)
+        self.setStyleSheet("combobox-popup: 0")  # a list that scrolls, and not one as tall as the screen
+        items = cast(QStandardItemModel, self.model())
+        for product, title in PRODUCT_TITLES.items():
+            heading = QStandardItem(title)
+            heading.setEnabled(False)
+            heading.setFont(theme.heading_font())
+            items.appendRow(heading)
+            for chip in all_chips().values():
+                if chip.product == product:
+                    item = QStandardItem(chip.name)
+                    facts = [title, f"{chip.ai_cores or 'unknown'} AI cores", *["bfloat16"] * chip.bf16]
+                    item.setToolTip(", ".join(facts))
+                    items.appendRow(item)
+        self.set_chip(None)
+        self.textActivated.connect(self.chosen)
+
+    def set_chip(self, name: str | None) -> None:
+        self.setCurrentIndex(self.findText(name) if name else -1)
