@@ -1,13 +1,16 @@
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import onnx
 import pytest
 
+from omforge.accuracy.verify import verify
 from omforge.settings.dialects.files import read_settings_file
 from omforge.settings.options import OPTIONS
+from omforge.views.verification import Verdict, Verification
 from tests.support.atc import build_bundle, hide_cann, install_atc, recorded_call
 
 CHIP = ("--soc-version", "Ascend310P3")
@@ -114,6 +117,17 @@ def test_a_model_that_atc_would_refuse_is_written_with_status_3(omforge):
     errors = [problem for problem in result.json["problems"] if problem["severity"] == "error"]
     assert (result.status, errors[0]["nodes"]) == (3, ["shift"])
     assert Path("out/build.sh").is_file()
+
+
+def test_a_failed_verification_is_reported_and_nothing_is_written(omforge, monkeypatch):
+    def mismatch(source, settings, prepared, progress):
+        return replace(
+            verify(source, settings, prepared, progress), verification=Verification(Verdict.FAILED, "No.")
+        )
+
+    monkeypatch.setattr("omforge.accuracy.verify.verify", mismatch)
+    result = omforge(*CONVERT, *CHIP, *SHAPE, "--json")
+    assert (result.status, result.json["verification"], Path("out").exists()) == (1, "failed", False)
 
 
 def with_external_data(location):

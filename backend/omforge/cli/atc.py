@@ -93,7 +93,7 @@ def _checked(imported: Imported) -> tuple[Path, Settings]:
         raise SettingsError(*map(_as_error_if_missing, problems))
     show_problems(problems)
     places = {
-        name: str(Path(text).absolute())
+        name: str(Path.cwd() / os.path.expanduser(text))  # noqa: PTH111 (Path raises for '~draft')
         for name, text in imported.settings.changed().items()
         if isinstance(OPTIONS[name].kind, Folder) or name in ("om_file_path", "check_report")
     }

@@ -26,7 +26,8 @@ def read(text):
         f"# 配置\n{CONTEXT}  # a=b\n; c\n"
         "input_shape=x:[1,3];y:[2]  # 形状\n"
         f"{CONTEXT}precision_mode=enforce_fp32",
-        "【ascend_context】\n＃ 注释\ninput_shape＝“x：【1，3】；y：［2］”\nprecision_mode＝enforce_fp32\u3000",
+        "【ascend_context】\n＃ 注释\ninput_shape＝“x：【1，3】；y：［2］”\n"
+        "precision_mode＝enforce_fp32\u3000",
     ],
 )
 def test_every_syntax_reads_the_same(text):
@@ -95,6 +96,14 @@ def test_keys_reach_their_options():
             f"{PARAM}buffer_optimize=off_optimise",
             "settings.misspelt-value",
             {"buffer_optimize": "off_optimize"},
+        ),
+        (f"{CONTEXT}input_shape=x:1,3", "mslite.context-shape", {"input_shape": "x:1,3"}),
+        (f"{CONTEXT}input_shape=x:[1~8]", "mslite.context-shape", {"input_shape": "x:1~8"}),
+        (f"{CONTEXT}input_shape=x:[-1,3,8,8]", "mslite.context-shape", {"input_shape": "x:-1,3,8,8"}),
+        (
+            f"{CONTEXT}input_shape=x:[-1,128]\ndynamic_dims=[1],[2]",
+            "mslite.context-shape",
+            {"input_shape": "x:-1,128", "dynamic_batch_size": "1,2"},
         ),
         (f"{PARAM}dynamic_dims=1;2", "mslite.ignored-key", {"dynamic_dims": "1;2"}),
         (f"{CONTEXT}provider=ge", "settings.not-carried", {}),

@@ -1,4 +1,4 @@
-"""`dynamic_dims` of Lite's [ascend_context], where ';' parts inputs and `[1~4]` stands for four gears."""
+"""Shapes and gears in Lite's [ascend_context], where ';' parts inputs and `[1~4]` stands for four gears."""
 
 import math
 import re
@@ -42,6 +42,18 @@ def context_gears(text: str, shapes: Mapping[str, Shape]) -> tuple[str, tuple[An
         if all(len(shape) == 4 and shape.count(-1) == 2 and shape[0] != -1 for shape in dynamic.values()):
             return "dynamic_image_size", gears[0]
     return "dynamic_dims", tuple(sum(parts, ()) for parts in zip(*gears, strict=True))
+
+
+def context_shape_fault(text: str, shapes: Mapping[str, Shape], *, has_profiles: bool) -> str:
+    """What of these shapes the section does not take, though the others do. Empty if there is nothing."""
+    if plain(text).count("[") < len(shapes):
+        return "a shape without square brackets"
+    if any(not shape or any(isinstance(size, Range) for size in shape) for shape in shapes.values()):
+        return "a range or a scalar"
+    ranks = {len(shape) for shape in shapes.values() if -1 in shape}
+    if ranks and not has_profiles:
+        return "a size of -1 without dynamic_dims"
+    return "a size of -1 in an input that does not have four axes" if ranks - {4} else ""
 
 
 def _profiles(group: str) -> list[Shape]:

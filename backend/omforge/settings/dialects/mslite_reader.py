@@ -15,7 +15,7 @@ from omforge.settings.dialects.mslite import (
     PARAM_SECTION,
     RUNTIME_FILE_KEYS,
 )
-from omforge.settings.dialects.mslite_gears import context_gears
+from omforge.settings.dialects.mslite_gears import context_gears, context_shape_fault
 from omforge.settings.dialects.mslite_lines import Entry, read_sections
 from omforge.settings.dialects.paths import with_files
 from omforge.settings.dialects.results import Imported
@@ -31,6 +31,7 @@ _MAPS = {
 _TYPED_KEYS = {option.lite.key: option for option in OPTIONS.values() if option.lite and option.lite.key}
 _RUNTIME_KEYS = {key: OPTIONS[name] for name, key in RUNTIME_FILE_KEYS.items()}
 _FOLDER_IN_JSON = {"dump_path": ("dump", "dump_path"), "profiling_path": ("profiler", "output")}
+_READ_ANYWAY = "It was read all the same, and an export puts it where it works."
 # From the lowest precedence to the highest.
 SECTIONS = (*sorted(_MAPS, key=lambda section: section == BUILD_SECTION), PARAM_SECTION, CONTEXT_SECTION)
 
@@ -60,6 +61,8 @@ class _Reader:
                     self._raw(name, key, entry)
                 else:
                     self._typed(name, key, entry)
+        if context := sections.get(CONTEXT_SECTION):
+            self._check_context_shape(context.entries)
         settings = with_files(Settings.model_validate(self._values), self._folder.joinpath)
         return Imported(None, settings, self._findings.problems, self._findings.faulty)
 
@@ -116,12 +119,19 @@ class _Reader:
     def _check_place(self, section: str, key: str, option: Option, entry: Entry) -> None:
         if not (option.lite and option.lite.key == key and section in option.lite.sections):
             summary = f"Lite does not take {key} in [{section}]."
-            fix = "It was read all the same, and an export puts it where it works."
-            self._findings.repaired(entry.line, "mslite.wrong-section", summary, fix, option.name)
+            self._findings.repaired(entry.line, "mslite.wrong-section", summary, _READ_ANYWAY, option.name)
         elif key == "dynamic_dims":
             summary = "Lite stores dynamic_dims from this section but never uses it."
             fix = "It was read all the same, and an export spells it ge.dynamicDims."
             self._findings.note(entry.line, "mslite.ignored-key", summary, fix, option.name)
+
+    def _check_context_shape(self, entries: dict[str, Entry]) -> None:
+        entry, shapes = entries.get("input_shape"), self._values.get("input_shape", {})
+        if entry is None or self._lines.get("input_shape") != entry.line:
+            return
+        if fault := context_shape_fault(entry.text, shapes, has_profiles="dynamic_dims" in entries):
+            summary = f"In [{CONTEXT_SECTION}] Lite refuses {fault}."
+            self._findings.repaired(entry.line, "mslite.context-shape", summary, _READ_ANYWAY, "input_shape")
 
     def _profiles(self, entry: Entry) -> None:
         try:
