@@ -57,6 +57,6 @@ def deviation(expected: NDArray[Any], actual: NDArray[Any]) -> Deviation:
             wanted, difference = np.where(finite, wanted, 0), np.where(finite, difference, 0)
         magnitude = np.abs(wanted)
         ordinary = magnitude * (wanted > _MASK_LEVEL)
-        typical = float(ordinary.sum(dtype=np.float64)) / max(1, np.count_nonzero(ordinary))
+        typical = float(ordinary.sum(dtype=np.float64)) / max(1, int(np.count_nonzero(ordinary)))
         error = difference / (magnitude + (typical + _DENORMAL))
         return Deviation(float(error.max()), float(error.mean()), float(difference.max()))

@@ -125,13 +125,13 @@ def _constant_shift(node: ir.Node, slot: int) -> int | None:
 
 
 def _dims(value: ir.Value | None) -> list[int | None]:
-    tensor = value and ir.convenience.get_const_tensor(value)
+    tensor = None if value is None else ir.convenience.get_const_tensor(value)
     shape = tensor.shape if tensor is not None else value and value.shape
     return [dim if isinstance(dim, int) else None for dim in shape or ()]
 
 
 def _scalar(value: ir.Value | None) -> int | None:
-    tensor = value and ir.convenience.get_const_tensor(value)
+    tensor = None if value is None else ir.convenience.get_const_tensor(value)
     if tensor is None or tensor.size != 1 or not tensor.dtype.is_integer():
         return None
     return int(tensor.numpy().item())

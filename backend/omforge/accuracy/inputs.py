@@ -115,7 +115,7 @@ class InputSampler:
                 return rest[0] if style is Style.TYPICAL else min(rest)
         return 1
 
-    def _within_range(self, name: str, values: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
+    def _within_range(self, name: str, values: NDArray[Any], rng: np.random.Generator) -> Any:
         use, dtype = self._uses[name], self._dtypes[name]
         low, high = self._ranges[name]
         if use.role not in (Role.DATA, Role.INDEX, Role.POSITIVE, Role.COUNT):

@@ -151,9 +151,9 @@ class Runnable:
 def forget_shapes(graph: onnx.GraphProto) -> None:
     """An export's recorded shapes may be stale, or of another batch size, and onnxruntime trusts them."""
     del graph.value_info[:]
-    for output in graph.output:
-        if output.type.HasField("tensor_type"):
-            output.type.tensor_type.ClearField("shape")
+    for port in (*graph.input, *graph.output):
+        if port.type.HasField("tensor_type"):
+            port.type.tensor_type.ClearField("shape")
     for node in graph.node:
         for inner in subgraphs_of(node):
             forget_shapes(inner)

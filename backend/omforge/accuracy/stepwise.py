@@ -1,0 +1,137 @@
+"""Tells a wrong rewrite from a model that magnifies rounding.
+
+Once two runs have drifted apart, nothing further on can be compared. So each tensor that differs is remade
+by the prepared model from the reference's own values of the tensors just before it. What differs even then is
+held against how far the reference moves when the numbers of that one step are nudged by a rounding error. A
+sensitive step thus excuses only itself, and never a fault before or after it.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import onnx
+
+from omforge.accuracy.compare import Deviation, deviation
+from omforge.accuracy.fragment import Fragment
+from omforge.accuracy.pair import Pair
+from omforge.accuracy.runnable import Segment, value_tap
+from omforge.model.run import Arrays, InputsRefusedError
+
+# A step may differ by this many times its own sensitivity.
+_MARGIN = 10.0
+_NUDGED_RUNS = 4
+_NUDGE: dict[int, float] = {
+    onnx.TensorProto.FLOAT: 2.0**-22,
+    onnx.TensorProto.DOUBLE: 2.0**-22,
+    onnx.TensorProto.FLOAT16: 2.0**-10,
+}
+_ELEMENTS_AT_ONCE = 1 << 25
+
+
+@dataclass(frozen=True)
+class WrongTensor:
+    """The node names are those of the one step that makes it."""
+
+    name: str
+    deviation: Deviation
+    shapes: tuple[tuple[int, ...], tuple[int, ...]]
+    reference_nodes: tuple[str, ...]
+    prepared_nodes: tuple[str, ...]
+
+
+def first_wrong_tensor(
+    pair: Pair, feeds: Arrays, expected: Arrays, differing: list[str]
+) -> WrongTensor | None:
+    """Leaves other models loaded in the pair's runners."""
+    for targets in _batches(pair, expected, differing):
+        if wrong := _check_steps(pair, feeds, targets):
+            return wrong
+    return None
+
+
+def _batches(pair: Pair, expected: Arrays, names: list[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    held: set[str] = set()
+    elements = 0
+    for name in names:
+        needed = {name}.union(
+            *(side.segment([name], pair.pinnable).pins for side in (pair.reference, pair.prepared))
+        )
+        elements += sum(math.prod(pair.shape(tensor, expected)) for tensor in needed - held)
+        held |= needed
+        batch.append(name)
+        if elements > _ELEMENTS_AT_ONCE:
+            yield batch
+            batch, held, elements = [], set(), 0
+    if batch:
+        yield batch
+
+
+def _check_steps(pair: Pair, feeds: Arrays, targets: list[str]) -> WrongTensor | None:
+    bench = pair.bench
+    steps = pair.prepared.segment(targets, pair.pinnable)
+    needed = sorted(steps.pins.union(targets, pair.reference.segment(targets, pair.pinnable).pins))
+    bench.reference.load(pair.reference.tapped(needed), bench.root)
+    truth = feeds | bench.reference.result(bench.reference.run(feeds, needed))
+
+    pinned = pair.for_prepared({name: truth[name] for name in steps.pins.union(feeds)})
+    bench.prepared.load(pair.prepared.cut(steps, pinned).SerializeToString(), bench.root)
+    actual = bench.prepared.result(bench.prepared.run(pinned))
+
+    found = {name: deviation(truth[name], actual[value_tap(name)]) for name in targets}
+    allowed = {name: pair.step_tolerance(name) for name in targets}
+    doubtful = [name for name in targets if not found[name].within(allowed[name])]
+    if not doubtful:
+        return None
+    noise = _sensitivity(pair, pair.reference.segment(doubtful, pair.pinnable), feeds, truth)
+    for name in doubtful:
+        if not any(found[name].within(allowed[name], moved, _MARGIN) for moved in noise[name]):
+            before, after = (
+                tuple(node.name for node in reversed(side.segment([name], pair.pinnable).nodes) if node.name)
+                for side in (pair.reference, pair.prepared)
+            )
+            shapes = truth[name].shape, actual[value_tap(name)].shape
+            return WrongTensor(name, found[name], shapes, before, after)
+    return None
+
+
+def _sensitivity(pair: Pair, steps: Segment, feeds: Arrays, truth: Arrays) -> dict[str, list[Deviation]]:
+    """How far each target moved in each of a few nudged runs of the reference's steps."""
+    runner = pair.bench.reference
+    pinned = {name: truth[name] for name in steps.pins.union(feeds)}
+    model = pair.reference.cut(steps, pinned)
+    _nudge_operands(model, pair.reference.fragment)
+    runner.load(model.SerializeToString(), pair.bench.root)
+    noise: dict[str, list[Deviation]] = {name: [] for name in steps.targets}
+    for _ in range(_NUDGED_RUNS):
+        try:
+            nudged = runner.result(runner.run(pinned))
+        except InputsRefusedError:  # the nudge changed a shape, which says nothing about values
+            continue
+        for name in steps.targets:
+            if math.isfinite((moved := deviation(truth[name], nudged[value_tap(name)])).worst):
+                noise[name].append(moved)
+    return noise
+
+
+def _nudge_operands(model: onnx.ModelProto, f: Fragment) -> None:
+    """Multiplies each computed float by a factor next to 1 that changes from run to run.
+
+    Whole numbers stay as they are: masks, counts and indices held as floats have no rounding error.
+    """
+    graph = onnx.shape_inference.infer_shapes(model).graph
+    dtypes = {info.name: info.type.tensor_type.elem_type for info in (*graph.input, *graph.value_info)}
+    nudged = {node.output[0]: node.output[0] for node in graph.node if node.op_type == "Constant"}
+    nodes: list[onnx.NodeProto] = []
+    for node in graph.node:
+        for name in node.input:
+            if name not in nudged and (size := _NUDGE.get(dtypes.get(name, 0))):
+                x = f.Cast(name, to=onnx.TensorProto.FLOAT)
+                noise = f.RandomUniformLike(x, low=-size, high=size, seed=float(len(nudged)))
+                fractional = f.Cast(f.Less(f.Floor(x), x), to=onnx.TensorProto.FLOAT)
+                nudged[name] = f.Mul(name, f.Cast(f.Add(f.Mul(noise, fractional), 1.0), to=dtypes[name]))
+        node.input[:] = [nudged.get(name, name) for name in node.input]
+        nodes += [*f.take(), node]
+    del model.graph.node[:]
+    model.graph.node.extend(nodes)

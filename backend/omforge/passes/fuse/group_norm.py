@@ -1,0 +1,103 @@
+"""Group normalisation and its SiLU as NPUGroupNormSilu."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import onnx_ir as ir
+
+from omforge.model.analysis.dims import Shape
+from omforge.model.graphs import attribute, given_inputs
+from omforge.model.tensors import Array
+from omforge.passes import build
+from omforge.passes.editor import Editor
+from omforge.passes.fuse.chip_limits import missing_on_chip, over_limit, wrong_type
+from omforge.passes.fuse.match import Match, Trail, both_orders, first
+
+_OPERATOR = "NPUGroupNormSilu"
+
+
+class _Core(NamedTuple):
+    """`norm` has the epsilon, and a scale and a bias for each group or each channel."""
+
+    norm: ir.Node
+    groups: int
+    build_input: Callable[[], ir.Value]
+
+
+def find_group_norm(node: ir.Node, editor: Editor) -> Match | None:
+    """Reshape, InstanceNormalization, Reshape, Mul, Add and SiLU -> NPUGroupNormSilu."""
+    trail, result = Trail(editor), node.outputs[0]
+    activated = _take_silu(trail, node)
+    scaled, beta = trail.take_with_constant(trail.past_casts(activated or result), "Add")
+    normalised, gamma = trail.take_with_constant(scaled, "Mul")
+    shape = editor.facts(normalised).shape or ()
+    core = _take_core(trail, trail.past_casts(normalised), shape)
+    if core is None or shape != editor.facts(result).shape:
+        return None
+    factor, offset = _per_channel(editor, gamma, shape, 1), _per_channel(editor, beta, shape, 0)
+    own = [editor.facts(value).tensor for value in given_inputs(core.norm)[1:]]
+    if factor is None or offset is None or None in own:
+        return None
+    dtype = editor.facts(core.norm.outputs[0]).dtype
+
+    def fused() -> ir.Value:
+        scale, bias = (
+            np.repeat(t.numpy().astype(np.float64), len(factor) // t.size) for t in own if t is not None
+        )
+        weights = (editor.constant(array, dtype) for array in (scale * factor, bias * factor + offset))
+        attributes = {"num_groups": core.groups, "eps": float(attribute(core.norm, "epsilon", 1e-5))}
+        output = editor.add_node(_OPERATOR, [core.build_input(), *weights], attributes, outputs=3).outputs[0]
+        return build.cast(editor, output, editor.facts(result).dtype or ir.DataType.FLOAT)
+
+    refusal = (
+        missing_on_chip(_OPERATOR, editor.settings)
+        or wrong_type(_OPERATOR, dtype, editor.settings)
+        or over_limit(_OPERATOR, "a rank", len(shape), 8)
+        or ("" if activated else f"No SiLU follows it, and {_OPERATOR} always applies one.")
+    )
+    return Match(_OPERATOR, trail.nodes, fused, refusal)
+
+
+def _take_silu(trail: Trail, node: ir.Node) -> ir.Value | None:
+    for x, gate in both_orders(node) if node.op_type == "Mul" else ():
+        if (sigmoid := trail.editor.producer(gate, "Sigmoid")) and first(sigmoid) is x:
+            trail.nodes += [node, sigmoid]
+            return x
+    return None
+
+
+def _take_core(trail: Trail, value: ir.Value, shape: Shape) -> _Core | None:
+    editor = trail.editor
+    if len(shape) < 2 or not isinstance(channels := shape[1], int):
+        return None
+    if whole := trail.take(value, "GroupNormalization"):
+        return _Core(whole, attribute(whole, "num_groups"), lambda: first(whole))
+    ungroup = trail.take(value, "Reshape")
+    norm = ungroup and trail.take(first(ungroup), "InstanceNormalization")
+    if ungroup is None or norm is None:
+        return None
+    grouped = editor.facts(first(norm)).shape or ()
+    if len(grouped) < 3 or grouped[0] != shape[0] or not isinstance(groups := grouped[1], int):
+        return None
+
+    def ungrouped_input() -> ir.Value:
+        group = editor.producer(first(norm), "Reshape")
+        if group and editor.facts(first(group)).shape == shape:
+            return first(group)
+        return editor.rebuild(ungroup, [first(norm), *ungroup.inputs[1:]])[0]
+
+    return _Core(norm, groups, ungrouped_input) if groups and channels % groups == 0 else None
+
+
+def _per_channel(editor: Editor, constant: ir.Value | None, shape: Shape, neutral: int) -> Array | None:
+    """One number for each channel, unless the constant varies along another axis."""
+    channels = shape[1]
+    assert isinstance(channels, int)
+    tensor = editor.facts(constant).tensor
+    if tensor is None:
+        return np.full(channels, neutral, np.float64)
+    aligned = (1,) * (len(shape) - len(tensor.shape)) + tuple(tensor.shape.numpy())
+    if tensor.size != aligned[1]:
+        return None
+    return np.broadcast_to(tensor.numpy().astype(np.float64).ravel(), channels)
