@@ -5,6 +5,8 @@ import importlib
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 # Debian names a library's package after its file (libxcb-cursor.so.0 is in libxcb-cursor0), except these.
@@ -29,6 +31,25 @@ def why_qt_cannot_start() -> str | None:
         return "There is no display for the window: start it on a desktop, or use `omforge convert`."
     faults = [_plugin_fault(platform) for platform in platforms]
     return faults[0] if all(faults) else None
+
+
+@contextmanager
+def leaving_instead_of_aborting() -> Iterator[None]:
+    """For making the application: whether a display answers is known only once Qt has tried it."""
+    from PySide6.QtCore import QtMsgType, qInstallMessageHandler
+
+    heard: list[str] = []
+
+    def hear(kind: QtMsgType, _: object, message: str) -> None:
+        heard.append(message)
+        if kind == QtMsgType.QtFatalMsg:
+            reason = heard[0].strip().splitlines()[0]
+            print(f"The window cannot be opened: check your display, as Qt says '{reason}'.", file=sys.stderr)
+            os._exit(1)  # Qt aborts as soon as this returns
+
+    qInstallMessageHandler(hear)
+    yield
+    qInstallMessageHandler(None)
 
 
 def explain_load_failure(message: str) -> str:

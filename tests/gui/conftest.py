@@ -28,3 +28,12 @@ def _no_leaked_worker(qapp):
         process.kill()
         process.waitForFinished()
     assert not leaked, "A worker outlived its test."
+
+
+@pytest.fixture
+def user(qtbot, user_folder, _no_leaked_worker):
+    from tests.support.window import User
+
+    user = User(qtbot, user_folder).start()
+    yield user
+    user.quit()

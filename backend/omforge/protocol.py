@@ -1,0 +1,189 @@
+"""What the window and the worker say to each other.
+
+A frame is a four-byte length, the name of a message class, a line break and the message as JSON.
+The worker runs one job at a time, and ends each with `Finished`. Queries are answered meanwhile.
+"""
+
+import struct
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import TypeAdapter
+
+from omforge.diagnostics import Diagnostic
+from omforge.memory import collector_paused
+from omforge.settings.model_summary import ModelSummary
+from omforge.settings.options import Settings
+from omforge.views.details import NodeDetails
+from omforge.views.progress import ProgressEvent
+from omforge.views.report import Report
+from omforge.views.rules import Vocabulary
+from omforge.views.scene import Changes, Graph, Scene
+
+
+@dataclass(frozen=True)
+class WriteExample:
+    revision: int
+    folder: Path
+
+
+@dataclass(frozen=True)
+class Open:
+    """Read the model afresh and draw it."""
+
+    revision: int
+    model: Path
+
+
+@dataclass(frozen=True)
+class Preview:
+    """Prepare, draw and verify. A revision stands for one state of the settings and the files they name."""
+
+    revision: int
+    model: Path
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Export:
+    revision: int
+    model: Path
+    settings: Settings
+    folder: Path
+
+
+@dataclass(frozen=True)
+class Compile:
+    """Needs only the bundle, so any worker can do it."""
+
+    revision: int
+    folder: Path
+    report: Report
+
+
+@dataclass(frozen=True)
+class Cancel:
+    """Stop the job that is running, if one is."""
+
+
+@dataclass(frozen=True)
+class Describe:
+    graph: Graph
+    name: str
+
+
+@dataclass(frozen=True)
+class Ready:
+    """The worker has paid for its imports."""
+
+
+@dataclass(frozen=True)
+class ExampleWritten:
+    revision: int
+    model: Path
+
+
+@dataclass(frozen=True)
+class SourceRead:
+    """`files` are the model's own and its external data. No setting bears on this or on `SourceDrawn`."""
+
+    model: Path
+    files: tuple[Path, ...]
+    summary: ModelSummary
+    vocabulary: Vocabulary
+    problems: tuple[Diagnostic, ...]
+
+
+@dataclass(frozen=True)
+class SourceDrawn:
+    model: Path
+    scene: Scene
+
+
+@dataclass(frozen=True)
+class InputsKnown:
+    """The model as the settings cut it."""
+
+    revision: int
+    summary: ModelSummary
+
+
+@dataclass(frozen=True)
+class PreparedDrawn:
+    revision: int
+    scene: Scene
+    changes: Changes
+    summary: ModelSummary
+    report: Report
+
+
+@dataclass(frozen=True)
+class Progressed:
+    revision: int
+    event: ProgressEvent
+
+
+@dataclass(frozen=True)
+class Finished:
+    """`problems` are what stopped the job."""
+
+    revision: int
+    report: Report | None = None
+    problems: tuple[Diagnostic, ...] = ()
+
+
+@dataclass(frozen=True)
+class Described:
+    query: Describe
+    details: NodeDetails
+
+
+Job = WriteExample | Open | Preview | Export | Compile
+Request = Job | Cancel | Describe
+Reply = (
+    Ready
+    | ExampleWritten
+    | SourceRead
+    | SourceDrawn
+    | InputsKnown
+    | PreparedDrawn
+    | Progressed
+    | Finished
+    | Described
+)
+
+_LENGTH = struct.Struct("<I")
+_KINDS: dict[bytes, type] = {kind.__name__.encode(): kind for kind in get_args(Request | Reply)}
+
+
+def encode(message: Request | Reply) -> bytes:
+    name = type(message).__name__.encode()
+    body = name + b"\n" + _adapter(name).dump_json(message)
+    return _LENGTH.pack(len(body)) + body
+
+
+class Decoder:
+    """Turns a stream, cut anywhere, back into messages."""
+
+    def __init__(self) -> None:
+        self._pending = bytearray()
+
+    def feed(self, chunk: bytes) -> list[Any]:
+        self._pending += chunk
+        messages = []
+        while len(self._pending) >= _LENGTH.size:
+            end = _LENGTH.size + _LENGTH.unpack_from(self._pending)[0]
+            if len(self._pending) < end:
+                break
+            name, _, body = bytes(self._pending[_LENGTH.size : end]).partition(b"\n")
+            del self._pending[:end]
+            with collector_paused():
+                messages.append(_adapter(name).validate_json(body))
+        return messages
+
+
+@cache
+def _adapter(name: bytes) -> TypeAdapter[Any]:
+    return TypeAdapter(_KINDS[name])

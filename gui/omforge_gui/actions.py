@@ -1,0 +1,167 @@
+"""Every command of the window, once. Menus, toolbar, shortcuts and buttons all come from this table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QApplication, QMenu, QWidget
+
+from omforge.views.scene import Graph
+from omforge_gui import theme
+from omforge_gui.session import status
+
+if TYPE_CHECKING:
+    from omforge_gui.main_window import MainWindow
+
+Key = QKeySequence.StandardKey
+
+
+@dataclass(frozen=True)
+class Command:
+    """`why_not` gives the reason while the command cannot be used. `label` is for buttons."""
+
+    name: str
+    title: str
+    run: Callable[[], object]
+    key: Key | str = ""
+    icon: str = ""
+    why_not: Callable[[], str] = str
+    label: str = ""
+
+
+def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
+    """By menu, then by group."""
+    session, files = window.session, window.files
+
+    def unless(possible: Callable[[], object], reason: str) -> Callable[[], str]:
+        return lambda: "" if possible() else reason
+
+    def copy_command() -> None:
+        QApplication.clipboard().setText(status.command_of(session).text)
+
+    def show_graph(graph: Graph) -> None:
+        window.workspace.graphs.show_graph(graph)
+
+    def on_view(slot: str) -> Callable[[], object]:
+        return lambda: getattr(window.workspace.graphs.view, slot)()
+
+    def toggle(pane: QWidget) -> None:
+        pane.setHidden(not pane.isHidden())
+
+    no_work = unless(lambda: window.has_work, "Open a model first.")
+    no_model = unless(lambda: session.model, "Open a model first.")
+    no_graph = unless(lambda: session.results.source_scene, "There is no graph yet.")
+    no_undo = unless(lambda: session.document.can_undo, "There is nothing to undo.")
+    no_redo = unless(lambda: session.document.can_redo, "There is nothing to redo.")
+    no_job = unless(lambda: session.lane.jobs, "Nothing is running.")
+    no_compile = unless(lambda: session.compiler.job, "No compile is running.")
+    no_command = unless(lambda: not status.command_is_stale(session), "The command is being updated.")
+    # fmt: off
+    return {
+        "&File": [
+            [
+                Command("open", "&Open…", files.open, Key.Open, "folder-open-outline"),
+                Command("example", "Open the &Example", files.open_example, icon="school-outline"),
+                Command("replace", "Replace &Model…", files.replace_model, why_not=no_work),
+            ],
+            [
+                Command("save", "&Save Project", files.save, Key.Save, "content-save-outline", no_work),
+                Command("save_as", "Save Project &As…", files.save_as, "Ctrl+Shift+S", why_not=no_work),
+            ],
+            [
+                Command("import", "&Import Settings…", files.import_settings, "Ctrl+I", "import"),
+                Command("paste", "&Paste an atc Command…", files.paste_settings, "Ctrl+Shift+V", "console"),
+                Command("dialects", "Export Se&ttings…", files.export_settings, "Ctrl+Shift+E", "export",
+                        no_work),
+                Command("image", "Save &Graph as Image…",
+                        lambda: files.save_graph(window.workspace.graphs.view.scene), why_not=no_graph),
+            ],
+            [
+                Command("close", "&Close", files.close, "Ctrl+W", why_not=no_work),
+                Command("quit", "&Quit", window.close, "Ctrl+Q"),
+            ],
+        ],
+        "&Edit": [
+            [
+                Command("undo", "&Undo", session.undo, Key.Undo, "undo", no_undo),
+                Command("redo", "&Redo", session.redo, Key.Redo, "redo", no_redo),
+            ],
+            [
+                Command("find", "&Find in Graph…", on_view("open_find"), Key.Find, "magnify", no_graph),
+                Command("copy_command", "Copy atc &Command", copy_command, "Ctrl+Shift+C", "content-copy",
+                        no_command, "Copy"),
+            ],
+        ],
+        "&View": [
+            [
+                Command("source", "&Source Graph", partial(show_graph, Graph.SOURCE), "Ctrl+1", "", no_work),
+                Command("prepared", "&Prepared Graph", partial(show_graph, Graph.PREPARED), "Ctrl+2", "",
+                        no_work),
+            ],
+            [
+                Command("zoom_in", "Zoom &In", on_view("zoom_in"), Key.ZoomIn, why_not=no_graph),
+                Command("zoom_out", "Zoom &Out", on_view("zoom_out"), Key.ZoomOut, why_not=no_graph),
+                Command("fit", "Zoom to &Fit", on_view("zoom_to_fit"), "Ctrl+9", why_not=no_graph),
+                Command("actual_size", "&Actual Size", on_view("actual_size"), "Ctrl+0", why_not=no_graph),
+            ],
+            [
+                Command("settings_pane", "Show or Hide S&ettings", lambda: toggle(window.workspace.form),
+                        "F7", why_not=no_work),
+                Command("reports_pane", "Show or Hide &Reports", lambda: toggle(window.workspace.reports),
+                        "F8", why_not=no_work),
+                Command("inspector_pane", "Show or Hide I&nspector",
+                        lambda: toggle(window.workspace.graphs.inspector), "F9", why_not=no_work),
+            ],
+        ],
+        "&Build": [
+            [
+                Command("export", "&Export…", files.export, "Ctrl+E", "package-variant-closed",
+                        partial(status.why_not_export, session), "Export"),
+                Command("compile", "&Compile…", partial(files.export, then_compile=True), "Ctrl+B", "chip",
+                        partial(status.why_not_compile, session), "Compile"),
+            ],
+            [
+                Command("reload", "&Reload", session.reload, "F5", "refresh", no_model),
+                Command("cancel", "C&ancel", session.cancel, "Ctrl+.", "stop-circle-outline", no_job),
+                Command("cancel_compile", "Cancel Com&pile", session.compiler.cancel, "",
+                        "stop-circle-outline", no_compile),
+            ],
+        ],
+    }
+    # fmt: on
+
+
+def fill_menus(window: "MainWindow") -> tuple[dict[str, QAction], dict[str, QMenu]]:
+    actions, menus = {}, {}
+    for title, groups in command_table(window).items():
+        menu = menus[title] = window.menuBar().addMenu(title)
+        for group in groups:
+            for command in group:
+                actions[command.name] = _action(window, command)
+                menu.addAction(actions[command.name])
+            menu.addSeparator()
+    return actions, menus
+
+
+def _action(window: "MainWindow", command: Command) -> QAction:
+    action = QAction(command.title, window)
+    action.triggered.connect(lambda: command.run())
+    if isinstance(command.key, str):
+        action.setShortcut(command.key)
+    else:
+        action.setShortcuts(command.key)
+    if command.icon:
+        action.setIcon(theme.icon(command.icon))
+    name = command.title.replace("&", "")
+    action.setIconText(command.label or name)
+    key = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+
+    def show(reason: str) -> None:
+        action.setEnabled(not reason)
+        action.setToolTip(reason or name.removesuffix("…") + (f" ({key})" if key else ""))
+        action.setStatusTip(reason)
+
+    window.mirror.bind(command.why_not, show)
+    return action

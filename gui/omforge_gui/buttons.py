@@ -1,0 +1,54 @@
+"""Buttons that stand for an action."""
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QAction, QPalette
+from PySide6.QtWidgets import QApplication, QPushButton, QToolButton
+
+from omforge_gui import theme
+
+
+class ActionButton(QPushButton):
+    def __init__(self, action: QAction) -> None:
+        super().__init__(action.icon(), action.iconText())
+        self._action = action
+        self.clicked.connect(action.trigger)
+        action.changed.connect(self._follow)
+        self._follow()
+
+    def _follow(self) -> None:
+        self.setEnabled(self._action.isEnabled())
+        self.setToolTip(self._action.toolTip())
+
+
+class PrimaryButton(ActionButton):
+    """The one action that a screen leads to, in the accent colour."""
+
+    def __init__(self, action: QAction, icon: str) -> None:
+        super().__init__(action)
+        self.setIcon(theme.icon(icon, theme.Tone.ON_ACCENT))
+        self.setFont(theme.heading_font())
+        self._tint()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            self._tint()
+        super().changeEvent(event)
+
+    def _tint(self) -> None:
+        palette = QPalette()
+        for group in (QPalette.ColorGroup.Active, QPalette.ColorGroup.Inactive):
+            accent = QApplication.palette().color(QPalette.ColorGroup.Active, QPalette.ColorRole.Highlight)
+            palette.setColor(group, QPalette.ColorRole.Button, accent.darker(115))
+            palette.setColor(group, QPalette.ColorRole.ButtonText, theme.colour(theme.Tone.ON_ACCENT))
+        self.setPalette(palette)
+
+
+class ButtonWhileEnabled(QToolButton):
+    """For Cancel, which has no meaning while nothing runs."""
+
+    def __init__(self, action: QAction) -> None:
+        super().__init__(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.setDefaultAction(action)
+        action.enabledChanged.connect(self.setVisible)
+        if not action.isEnabled():
+            self.hide()

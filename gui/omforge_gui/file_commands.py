@@ -1,0 +1,169 @@
+"""The commands that read or write files, with the questions that they must ask first."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox, QWidget
+
+from omforge.diagnostics import OmforgeError, Severity
+from omforge.settings.dialects.files import read_settings_file
+from omforge.views.scene import Scene
+from omforge_gui import preferences
+from omforge_gui.dialogs import DialectDialog, FolderDialog, PasteDialog, ask_save_path, run_dialog
+from omforge_gui.graph.image import save_image
+from omforge_gui.session import files, notices
+from omforge_gui.session.document import Choices, Document
+from omforge_gui.session.notices import Notice
+from omforge_gui.session.session import Session
+
+Button = QMessageBox.StandardButton
+_MODELS = "ONNX models (*.onnx)"
+_SETTINGS = " ".join(f"*{suffix}" for suffix in (files.PROJECT_SUFFIX, *files.SETTINGS_SUFFIXES))
+
+
+class FileCommands:
+    def __init__(self, window: QWidget, session: Session, show_blocker: Callable[[], None]) -> None:
+        self._window, self._session, self._show_blocker = window, session, show_blocker
+        self._export_folders: dict[Path | None, Path] = {}  # the last one for each model
+
+    def open_paths(self, paths: Iterable[Path]) -> None:
+        """Settings go last, so that those dropped with a model apply to it."""
+        for path in sorted((path.absolute() for path in paths), key=files.is_foreign_settings):
+            if unreadable := files.why_name_is_unusable(path):
+                self._session.tell(unreadable)
+            elif files.is_foreign_settings(path):
+                self._import(path)
+            elif files.is_project(path):
+                self._open_project(path)
+            elif files.keeps_settings(self._session, path) or self.may_discard():
+                self._remember(path)
+                files.open_model(self._session, path)
+
+    def open(self) -> None:
+        if path := self._ask_open_path("Open", f"Models and projects (*.onnx *{files.PROJECT_SUFFIX})"):
+            self.open_paths([path])
+
+    def open_example(self) -> None:
+        if self.may_discard():
+            self._session.open_example(preferences.example_folder())
+
+    def replace_model(self) -> None:
+        if path := self._ask_open_path("Use These Settings for Another Model", _MODELS):
+            self._remember(path)
+            self._session.change(Choices(path, self._session.settings))
+
+    def close(self) -> None:
+        if self.may_discard():
+            self._session.open(Document(Choices()))
+
+    def save(self) -> bool:
+        return self._save_to(self._session.document.project)
+
+    def save_as(self) -> bool:
+        return self._save_to(None)
+
+    def may_discard(self) -> bool:
+        finish_typing()
+        if not self._session.document.modified:
+            return True
+        question = "Save these settings as a project first?\nThey are lost otherwise."
+        buttons = Button.Save | Button.Discard | Button.Cancel
+        answer = QMessageBox.warning(self._window, "Unsaved Settings", question, buttons, Button.Save)
+        return self.save() if answer == Button.Save else answer == Button.Discard
+
+    def import_settings(self) -> None:
+        if path := self._ask_open_path("Import Settings", f"Projects, configs and scripts ({_SETTINGS})"):
+            self._import(path)
+
+    def paste_settings(self, text: str = "") -> None:
+        dialog = PasteDialog(self._window, self._session.model, text)
+        if run_dialog(dialog) and dialog.imported:
+            files.import_settings(self._session, dialog.imported)
+
+    def export_settings(self) -> None:
+        finish_typing()
+        dialog = DialectDialog(self._window, self._session.document.choices, self._suggest(".cfg"))
+        if run_dialog(dialog) and dialog.saved:
+            self._session.tell(Notice(f"Saved {dialog.saved}.", folder=dialog.saved.parent))
+
+    def save_graph(self, scene: Scene | None) -> None:
+        if scene and (path := ask_save_path(self._window, "Image", self._suggest(".png"), ".svg")):
+            with self._reporting("The image was not saved."):
+                save_image(scene, path)
+                self._session.tell(Notice(f"Saved {path}.", folder=path.parent))
+
+    def export(self, *, then_compile: bool = False) -> None:
+        session, verb = self._session, "Compile" if then_compile else "Export"
+        finish_typing()
+        session.check_files(settled=False)
+        if session.export_blockers:
+            session.tell(notices.failure(f"Not ready to {verb.lower()}.", session.export_blockers))
+            self._show_blocker()
+            return
+        suggestion = self._export_folders.get(session.model) or self._suggest("_bundle")
+        dialog = FolderDialog(self._window, verb, suggestion)
+        if not run_dialog(dialog):
+            return
+        folder, compiling = dialog.folder, session.compiler.job
+        if compiling and compiling.folder.resolve() == folder.resolve():
+            text = f"atc is compiling {folder}. Choose another folder, or cancel the compile."
+            session.tell(Notice(text, Severity.ERROR))
+        else:
+            self._export_folders[session.model] = folder
+            session.export(folder, then_compile=then_compile)
+
+    def _open_project(self, path: Path) -> None:
+        if self.may_discard():
+            with self._reporting(f"{path.name} was not opened."):
+                imported = read_settings_file(path)
+                self._remember(path)
+                self._session.open(
+                    Document(Choices(imported.model, imported.settings), path), imported.problems
+                )
+
+    def _import(self, path: Path) -> None:
+        with self._reporting(f"Nothing was imported from {path.name}."):
+            files.import_settings(self._session, read_settings_file(path, self._session.model_name))
+
+    def _save_to(self, project: Path | None) -> bool:
+        finish_typing()
+        project = project or ask_save_path(self._window, "Project", self._suggest(files.PROJECT_SUFFIX))
+        if project:
+            with self._reporting("The project was not saved."):
+                self._session.document.save(project)
+                self._remember(project)
+                self._session.tell(None)
+                return True
+        return False
+
+    def _ask_open_path(self, title: str, kinds: str) -> Path | None:
+        recent = preferences.recent_files()
+        folder = recent[0].parent if recent else Path.cwd()
+        chosen, _ = QFileDialog.getOpenFileName(self._window, title, str(folder), f"{kinds};;All files (*)")
+        return Path(chosen) if chosen else None
+
+    def _remember(self, path: Path) -> None:
+        if path.is_file():
+            preferences.remember_file(path)
+
+    def _suggest(self, ending: str) -> Path:
+        """Beside the project or the model, unless that is out of sight, as a download cache is."""
+        session = self._session
+        origin = session.document.project or session.model or Path.home() / "settings"
+        hidden = origin == session.example or any(part.startswith(".") for part in origin.parent.parts)
+        return (Path.home() if hidden else origin.parent) / f"{origin.stem}{ending}"
+
+    @contextmanager
+    def _reporting(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except OmforgeError as error:
+            self._session.tell(notices.failure(what, error.problems))
+
+
+def finish_typing() -> None:
+    """A shortcut or a toolbar button does not move the focus, so the field being edited has not committed."""
+    if focused := QApplication.focusWidget():
+        focused.clearFocus()
+        focused.setFocus()

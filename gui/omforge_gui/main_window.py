@@ -1,0 +1,200 @@
+"""The window: wires the session to its workers and to the widgets that show it."""
+
+import traceback
+from functools import cached_property, partial
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData, QSize, Qt, QTimer
+from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox, QStackedLayout, QVBoxLayout, QWidget
+
+from omforge.diagnostics import Severity
+from omforge.protocol import Export, Progressed, Reply
+from omforge_gui import preferences, theme
+from omforge_gui.actions import fill_menus
+from omforge_gui.bars import StatusLine, Toolbar
+from omforge_gui.file_commands import FileCommands
+from omforge_gui.mirror import Mirror
+from omforge_gui.panels.banner import Banner
+from omforge_gui.panels.text import LogPanel
+from omforge_gui.session.notices import Notice
+from omforge_gui.session.session import Session
+from omforge_gui.welcome import Welcome
+from omforge_gui.worker_client import WORKER_COMMAND, WorkerClient
+from omforge_gui.workspace import Workspace
+
+# How often files are looked at, and a running stage's time is shown afresh.
+_TICK_MILLISECONDS = 300
+_FIRST_SIZE = QSize(1440, 900)
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, worker_command: tuple[str, ...] = WORKER_COMMAND) -> None:
+        super().__init__(acceptDrops=True)
+        theme.apply_scheme(preferences.scheme())
+        self.worker = WorkerClient(self, worker_command)
+        self._compile_worker = WorkerClient(self, worker_command)
+        self.mirror = Mirror()
+        self.session = Session(self.worker, self._compile_worker, self.mirror.refresh)
+        self.files = FileCommands(self, self.session, self._show_blocker)
+        self.commands, menus = fill_menus(self)
+        self._add_recent_menu(menus["&File"])
+        self._add_theme_menu(menus["&View"])
+        self.log = LogPanel()
+        self.log.setParent(self)
+        self.log.hide()
+        self._lay_out()
+        self._connect_workers()
+        self._ticker = QTimer(self, interval=_TICK_MILLISECONDS)
+        self._ticker.timeout.connect(self._tick)
+        self._ticker.start()
+        self.mirror.refresh()
+        self.worker.start()
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        """Built when first needed, so that the empty window is quick to appear."""
+        workspace = Workspace(self.session, self.mirror, self.commands, self.log)
+        workspace.chip_wanted.connect(self.toolbar.choose_chip)
+        self._pages.addWidget(workspace)
+        return workspace
+
+    @property
+    def has_work(self) -> bool:
+        session = self.session
+        return bool(
+            session.model or session.lane.jobs or session.document.project or session.document.modified
+        )
+
+    def report_fault(self, _kind: object, error: BaseException, _stack: object) -> None:
+        """For `sys.excepthook`: a window has no terminal to print to."""
+        self.log.add("".join(traceback.format_exception(error)))
+        text = f"omforge ran into a fault of its own: {error!r}. Please report it, with the text of the Log."
+        self.banner.show_notice(Notice(text, Severity.ERROR))
+
+    def _lay_out(self) -> None:
+        self.toolbar = Toolbar(self.session, self.mirror, self.commands)
+        self.addToolBar(self.toolbar)
+        self.status_line = StatusLine(self.session, self.mirror, self.commands["cancel"])
+        self.setStatusBar(self.status_line)
+        self.banner = Banner()
+        self.banner.dismissed.connect(self.banner.hide)
+        self.banner.dismissed.connect(lambda: self.session.tell(None))
+        self.welcome = Welcome(self.commands)
+        self.welcome.file_chosen.connect(lambda path: self.files.open_paths([path]))
+        self._pages = QStackedLayout()
+        self._pages.addWidget(self.welcome)
+        self.setCentralWidget(centre := QWidget())
+        column = QVBoxLayout(centre)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self.banner)
+        column.addLayout(self._pages, 1)
+        if not self.restoreGeometry(preferences.layout("window")):
+            self._take_first_size()
+        self.mirror.bind(lambda: self.session.notice, self.banner.show_notice)
+        self.mirror.bind(lambda: self.has_work, self._show_page)
+        self.mirror.bind(lambda: self.session.document.project or self.session.model, self._show_title)
+        self.mirror.bind(lambda: self.session.document.modified, self.setWindowModified)
+
+    def _take_first_size(self) -> None:
+        self.resize((self.screen().availableSize() * 0.9).boundedTo(_FIRST_SIZE))
+        if self.width() < _FIRST_SIZE.width():
+            self.setWindowState(Qt.WindowState.WindowMaximized)
+
+    def _connect_workers(self) -> None:
+        self.worker.replied.connect(self.session.receive)
+        self.worker.died.connect(self.session.worker_died)
+        self._compile_worker.replied.connect(self._hear_compiler)
+        self._compile_worker.died.connect(self.session.compiler.worker_died)
+        for worker in (self.worker, self._compile_worker):
+            worker.logged.connect(self.log.add)
+
+    def _add_recent_menu(self, parent: QMenu) -> None:
+        menu = QMenu("Open &Recent", parent)
+        parent.insertMenu(self.commands["example"], menu)
+
+        def fill() -> None:
+            menu.clear()
+            for path in (recent := preferences.recent_files()):
+                menu.addAction(str(path).replace("&", "&&"), partial(self.files.open_paths, [path]))
+            menu.addSeparator()
+            menu.addAction("&Clear" if recent else "No Recent Files", clear).setEnabled(bool(recent))
+
+        def clear() -> None:
+            preferences.forget_files()
+            self.welcome.show_recent(())
+
+        menu.aboutToShow.connect(fill)
+
+    def _add_theme_menu(self, parent: QMenu) -> None:
+        menu, group = parent.addMenu("&Theme"), QActionGroup(self)
+        for scheme in theme.Scheme:
+            action = self.commands[scheme] = group.addAction(f"&{scheme.title()}")
+            action.setCheckable(True)
+            action.setChecked(scheme is preferences.scheme())
+            action.triggered.connect(partial(_choose_scheme, scheme))
+            menu.addAction(action)
+
+    def _show_page(self, has_work: bool) -> None:
+        self._pages.setCurrentWidget(self.workspace if has_work else self.welcome)
+        if not has_work:
+            self.welcome.show_recent(preferences.recent_files())
+
+    def _show_title(self, file: Path | None) -> None:
+        self.setWindowTitle(f"{file.name}[*] – omforge" if file else "omforge[*]")
+
+    def _show_blocker(self) -> None:
+        self.workspace.show_report(self.workspace.problems)
+        if option := self.session.export_blockers[0].option:
+            self.workspace.reveal(option)
+
+    def _hear_compiler(self, reply: Reply) -> None:
+        if isinstance(reply, Progressed) and reply.event.message:
+            self.log.add(f"{reply.event.message}\n")
+        self.session.compiler.receive(reply)
+
+    def _tick(self) -> None:
+        self.session.check_files()
+        if self.session.lane.jobs or self.session.compiler.job:
+            self.mirror.refresh()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if _local_files(event.mimeData()) or (event.mimeData().hasText() and not event.mimeData().hasUrls()):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        # Later, since a question asked now would freeze the program that the drag came from.
+        if paths := _local_files(event.mimeData()):
+            QTimer.singleShot(0, self, partial(self.files.open_paths, paths))
+        else:
+            QTimer.singleShot(0, self, partial(self.files.paste_settings, event.mimeData().text()))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not (self._may_stop_work() and self.files.may_discard()):
+            event.ignore()
+            return
+        preferences.remember_layout("window", self.saveGeometry())
+        if self._pages.count() > 1:
+            self.workspace.remember_layout()
+        self._ticker.stop()
+        self.worker.stop()
+        self._compile_worker.stop()
+
+    def _may_stop_work(self) -> bool:
+        if not (self.session.compiler.job or self.session.lane.holds(Export)):
+            return True
+        question = "An export or a compile is still running. Stop it and quit?"
+        return QMessageBox.question(self, "Still Running", question) == QMessageBox.StandardButton.Yes
+
+
+def _choose_scheme(scheme: theme.Scheme) -> None:
+    preferences.remember_scheme(scheme)
+    theme.apply_scheme(scheme)
+
+
+def _local_files(data: QMimeData) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]

@@ -1,0 +1,109 @@
+"""Problems, each with its cause, its fix and the way to where it is."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QPalette
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
+
+from omforge.diagnostics import Diagnostic
+from omforge_gui import theme
+from omforge_gui.panels.status_icon import StatusIcon
+
+# Each row is several widgets, and nobody reads further.
+_MOST_ROWS = 100
+
+
+class ProblemList(QScrollArea):
+    """Without `linked`, the problems are about some text, and there is nowhere to go."""
+
+    option_chosen = Signal(str)
+    node_chosen = Signal(str)
+    remedy_chosen = Signal(object)
+
+    def __init__(self, empty_text: str, *, linked: bool = True) -> None:
+        super().__init__()
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setBackgroundRole(QPalette.ColorRole.Base)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setAccessibleName("Problems")
+        self.linked = linked
+        self.rows: list[ProblemRow] = []
+        self._empty_text = empty_text
+        self.show_problems(())
+
+    def show_problems(self, problems: Sequence[Diagnostic]) -> None:
+        page = QWidget()
+        column = QVBoxLayout(page)
+        column.setContentsMargins(theme.NORMAL, theme.SNUG, theme.NORMAL, theme.SNUG)
+        column.setSpacing(theme.NORMAL)
+        self.rows = [ProblemRow(problem, self) for problem in problems[:_MOST_ROWS]]
+        for row in self.rows:
+            column.addWidget(row)
+        if not problems:
+            column.addWidget(theme.Label(self._empty_text, theme.Tone.MUTED, wrap=True))
+        elif len(problems) > _MOST_ROWS:
+            rest = f"{len(problems) - _MOST_ROWS:,} more are listed once these are settled."
+            column.addWidget(theme.Label(rest, theme.Tone.MUTED))
+        column.addStretch()
+        # The click that led here may have come from the old page, so it must outlive this call.
+        if old := self.takeWidget():
+            old.setParent(self)
+            old.deleteLater()
+        self.setWidget(page)
+
+
+class ProblemRow(QWidget):
+    def __init__(self, problem: Diagnostic, owner: ProblemList) -> None:
+        super().__init__()
+        self.problem = problem
+        self._owner = owner
+        self._nodes = cycle(problem.nodes)
+        self.summary = theme.Label(f"{problem.severity.title()}: {problem.summary}", wrap=True)
+        self.summary.setFont(theme.heading_font())
+        text = QVBoxLayout()
+        text.setSpacing(0)
+        self._add_text(text, self.summary)
+        for line, tone in ((problem.cause, theme.Tone.MUTED), (problem.fix, theme.Tone.TEXT)):
+            if line:
+                self._add_text(text, theme.Label(line, tone, wrap=True))
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.setSpacing(theme.SNUG)
+        row.addWidget(StatusIcon(problem.severity), alignment=Qt.AlignmentFlag.AlignTop)
+        row.addLayout(text, 1)
+        if owner.linked and problem.remedy:
+            remedy = QPushButton(theme.icon("auto-fix"), problem.remedy.label.replace("&", "&&"))
+            remedy.clicked.connect(lambda: owner.remedy_chosen.emit(problem.remedy))
+            text.addSpacing(theme.TIGHT)
+            text.addWidget(remedy, alignment=Qt.AlignmentFlag.AlignLeft)
+        if owner.linked and (problem.nodes or problem.option):
+            show = QPushButton("Show")
+            show.setToolTip(theme.tooltip(_destination(problem)))
+            show.clicked.connect(self._go)
+            row.addWidget(show, alignment=Qt.AlignmentFlag.AlignTop)
+
+    def _add_text(self, column: QVBoxLayout, label: QLabel) -> None:
+        label.setMinimumWidth(1)  # a long path must not widen the panel
+        label.installEventFilter(self)
+        column.addWidget(label)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        released = event.type() == QEvent.Type.MouseButtonRelease
+        if released and isinstance(watched, QLabel) and not watched.hasSelectedText():
+            self._go()
+        return False
+
+    def _go(self) -> None:
+        if self.problem.nodes:
+            self._owner.node_chosen.emit(next(self._nodes))
+        if self.problem.option:
+            self._owner.option_chosen.emit(self.problem.option)
+
+
+def _destination(problem: Diagnostic) -> str:
+    if len(problem.nodes) > 1:
+        return f"Go to the next of its {len(problem.nodes):,} nodes"
+    return f"Go to the node {problem.nodes[0]}" if problem.nodes else f"Go to the setting {problem.option}"

@@ -1,0 +1,62 @@
+"""The two panels that show text to copy: the atc command and the log."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QTextCursor
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QPlainTextEdit, QVBoxLayout, QWidget
+
+from omforge_gui import theme
+from omforge_gui.buttons import ActionButton
+from omforge_gui.session.status import Command
+
+_MOST_LOG_LINES = 20_000
+
+
+class TextView(QPlainTextEdit):
+    def __init__(self, name: str) -> None:
+        super().__init__(readOnly=True, tabChangesFocus=True)
+        self.setAccessibleName(name)
+        self.setFont(theme.monospace_font())
+        self.setTextInteractionFlags(
+            Qt.TextInteractionFlag.TextSelectableByMouse | Qt.TextInteractionFlag.TextSelectableByKeyboard
+        )
+        self.document().setDocumentMargin(theme.SNUG)
+
+
+class CommandPanel(QWidget):
+    def __init__(self, copy: QAction) -> None:
+        super().__init__()
+        self.caption = theme.ElidedLabel(tone=theme.Tone.MUTED)
+        self.text = TextView("atc command")
+        self.text.setFrameShape(QFrame.Shape.NoFrame)
+        top = QHBoxLayout()
+        top.setContentsMargins(theme.NORMAL, theme.TIGHT, theme.SNUG, theme.TIGHT)
+        top.addWidget(self.caption, 1)
+        top.addWidget(ActionButton(copy))
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addLayout(top)
+        column.addWidget(self.text)
+
+    def show_command(self, command: Command) -> None:
+        self.caption.setText(command.caption)
+        if command.text != self.text.toPlainText():
+            self.text.setPlainText(command.text)
+
+
+class LogPanel(TextView):
+    def __init__(self) -> None:
+        super().__init__("Log")
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setMaximumBlockCount(_MOST_LOG_LINES)
+        self.setPlaceholderText("What the worker, its libraries and atc print appears here.")
+
+    def add(self, text: str) -> None:
+        """Follows the end, unless the user has scrolled back to read."""
+        bar = self.verticalScrollBar()
+        following = bar.value() == bar.maximum()
+        cursor = QTextCursor(self.document())
+        cursor.movePosition(QTextCursor.MoveOperation.End)
+        cursor.insertText(text)
+        if following:
+            bar.setValue(bar.maximum())

@@ -1,0 +1,35 @@
+"""Notices that a file was written again, by polling: renames, links and network drives defeat the rest."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+Stamp = tuple[int, int, int] | None
+
+
+class FileWatch:
+    def __init__(self) -> None:
+        self._known: dict[Path, Stamp] = {}
+        self._last_seen: dict[Path, Stamp] = {}
+
+    def watch(self, files: Iterable[Path]) -> None:
+        """A file that was watched already keeps its stamp, so a change in the meantime is not missed."""
+        self._known = {file: self._known[file] if file in self._known else _stamp(file) for file in files}
+
+    def changed(self, *, settled: bool = True) -> list[Path]:
+        """With `settled`, a file that is still being written is left for a later call."""
+        before, self._last_seen = self._last_seen, {file: _stamp(file) for file in self._known}
+        changed = {
+            file: stamp
+            for file, stamp in self._last_seen.items()
+            if stamp != self._known[file] and (not settled or (file, stamp) in before.items())
+        }
+        self._known.update(changed)
+        return list(changed)
+
+
+def _stamp(file: Path) -> Stamp:
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns

@@ -1,0 +1,93 @@
+"""Opening what the user hands over: a model, a project, or settings in another tool's dialect."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from omforge.diagnostics import Severity
+from omforge.settings.dialects.atc import export_atc
+from omforge.settings.dialects.mslite import export_mslite
+from omforge.settings.dialects.project import project_text
+from omforge.settings.dialects.results import Exported, Imported
+from omforge.settings.options import Settings
+from omforge_gui.session.document import Choices, Document
+from omforge_gui.session.notices import Notice, counted
+from omforge_gui.session.session import Session
+
+PROJECT_SUFFIX = ".toml"
+SETTINGS_SUFFIXES = (".cfg", ".conf", ".config", ".ini", ".sh", ".bash", ".txt", ".md")
+
+
+def is_project(path: Path) -> bool:
+    return path.suffix.lower() == PROJECT_SUFFIX
+
+
+def is_foreign_settings(path: Path) -> bool:
+    return path.suffix.lower() in SETTINGS_SUFFIXES
+
+
+def why_name_is_unusable(path: Path) -> Notice | None:
+    shown = os.fsencode(path).decode("utf-8", "replace")
+    if shown == str(path):
+        return None
+    return Notice(f"The path {shown} is not UTF-8. Rename the file or its folder.", Severity.ERROR)
+
+
+def keeps_settings(session: Session, model: Path) -> bool:
+    """Settings that have no readable model yet were waiting for this one."""
+    return model == session.model or (session.results.source is None and not session.lane.jobs)
+
+
+def open_model(session: Session, model: Path) -> None:
+    if model == session.model:
+        session.reload()
+    elif keeps_settings(session, model):
+        session.tell(None)
+        session.change(Choices(model, session.settings))
+    else:
+        # The user's board stays the same from model to model. The example's chip was not their choice.
+        chip = None if session.model == session.example else session.settings.soc_version
+        session.open(Document(Choices(model, Settings(soc_version=chip))))
+
+
+def import_settings(session: Session, imported: Imported) -> None:
+    """One step of undo. The open model stays, as does the chip unless the text names one."""
+    chip = imported.settings.soc_version or session.settings.soc_version
+    named = imported.model if imported.model and imported.model.is_file() else None
+    model = session.model or named
+    session.change(Choices(model, imported.settings.updated({"soc_version": chip})), imported.problems)
+    text = f"Imported {counted(len(imported.settings.changed()), 'setting')}."
+    faults = [problem for problem in imported.problems if problem.severity is not Severity.NOTE]
+    if faults:
+        text += f" See Problems for {counted(len(faults), 'thing')} repaired or left out."
+    if model is None:
+        text += f" {imported.model} is not on this computer." if imported.model else ""
+        text += " Open the model that they are for."
+    elif imported.model and imported.model.name != model.name:
+        text += f" They were written for {imported.model.name}, and now apply to {model.name}."
+    session.tell(Notice(text, Severity.WARNING if faults else None))
+
+
+def source_command(choices: Choices) -> Exported:
+    """For the model as it stands, with none of our passes."""
+    model = choices.model or Path("model.onnx")
+    return export_atc(choices.settings, str(model), choices.settings.om_file_path or model.stem)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    title: str
+    suffix: str
+    write: Callable[[Choices, Path], Exported]  # given the folder that the text is for
+
+
+DIALECTS = (
+    Dialect("atc command", ".sh", lambda choices, _: source_command(choices)),
+    Dialect("MindSpore Lite config", ".cfg", lambda choices, _: export_mslite(choices.settings)),
+    Dialect(
+        "omforge project",
+        PROJECT_SUFFIX,
+        lambda choices, folder: Exported(project_text(choices.settings, choices.model, folder)),
+    ),
+)

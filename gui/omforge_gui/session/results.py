@@ -1,0 +1,45 @@
+"""What the worker has found out about one model."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from omforge.diagnostics import Diagnostic
+from omforge.protocol import PreparedDrawn, SourceRead
+from omforge.settings.model_summary import ModelSummary
+from omforge.views.details import NodeDetails
+from omforge.views.report import Report
+from omforge.views.scene import Scene
+
+
+@dataclass
+class Results:
+    """`prepared` and `report` stay on show while newer ones are made; `current` tells them apart."""
+
+    source: SourceRead | None = None
+    source_scene: Scene | None = None
+    inputs: ModelSummary | None = None
+    prepared: PreparedDrawn | None = None
+    report: Report | None = None
+    current: bool = False
+    lost_by_worker: bool = False  # a new worker has yet to make the graphs that are on show
+    details: NodeDetails | None = None
+    read_problems: tuple[Diagnostic, ...] = ()
+    preview_problems: tuple[Diagnostic, ...] = ()
+    files: list[Path] = field(default_factory=list)
+
+    def take_source(self, source: SourceRead) -> None:
+        self.source, self.inputs = source, source.summary
+        self.files, self.read_problems = list(source.files), source.problems
+        self.lost_by_worker = False
+
+    def take_report(self, report: Report) -> None:
+        self.report, self.preview_problems, self.current = report, report.problems, True
+
+    def lose_source(self, problems: tuple[Diagnostic, ...]) -> None:
+        self.source = self.source_scene = self.inputs = None
+        self.read_problems = problems
+        self.lose_preview(())
+
+    def lose_preview(self, problems: tuple[Diagnostic, ...]) -> None:
+        self.prepared = self.report = None
+        self.preview_problems, self.current = problems, False

@@ -1,0 +1,299 @@
+"""Keeps the results in step with the user's choices, whatever the worker or the files do meanwhile."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from omforge.diagnostics import Diagnostic, Severity, errors_in
+from omforge.protocol import (
+    Compile,
+    Describe,
+    Described,
+    ExampleWritten,
+    Export,
+    Finished,
+    InputsKnown,
+    Open,
+    PreparedDrawn,
+    Preview,
+    Progressed,
+    Ready,
+    Reply,
+    SourceDrawn,
+    SourceRead,
+    WriteExample,
+)
+from omforge.settings.checks import check_settings
+from omforge.settings.options import Settings
+from omforge_gui.session import notices
+from omforge_gui.session.compiler import Compiler
+from omforge_gui.session.document import Choices, Document
+from omforge_gui.session.file_watch import FileWatch
+from omforge_gui.session.lane import Lane, Worker
+from omforge_gui.session.notices import Notice
+from omforge_gui.session.results import Results
+
+EXAMPLE_CHIP = "Ascend310P3"
+_EVERY_JOB = (WriteExample, Open, Preview, Export)
+
+
+class Session:
+    def __init__(self, worker: Worker, compile_worker: Worker, on_change: Callable[[], None]) -> None:
+        self.document = Document(Choices())
+        self.results = Results()
+        self.lane = Lane(worker)
+        self.compiler = Compiler(compile_worker, self.tell, on_change)
+        self.notice: Notice | None = None
+        self.selection: Describe | None = None
+        self.refused: tuple[Diagnostic, ...] = ()  # typed into the form, but not a value
+        self.example: Path | None = None
+        self._on_change = on_change
+        self._choices = self.document.choices  # as last acted on
+        self._revision = 0
+        self._settings_problems: list[Diagnostic] = []
+        self._import_problems: tuple[Diagnostic, ...] = ()
+        self._export_problems: tuple[Diagnostic, ...] = ()
+        self._compile_after_export = False
+        self._deaths_in_a_row = 0
+        self._watch = FileWatch()
+
+    @property
+    def model(self) -> Path | None:
+        return self._choices.model
+
+    @property
+    def model_name(self) -> str:
+        return self.model.name if self.model else ""
+
+    @property
+    def settings(self) -> Settings:
+        return self._choices.settings
+
+    @property
+    def problems(self) -> list[Diagnostic]:
+        """Worst first. The window and the worker both check the settings, so each is listed once."""
+        checked = {(problem.code, problem.option) for problem in self._settings_problems}
+        found = (
+            *self.results.read_problems,
+            *self.refused,
+            *self._import_problems,
+            *self._export_problems,
+            *self.compiler.problems,
+            *self._settings_problems,
+            *(p for p in self.results.preview_problems if (p.code, p.option) not in checked),
+        )
+        unique = {(problem.code, str(problem), problem.nodes): problem for problem in found}
+        return sorted(unique.values(), key=lambda problem: list(Severity).index(problem.severity))
+
+    @property
+    def blockers(self) -> list[Diagnostic]:
+        """The errors that stop the model from being prepared at all."""
+        refused = () if self.results.report else self.results.preview_problems
+        return errors_in((*self.results.read_problems, *self._settings_problems, *refused))
+
+    @property
+    def export_blockers(self) -> list[Diagnostic]:
+        return [*self.refused, *self.blockers]
+
+    def open(self, document: Document, problems: tuple[Diagnostic, ...] = ()) -> None:
+        self.document, self.notice = document, None
+        self._follow_document(reopen=True, imported=problems)
+
+    def open_example(self, folder: Path) -> None:
+        self.lane.add(WriteExample(self._revision, folder))
+        self._carry_on()
+
+    def change(self, choices: Choices, problems: tuple[Diagnostic, ...] | None = None) -> None:
+        """`problems` were met in importing these choices."""
+        self.document.change(choices)
+        self._follow_document(imported=problems)
+
+    def edit(self, settings: Settings) -> None:
+        self.change(replace(self._choices, settings=settings))
+
+    def undo(self) -> None:
+        self.document.undo()
+        self._follow_document(imported=())
+
+    def redo(self) -> None:
+        self.document.redo()
+        self._follow_document()
+
+    def reload(self) -> None:
+        self.notice = None
+        self._follow_document(reopen=True)
+
+    def tell(self, notice: Notice | None) -> None:
+        self.notice = notice
+        self._on_change()
+
+    def select(self, selection: Describe | None) -> None:
+        self.selection = selection
+        if selection and self.results.lost_by_worker and not self.lane.jobs:
+            self._preview()
+        self._describe()
+        self._carry_on()
+
+    def export(self, folder: Path, *, then_compile: bool = False) -> None:
+        self.check_files(settled=False)
+        if self.model:
+            self.notice, self._export_problems, self._compile_after_export = None, (), then_compile
+            self.compiler.forget()
+            self.lane.add(Export(self._revision, self.model, self.settings, folder))
+            self._carry_on()
+
+    def cancel(self) -> None:
+        if self.lane.holds(Export):
+            self.notice = Notice("The export was cancelled.", Severity.NOTE)
+        self.lane.cancel(*_EVERY_JOB)
+        self._carry_on()
+
+    def check_files(self, *, settled: bool = True) -> None:
+        if changed := self._watch.changed(settled=settled):
+            self.notice = Notice(f"{changed[0].name} changed on disk, and was read again.", Severity.NOTE)
+            self._start_revision(reopen=not set(changed) <= set(_side_files(self.settings)))
+
+    def receive(self, reply: Reply) -> None:
+        match reply:
+            case Progressed():
+                self.lane.note(reply.event)
+            case Finished():
+                self._finish(reply)
+            case Described() if reply.query == self.selection:
+                self.results.details = reply.details
+            case ExampleWritten() if not self.lane.abandoned:
+                self.example = reply.model
+                self.open(Document(Choices(reply.model, Settings(soc_version=EXAMPLE_CHIP))))
+            case SourceRead() | SourceDrawn() if reply.model == self.model:
+                self._take_source(reply)
+            case InputsKnown() | PreparedDrawn() if self._is_wanted(reply.revision):
+                self._take_preview(reply)
+            case Ready():
+                self.results.lost_by_worker = True
+        self._carry_on()
+
+    def worker_died(self, cause: str) -> None:
+        self._deaths_in_a_row += 1
+        lost = " The export did not finish." if self.lane.holds(Export) else ""
+        self.lane.finish(failed=True)
+        self.lane.cancel(Open, Preview, Export)
+        if self._deaths_in_a_row == 1:
+            outcome = "Another was started, and every setting is kept."
+            self.lane.worker.start()
+            self._preview()
+        else:
+            # What killed two would kill a third, so the next try is the user's.
+            outcome = "Every setting is kept. See the Log, then change a setting or choose Reload."
+            self.lane.cancel(*_EVERY_JOB)
+        self.notice = Notice(f"The worker stopped. {cause}{lost} {outcome}", Severity.WARNING)
+        self._carry_on()
+
+    def _follow_document(
+        self, *, reopen: bool = False, imported: tuple[Diagnostic, ...] | None = None
+    ) -> None:
+        before, self._choices = self._choices, self.document.choices
+        if imported is None:
+            old, new = before.settings, self.settings
+            edited = {name for name, value in new if value != getattr(old, name)}
+            imported = tuple(problem for problem in self._import_problems if problem.option not in edited)
+        self._import_problems = imported
+        if before.model != self.model:
+            self.results, self.selection, reopen = Results(), None, True
+            self.compiler.forget()
+        if reopen or before != self._choices:
+            self._start_revision(reopen=reopen)
+        else:
+            self._on_change()
+
+    def _start_revision(self, *, reopen: bool) -> None:
+        self._revision += 1
+        self._export_problems = self.results.preview_problems = ()
+        self.results.current = False
+        self._check_settings()
+        self._watch_files()
+        if reopen:
+            self.lane.cancel(WriteExample, Open, Preview)
+            if self.model:
+                self.lane.add(Open(self._revision, self.model))
+        self._preview()
+        self._carry_on()
+
+    def _preview(self) -> None:
+        self.lane.cancel(Preview)
+        if self.model:
+            self.lane.add(Preview(self._revision, self.model, self.settings))
+
+    def _is_wanted(self, revision: int) -> bool:
+        return revision == self._revision and not self.lane.abandoned
+
+    def _take_source(self, reply: SourceRead | SourceDrawn) -> None:
+        if isinstance(reply, SourceRead):
+            self.results.take_source(reply)
+            self._check_settings()
+            self._watch_files()
+        else:
+            self.results.source_scene = reply.scene
+            self._describe()
+
+    def _take_preview(self, reply: InputsKnown | PreparedDrawn) -> None:
+        if isinstance(reply, PreparedDrawn):
+            self.results.prepared = reply
+            self.results.take_report(reply.report)
+            self._settings_problems = []  # the report has them, as they apply after the cuts
+            self._describe()
+        elif reply.summary != self.results.inputs:
+            self.results.inputs = reply.summary
+            self._check_settings()
+
+    def _finish(self, reply: Finished) -> None:
+        job = self.lane.finish(failed=bool(reply.problems))
+        if isinstance(job, Export):
+            self._conclude_export(job, reply)
+        elif isinstance(job, WriteExample) and reply.problems:
+            self.notice = notices.failure("The example could not be written.", reply.problems)
+        elif isinstance(job, Open) and reply.problems and not self.lane.abandoned:
+            self.results.lose_source(reply.problems)
+            self._check_settings()
+            self._watch_files()
+        elif isinstance(job, Preview) and self._is_wanted(reply.revision):
+            self._deaths_in_a_row = 0
+            if reply.report:
+                self.results.take_report(reply.report)
+            else:
+                self.results.lose_preview(reply.problems)
+
+    def _conclude_export(self, job: Export, reply: Finished) -> None:
+        """An export has settings of its own, so its outcome counts whatever was edited since."""
+        if reply.problems:
+            self._export_problems = reply.problems
+            self.notice = notices.failure("Nothing was exported.", reply.problems)
+        elif reply.report and self._compile_after_export and not self.lane.abandoned:
+            self.compiler.start(Compile(job.revision, job.folder, reply.report))
+        elif reply.report:
+            self.notice = notices.exported(job.folder, reply.report)
+
+    def _check_settings(self) -> None:
+        self._settings_problems = check_settings(self.settings, self.results.inputs) if self.model else []
+
+    def _watch_files(self) -> None:
+        files = [*self.results.files, *_side_files(self.settings)]
+        if self.model:
+            files.append(self.model)
+            if self.results.read_problems and not self.results.source:
+                # Its external data may be what is missing, under a name that we have yet to learn.
+                with contextlib.suppress(OSError):
+                    files += [self.model.parent, *self.model.parent.iterdir()]
+        self._watch.watch(files)
+
+    def _describe(self) -> None:
+        if self.selection:
+            self.lane.worker.ask(self.selection)
+
+    def _carry_on(self) -> None:
+        self.lane.advance()
+        self._on_change()
+
+
+def _side_files(settings: Settings) -> list[Path]:
+    return [value for _, value in settings if isinstance(value, Path)]

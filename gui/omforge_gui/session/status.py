@@ -1,0 +1,123 @@
+"""Where the work stands, in the words that the window shows."""
+
+from dataclasses import dataclass
+
+from omforge.diagnostics import Severity, errors_in
+from omforge.protocol import Export
+from omforge.views.verification import Verdict
+from omforge_gui.session.files import source_command
+from omforge_gui.session.notices import counted
+from omforge_gui.session.session import Session
+
+_VERDICTS = {
+    Verdict.PASSED: ("Verified", None),
+    Verdict.FAILED: ("Verification failed", Severity.ERROR),
+    Verdict.NOT_RUN: ("Not verified", Severity.WARNING),
+}
+NO_MODEL = "Open a model, or drop one here."
+
+
+@dataclass(frozen=True)
+class Status:
+    """No `severity` means that all is well, or still under way."""
+
+    text: str
+    detail: str = ""
+    severity: Severity | None = None
+    busy: bool = False
+
+
+def status_of(session: Session) -> Status:
+    report = session.results.report
+    if session.lane.jobs:
+        return Status(_activity(session), busy=True)
+    if session.model is None:
+        return Status("No model", NO_MODEL, Severity.NOTE)
+    if session.blockers and (session.results.source or session.results.read_problems):
+        text = "Not prepared" if session.results.source else "Not opened"
+        return Status(text, session.blockers[0].summary, Severity.ERROR)
+    if report is None or not session.results.current:
+        return Status("Out of date", "The preview was stopped. Reload runs it again.", Severity.WARNING)
+    text, severity = _VERDICTS[report.verification]
+    if severity is not Severity.ERROR and errors_in(report.problems):
+        text, severity = f"{text}, but atc is expected to refuse it", Severity.ERROR
+    return Status(text, report.verification_reason, severity)
+
+
+def _activity(session: Session) -> str:
+    chip = session.settings.soc_version
+    target = f" for {chip}" if chip else ""
+    if not session.lane.worker.ready:
+        return "Starting the worker…"
+    if session.lane.holds(Export):
+        return f"Checking and exporting{target}…"
+    if session.results.source_scene is None:
+        return "Reading the model…"
+    return f"Verifying{target}…" if session.results.current else f"Preparing{target}…"
+
+
+def source_placeholder(session: Session) -> str:
+    if session.lane.jobs:
+        return "Reading the model…"
+    if session.results.source is None and session.results.read_problems:
+        problem = session.results.read_problems[0]
+        return "\n".join(filter(None, (problem.summary, problem.cause, problem.fix)))
+    return "Stopped before the graph was drawn. Reload draws it." if session.model else NO_MODEL
+
+
+def prepared_placeholder(session: Session) -> str:
+    if session.results.source is None:
+        return source_placeholder(session)
+    if blockers := session.blockers:
+        return f"The prepared graph appears once this is settled:\n{blockers[0].summary}\n{blockers[0].fix}"
+    return "Preparing…" if session.lane.jobs else status_of(session).detail
+
+
+@dataclass(frozen=True)
+class Command:
+    caption: str
+    text: str
+
+
+def command_is_stale(session: Session) -> bool:
+    return bool(session.results.report and not session.results.current and session.lane.jobs)
+
+
+def command_of(session: Session) -> Command:
+    report = session.results.report
+    if report and session.results.current:
+        return Command("What build.sh runs in the exported folder.", report.atc_command)
+    if report and command_is_stale(session):
+        return Command("Updating for the new settings…", report.atc_command)
+    caption = "For the source model, as there is no prepared model for these settings."
+    return Command(caption, source_command(session.document.choices).text.rstrip())
+
+
+def why_not_export(session: Session) -> str:
+    if session.model is None:
+        return "Open a model first."
+    return "An export is under way." if session.lane.holds(Export) else ""
+
+
+def why_not_compile(session: Session) -> str:
+    if session.compiler.job:
+        return "A compile is under way."
+    if not session.settings.offline:
+        return "The offline setting is off, which asks for no .om."
+    return why_not_export(session)
+
+
+def node_counts(session: Session) -> str:
+    source, report = session.results.source, session.results.report
+    if report:
+        return f"{report.node_counts.source:,} → {counted(report.node_counts.prepared, 'node')}"
+    return counted(sum(source.summary.operators.values()), "node") if source else ""
+
+
+def progress_heading(session: Session) -> str:
+    if job := session.compiler.job:
+        return f"Compiling for {job.report.soc_version} with atc…"
+    status, chip = status_of(session), session.settings.soc_version
+    if status.busy:
+        return status.text
+    return " ".join(filter(None, (chip and f"{chip}:", f"{status.text}.", status.detail)))

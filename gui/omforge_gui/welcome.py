@@ -1,0 +1,66 @@
+"""The empty window: how to begin, and what was open before."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QHBoxLayout, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
+
+from omforge_gui import theme
+from omforge_gui.buttons import ActionButton, PrimaryButton
+from omforge_gui.session.files import is_project
+
+_WIDTH = 560
+
+
+class Welcome(QWidget):
+    file_chosen = Signal(object)
+
+    def __init__(self, actions: Mapping[str, QAction]) -> None:
+        super().__init__()
+        title = theme.Label("Take an ONNX model to an Ascend NPU")
+        title.setFont(theme.heading_font(large=True))
+        hint = (
+            "Drop a model here, then choose the chip. "
+            "A project, a MindSpore Lite config or a script with an atc command can be dropped too."
+        )
+        buttons = QHBoxLayout()
+        buttons.addWidget(PrimaryButton(actions["open"], "folder-open-outline"))
+        buttons.addWidget(ActionButton(actions["example"]))
+        buttons.addWidget(ActionButton(actions["paste"]))
+        buttons.addStretch()
+        self._recent_title = theme.Label("Recent")
+        self._recent_title.setFont(theme.heading_font())
+        self.recent = QTreeWidget(rootIsDecorated=False, headerHidden=True, columnCount=2)
+        self.recent.setAccessibleName("Recent files")
+        self.recent.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.recent.setColumnWidth(0, _WIDTH * 2 // 5)
+        self.recent.itemActivated.connect(
+            lambda item: self.file_chosen.emit(Path(item.text(1), item.text(0)))
+        )
+
+        card = QWidget()
+        card.setFixedWidth(_WIDTH)
+        column = QVBoxLayout(card)
+        column.setSpacing(theme.SNUG)
+        column.addWidget(title)
+        column.addWidget(theme.Label(hint, theme.Tone.MUTED, wrap=True))
+        column.addSpacing(theme.SNUG)
+        column.addLayout(buttons)
+        column.addSpacing(theme.LOOSE)
+        column.addWidget(self._recent_title)
+        column.addWidget(self.recent)
+        column.addStretch(3)
+        column.insertStretch(0, 2)
+        QHBoxLayout(self).addWidget(card)
+
+    def show_recent(self, files: Sequence[Path]) -> None:
+        self._recent_title.setVisible(bool(files))
+        self.recent.setVisible(bool(files))
+        self.recent.clear()
+        for file in files:
+            item = QTreeWidgetItem(self.recent, [file.name, str(file.parent)])
+            item.setIcon(0, theme.icon("file-cog-outline" if is_project(file) else "graph-outline"))
+            for column in (0, 1):
+                item.setToolTip(column, theme.tooltip(str(file)))

@@ -1,0 +1,153 @@
+import os
+
+import pytest
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QMessageBox
+
+from omforge.model.example import write_example
+from omforge.settings.dialects.files import read_settings_file
+from omforge_gui import theme
+from tests.support.window import CHIP
+
+Button = QMessageBox.StandardButton
+LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 9\n"
+
+
+@pytest.fixture
+def model(tmp_path):
+    return write_example(tmp_path / "模型 <b>&")
+
+
+def save_to(path):
+    def answer(dialog):
+        if isinstance(dialog, QFileDialog):
+            dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+            dialog.accept()
+
+    return answer
+
+
+def test_bad_files_are_explained_and_leave_the_window_usable(user, model, tmp_path):
+    bad = {
+        "pointer.onnx": LFS_POINTER,
+        "cut.onnx": model.read_bytes()[:900],
+        "photo.jpg": b"\xff\xd8\xff" * 9,
+    }
+    for name, content in bad.items():
+        (tmp_path / name).write_bytes(content)
+    for name in (*bad, "absent.onnx"):
+        user.drop(tmp_path / name)
+        user.settle()
+        assert user.status == "Not opened"
+        problem = user.window.workspace.problems.rows[0].problem
+        assert name in problem.summary
+        assert problem.fix in user.window.workspace.graphs.view.placeholder.text()
+
+    user.open(model)
+    for name in ("broken.toml", "notes.txt"):
+        (tmp_path / name).write_text("nothing = [", encoding="utf-8")
+        user.drop(tmp_path / name)
+        assert name in user.banner
+    if os.name == "posix":
+        user.window.files.open_paths([tmp_path / os.fsdecode(b"\xc4\xe3.onnx")])
+        assert "not UTF-8" in user.banner
+    assert user.status == "Verified"
+
+
+def test_a_project_is_saved_asked_about_and_opened_again(user, model, tmp_path):
+    project = tmp_path / "mine.toml"
+    user.drop(model)
+    user.choose_chip(CHIP)
+    assert not user.window.isWindowModified()
+    user.edit(device_id=2)
+    assert user.window.isWindowModified()
+    user.do("close", lambda box: box.button(Button.Cancel).click())
+    assert user.settings.device_id == 2
+
+    user.do("save", save_to(tmp_path / "mine"))
+    assert not user.window.isWindowModified()
+    assert user.window.windowTitle().startswith("mine.toml")
+    user.edit(device_id=3)
+    saved = user.settings
+    user.do("close", lambda box: box.button(Button.Save).click())
+    assert user.window.welcome.isVisible()
+    assert read_settings_file(project).settings == saved
+
+    recent = user.window.welcome.recent
+    assert [recent.topLevelItem(row).text(0) for row in range(2)] == ["mine.toml", "example.onnx"]
+    recent.itemActivated.emit(recent.topLevelItem(0), 0)
+    assert user.settings == saved
+    assert user.window.toolbar.model_name.text() == "example.onnx"
+
+
+def test_a_project_that_cannot_be_saved_stays_open(user, model, tmp_path):
+    project = tmp_path / "folder/mine.toml"
+    project.parent.mkdir()
+    user.drop(model)
+    user.do("save", save_to(project))
+    project.unlink()
+    project.parent.rmdir()
+    user.edit(device_id=3)
+    user.do("close", lambda box: box.button(Button.Save).click())
+    assert "not saved" in user.banner
+    assert user.settings.device_id == 3
+
+
+def test_a_pasted_command_shows_its_repairs_waits_for_its_model_and_can_be_undone(user, model):
+    def paste(dialog):
+        assert not dialog.confirm.isEnabled()
+        dialog.text.setPlainText(
+            f"atc --model=gone.onnx --framework=5 --output=m --soc_version={CHIP}\n"
+            '  --input_shape="image:[2,3,64,64]"'
+        )
+        user.wait(dialog.confirm.isEnabled)
+        assert dialog.problems.rows
+        dialog.confirm.click()
+
+    user.do("paste", paste)
+    assert "Open the model" in user.banner
+    assert user.problems
+    user.drop(model)
+    user.settle()
+    assert user.status == "Verified"
+    assert "image:2,3,64,64" in user.command
+    user.do("undo")
+    user.do("undo")
+    assert user.settings.changed() == {}
+    user.do("redo")
+    assert user.settings.soc_version == CHIP
+
+
+def test_settings_go_out_in_each_dialect_and_come_back(user, model, tmp_path):
+    user.drop(model)
+    user.edit(soc_version=CHIP, input_shape="image:2,3,64,64", keep_nodes=("/stem/Relu",))
+    for index, name in enumerate(("build.sh", "lite.cfg", "copy.toml")):
+
+        def save(dialog, index=index, name=name):
+            dialog.dialect.setCurrentIndex(index)
+            left_out = [row.problem.option for row in dialog.problems.rows]
+            assert ("keep_nodes" in left_out) == (name != "copy.toml")
+            answering = user.on_dialog(save_to(tmp_path / name))
+            dialog.confirm.click()
+            answering.stop()
+
+        user.do("dialects", save)
+        assert read_settings_file(tmp_path / name).settings.input_shape == user.settings.input_shape
+
+    user.edit(input_shape=None)
+    user.drop(tmp_path / "lite.cfg")
+    assert user.settings.input_shape == {"image": (2, 3, 64, 64)}
+    assert user.window.toolbar.model_name.text() == "example.onnx"
+
+
+def test_the_size_and_the_theme_survive_a_restart(user):
+    user.window.showNormal()
+    user.window.resize(790, 555)
+    user.do("dark")
+    assert theme.is_dark()
+    size = user.window.size()
+    user.quit()
+    theme.apply_scheme(theme.Scheme.LIGHT)
+    user.start()
+    assert user.window.size() == size
+    assert user.window.commands["dark"].isChecked()
+    assert theme.is_dark()

@@ -1,0 +1,79 @@
+"""Orders of events that a real worker produces only by chance."""
+
+from pathlib import Path
+
+import pytest
+
+from omforge.diagnostics import Diagnostic
+from omforge.protocol import Finished, InputsKnown, Open, Preview, SourceDrawn
+from omforge.settings.model_summary import ModelSummary
+from omforge.settings.options import Settings
+from omforge.views.scene import Scene
+from omforge_gui.session.document import Choices, Document
+from omforge_gui.session.file_watch import FileWatch
+from omforge_gui.session.session import Session
+
+LATE = Diagnostic(code="late", summary="About settings that are gone.")
+
+
+class Recorder:
+    ready = True
+
+    def __init__(self):
+        self.jobs, self.cancels = [], 0
+
+    def run(self, job):
+        self.jobs.append(job)
+
+    def cancel(self):
+        self.cancels += 1
+
+
+@pytest.fixture
+def session():
+    session = Session(Recorder(), Recorder(), lambda: None)
+    session.open(Document(Choices(Path("a.onnx"))))
+    return session
+
+
+def test_edits_wait_for_the_source_graph_and_only_the_last_is_previewed(session):
+    worker = session.lane.worker
+    for device in (1, 2, 3):
+        session.edit(Settings(device_id=device))
+    session.receive(Finished(worker.jobs[0].revision))
+    assert worker.cancels == 0
+    assert [type(job) for job in worker.jobs] == [Open, Preview]
+    assert worker.jobs[1].settings.device_id == 3
+
+
+def test_a_newer_edit_supersedes_a_preview_whose_replies_are_then_dropped(session):
+    worker = session.lane.worker
+    session.receive(Finished(worker.jobs[0].revision))
+    stale = worker.jobs[1].revision
+    session.edit(Settings(device_id=1))
+    session.receive(InputsKnown(stale, ModelSummary(inputs=(), outputs=())))
+    session.receive(Finished(stale, problems=(LATE,)))
+    assert worker.cancels == 1
+    assert session.results.inputs is None
+    assert LATE not in session.problems
+    assert worker.jobs[2].settings.device_id == 1
+
+
+def test_replies_about_the_model_before_are_dropped(session):
+    session.open(Document(Choices(Path("b.onnx"))))
+    session.receive(SourceDrawn(Path("a.onnx"), Scene()))
+    session.receive(Finished(session.lane.worker.jobs[0].revision, problems=(LATE,)))
+    assert session.results.source_scene is None
+    assert LATE not in session.problems
+
+
+def test_a_growing_file_is_reported_once_it_rests(tmp_path):
+    file, watch = tmp_path / "model.onnx", FileWatch()
+    watch.watch([file])
+    for size in (1, 2, 3):
+        file.write_bytes(b"x" * size)
+        assert watch.changed() == []
+    assert watch.changed() == [file]
+    assert watch.changed() == []
+    file.unlink()
+    assert watch.changed(settled=False) == [file]

@@ -1,0 +1,31 @@
+"""The real worker, which misbehaves as it starts to verify for as long as a file tells it to."""
+
+import os
+import runpy
+import sys
+import threading
+from pathlib import Path
+
+from omforge.pipeline import Conversion
+from omforge.views.progress import ProgressEvent, Stage
+
+ORDERS = Path(sys.argv[1])
+real_verify = Conversion.verify
+
+
+def verify(conversion):
+    print("A library prints")
+    os.write(1, b"Native code prints\n")
+    while order := next((file.name for file in ORDERS.iterdir()), None):
+        if order == "crash":
+            os._exit(7)
+        if order == "raise":
+            raise ZeroDivisionError("planted")
+        if order == "linger":
+            conversion.progress(ProgressEvent(Stage.VERIFY, 1, 2))
+        threading.Event().wait(0.01)
+    return real_verify(conversion)
+
+
+Conversion.verify = verify
+runpy.run_module("omforge.worker", run_name="__main__")
