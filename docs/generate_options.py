@@ -46,8 +46,8 @@ these cases, and is otherwise asked for:
   like a length (`seq_len`, `num_boxes`). Once you give another batch than 1, the others are asked for.
 
 The model is checked at every gear, and at both ends of a range; a range from 0 is checked from 1. A -1
-without gears is checked at two sizes: 1 and 3 for a first axis, 64 and 128 for an image's sides, and otherwise
-16 and 48, or the model's own size and twice that.
+without gears is checked at two sizes: 1 and 3 for a first axis, 64 and 128 for an image's sides, and
+otherwise 16 and 48, or the model's own size and twice that.
 
 ## Limits
 

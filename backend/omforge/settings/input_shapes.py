@@ -50,7 +50,7 @@ class InputShapes:
         # The prepared model carries its static shapes, so the flag can go where a name would spoil it.
         if all(map(is_static, shapes.values())) and any(map(input_rules.misleads_atc, shapes)):
             shapes = {}
-        changes = {
+        changes: dict[str, object] = {
             "input_shape": shapes,
             "input_shape_map": (),
             "input_shape_range": {},

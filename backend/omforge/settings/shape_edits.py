@@ -136,7 +136,7 @@ def gear_changes(
     columns: Sequence[Size],
     gears: Gears,
 ) -> dict[str, Any]:
-    """The changes that replace the gears by these, or by none, and move the -1s to suit. Raises ValueError."""
+    """The changes that put in these gears, or none, and move the -1s to suit. Raises ValueError."""
     if not option or not gears:
         if summary is None or gear_option(settings) is None:
             return dict(_NO_GEARS)

@@ -26,7 +26,8 @@ class CheckList(Control):
 
     def __init__(self, option: Option) -> None:
         super().__init__(option)
-        self.list = QListWidget(uniformItemSizes=True, textElideMode=Qt.TextElideMode.ElideMiddle)
+        self.list = QListWidget()
+        self.list.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.itemChanged.connect(self._store)
         self.list.currentItemChanged.connect(self.draw_hints)

@@ -58,7 +58,10 @@ class Grid(QTableWidget):
     edited = Signal()
 
     def __init__(self, add_hint: str = "") -> None:
-        super().__init__(wordWrap=False, tabKeyNavigation=False, textElideMode=Qt.TextElideMode.ElideMiddle)
+        super().__init__()
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.add_hint = add_hint
         self.columns: Sequence[Column] = ()
         self.setItemDelegate(_Cells(self))
@@ -209,7 +212,7 @@ class _Cells(QStyledItemDelegate):
         if choices := column.choices(row):
             editor = ComboBox()
             editor.addItems(list(choices))
-            editor.activated.connect(self._commit)
+            editor.activated.connect(self._commit_choice)
             QTimer.singleShot(0, editor, editor.showPopup)
         else:
             editor = LineEdit()
@@ -221,6 +224,11 @@ class _Cells(QStyledItemDelegate):
         editor.setParent(parent)
         editor.setAccessibleName(column.title)
         return editor
+
+    def _commit_choice(self) -> None:
+        editor = self.sender()
+        self.commitData.emit(editor)
+        self.closeEditor.emit(editor, QStyledItemDelegate.EndEditHint.NoHint)
 
     def _commit(self) -> None:
         # On leaving the editor Qt commits by itself, unless the user left with Esc.

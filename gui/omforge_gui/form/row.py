@@ -44,8 +44,8 @@ class Row(QWidget):
     def _lay_out(self) -> None:
         labelled = isinstance(self.control, SwitchControl)
         self._title: QWidget = self.control if labelled else theme.ElidedLabel(self.entry.label)
-        for widget in (self._title, self.explain):
-            widget.setToolTip(theme.tooltip(self.entry.help))
+        self._title.setToolTip(theme.tooltip(self.entry.help))
+        self.explain.setToolTip(self._title.toolTip())
         heading = QHBoxLayout()
         heading.setSpacing(0)
         heading.addWidget(self._title, 1)

@@ -63,7 +63,8 @@ class SettingsForm(QWidget):
         for widget in (self.no_match, *self.sections.values()):
             column.addWidget(widget)
         column.addStretch(1)
-        self.scroll_area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        self.scroll_area = QScrollArea(widgetResizable=True)
+        self.scroll_area.setFrameShape(QFrame.Shape.NoFrame)
         self.scroll_area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.scroll_area.setWidget(self._page)
         top = QVBoxLayout()
@@ -94,8 +95,10 @@ class SettingsForm(QWidget):
     def show_problems(self, problems: Sequence[Diagnostic]) -> None:
         self._problems = problems
         with self._focus_held_still():
-            for part in (*self.sections.values(), *self._rows):
-                part.show_problems(problems)
+            for section in self.sections.values():
+                section.show_problems(problems)
+            for row in self._rows:
+                row.show_problems(problems)
 
     def reveal(self, option: str) -> Row | None:
         """Unfolds the option's group, scrolls to it and gives it the focus."""

@@ -85,7 +85,8 @@ class ComboBox(QComboBox):
 
 class SpinBox(QSpinBox):
     def __init__(self, low: int, high: int) -> None:
-        super().__init__(keyboardTracking=False)
+        super().__init__()
+        self.setKeyboardTracking(False)
         self.setRange(low, high)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAlignment(Qt.AlignmentFlag.AlignRight)
@@ -119,7 +120,8 @@ class Caption(theme.Label):
 
 class IconButton(QToolButton):
     def __init__(self, icon: str, name: str) -> None:
-        super().__init__(autoRaise=True, iconSize=QSize(16, 16))
+        super().__init__(autoRaise=True)
+        self.setIconSize(QSize(16, 16))
         self.setIcon(theme.icon(icon, theme.Tone.MUTED))
         self.setAccessibleName(name)
         self.setToolTip(theme.tooltip(name))

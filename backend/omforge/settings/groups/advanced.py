@@ -82,13 +82,13 @@ class AdvancedShapeOptions(OptionGroup):
         "Inputs in the chip's layout",
         "Which of the float16 inputs the application supplies as NC1HWC0.",
         Switches("input_fp16_nodes"),
-        Atc("is_input_adjust_hw_layout"),
+        Atc("is_input_adjust_hw_layout", default="false"),
     )
     is_output_adjust_hw_layout: tuple[bool, ...] = option(
         "Outputs in the chip's layout",
         "Which of the chosen outputs are returned as float16 in NC1HWC0.",
         Switches("out_nodes"),
-        Atc("is_output_adjust_hw_layout"),
+        Atc("is_output_adjust_hw_layout", default="false"),
     )
 
 

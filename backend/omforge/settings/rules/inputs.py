@@ -98,7 +98,8 @@ def check_filled(settings: Settings, summary: ModelSummary, filled: FilledShapes
 
 def _open_sizes(ports: list[Port], filled: FilledShapes) -> Diagnostic:
     """One problem for all of them, since inputs mostly share their open sizes."""
-    places, templates = {}, []
+    places: dict[str, None] = {}
+    templates = []
     for port in ports:
         shape: list[object] = list(filled.shapes[port.name] or ())
         if not shape:
