@@ -7,6 +7,7 @@ from omforge.settings.declaration import Group, Option
 from omforge.settings.fusions import FUSION_PARAMETERS
 from omforge.settings.input_shapes import MAX_ELEMENTS
 from omforge.settings.kinds.base import MAX_ENTRIES, MAX_TEXT
+from omforge.settings.kinds.lists import MAX_KEYS
 from omforge.settings.kinds.scalars import Choice
 from omforge.settings.kinds.sizes import MAX_GEARS
 from omforge.settings.options import OPTIONS
@@ -49,6 +50,16 @@ The model is checked at every gear, and at both ends of a range; a range from 0 
 without gears is checked at two sizes: 1 and 3 for a first axis, 64 and 128 for an image's sides, and
 otherwise 16 and 48, or the model's own size and twice that.
 
+A model has one kind of gears, or ranges, and never both. Beyond that:
+
+| Kind | Needs |
+|---|---|
+| Any gears | Two or more, all different. No shape inside the model that depends on the data |
+| Batch gears | -1 only as a first size, no scalar input, and a model that is not quantised |
+| Image size gears | -1 as exactly the last two of four sizes, and a model that is not quantised |
+| Dimension gears | One size for every -1, and no AIPP |
+| Ranges, or -1 without gears | No 310B or IPV350 chip. Sizes that the model fixes lie within them |
+
 ## Limits
 
 | What | At most |
@@ -56,7 +67,8 @@ otherwise 16 and 48, or the model's own size and twice that.
 | Gears | 100, or 256 on Ascend 950. A list of more than {MAX_GEARS} is not read |
 | Dimensions of an input | {MAX_RANK} |
 | Elements of an input | {MAX_ELEMENTS:,} |
-| Entries of a list or table | {MAX_ENTRIES:,} |
+| Keys of an option map | {MAX_KEYS} |
+| Entries of any other list or table | {MAX_ENTRIES:,} |
 | Characters of a value | {MAX_TEXT:,} |
 """
 

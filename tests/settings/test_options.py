@@ -111,6 +111,7 @@ def test_settings_survive_json():
         pytest.param("dynamic_batch_size", list(range(1, 2000)), "no chip takes more than 256", id="gears"),
         pytest.param("keep_nodes", "n;" * 100_001, "limit of 100000", id="entries"),
         pytest.param("input_shape", "x" * 4_000_001, "limit of 4000000", id="characters"),
+        pytest.param("init_options_map", {f"k{n}": "" for n in range(501)}, "limit of 500", id="keys"),
         ("max_opset", 19, "from 11 to 18"),
         ("device_id", "first", "not a whole number"),
         ("verify", "maybe", "true or false"),

@@ -92,7 +92,10 @@ def choose(combo, value):
     combo.showPopup()
     view = combo.view()
     view.setCurrentIndex(combo.model().index(max(combo.findData(value), combo.findText(value)), 0))
+    window = combo.window()
     QTest.keyClick(view, Qt.Key.Key_Return)
+    window.activateWindow()  # the offscreen platform does not, after a popup
+    QApplication.processEvents()
 
 
 def click_cell(grid, row, column):

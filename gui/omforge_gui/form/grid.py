@@ -128,6 +128,29 @@ class Grid(QTableWidget):
         """Those that are not blank."""
         return [texts for row in range(self.rowCount()) if any(texts := self.row_texts(row))]
 
+    def moveCursor(
+        self, action: QAbstractItemView.CursorAction, modifiers: Qt.KeyboardModifier
+    ) -> QModelIndex:
+        """Tab in an editor goes to the next cell that can be edited, and stops at the end."""
+        step = {self.CursorAction.MoveNext: 1, self.CursorAction.MovePrevious: -1}.get(action)
+        if step is None or not self.currentIndex().isValid():
+            return super().moveCursor(action, modifiers)
+        width = len(self.columns)
+        start = self.currentRow() * width + self.currentColumn() + step
+        for place in range(start, self.rowCount() * width if step > 0 else -1, step):
+            row, column = divmod(place, width)
+            if self.columns[column].editable and not self.isColumnHidden(column):
+                return self.model().index(row, column)
+        return QModelIndex()
+
+    def closeEditor(self, editor: QWidget, hint: QStyledItemDelegate.EndEditHint) -> None:
+        super().closeEditor(editor, hint)
+        # After Enter, further typing must fill the next cell, and not replace this one.
+        if hint == QStyledItemDelegate.EndEditHint.SubmitModelCache:
+            following = self.moveCursor(self.CursorAction.MoveNext, Qt.KeyboardModifier.NoModifier)
+            if following.isValid():
+                self.setCurrentIndex(following)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         index, editing = self.currentIndex(), self.state() == QAbstractItemView.State.EditingState
         if not index.isValid() or editing:

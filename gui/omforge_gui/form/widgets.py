@@ -31,7 +31,7 @@ class LineEdit(QLineEdit):
     def __init__(self, placeholder: str = "") -> None:
         super().__init__(placeholderText=placeholder, maxLength=1_000_000)
         self._pause = QTimer(self, singleShot=True, interval=TYPING_PAUSE_MILLISECONDS)
-        self._pause.timeout.connect(self._commit)
+        self._pause.timeout.connect(self._paused)
         self.textEdited.connect(self._wait)
         self.editingFinished.connect(self._finish)
 
@@ -52,6 +52,13 @@ class LineEdit(QLineEdit):
 
     def _wait(self) -> None:
         self._pause.start()
+
+    def _paused(self) -> None:
+        completer = self.completer()
+        if completer and (popup := completer.popup()) and popup.isVisible():
+            self._wait()  # the user is reading the suggestions
+        else:
+            self._commit()
 
     def _finish(self) -> None:
         if self._pause.isActive():

@@ -1,4 +1,7 @@
 import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 from omforge.diagnostics import errors_in
 from omforge.settings.checks import check_settings
@@ -124,3 +127,16 @@ def test_gears_that_fit_no_model_are_shown_as_they_are(qtbot, summary, gears):
     user = User(qtbot, summary, dynamic_dims=gears)
     grid = user.control("dynamic_dims").grid
     assert ";".join(",".join(filter(None, row)) for row in grid.rows()) == gears
+
+
+@pytest.mark.parametrize("onward", [Qt.Key.Key_Tab, Qt.Key.Key_Return])
+def test_gears_are_typed_one_after_another(qtbot, onward):
+    user = User(qtbot, summary_of(IMAGE))
+    editor = user.control("dynamic_image_size")
+    choose(editor.kind, "dynamic_image_size")
+    click_cell(editor.grid, 0, 0)
+    for size in "1234":
+        QTest.keyClick(QApplication.focusWidget(), size)
+        QTest.keyClick(QApplication.focusWidget(), onward)
+        QApplication.processEvents()
+    assert user.changed["dynamic_image_size"] == "1,2;3,4"

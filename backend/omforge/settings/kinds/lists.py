@@ -9,6 +9,8 @@ from omforge.settings.kinds.base import Kind, check_names, check_one_line, uniqu
 from omforge.settings.kinds.scalars import Switch, pick
 from omforge.settings.typed_text import quote, split
 
+MAX_KEYS = 500
+
 
 class Subject(Enum):
     """What a name stands for, so that the form can complete it."""
@@ -144,6 +146,8 @@ class OptionMap(Table):
         return entry.partition(self.joiner)
 
     def check(self, value: dict[str, str]) -> dict[str, str]:
+        if len(value) > MAX_KEYS:
+            raise ValueError(f"There are more keys than the limit of {MAX_KEYS}.")
         for key in value:
             if not re.fullmatch(r"[A-Za-z0-9_.-]+", key):
                 raise ValueError(f"The key {quote(key)} may hold only letters, digits, '_', '.' and '-'.")

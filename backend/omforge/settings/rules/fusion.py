@@ -1,6 +1,7 @@
 """The four options that steer fusion."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from omforge.diagnostics import Diagnostic, Severity
 from omforge.settings.fusions import FUSION_PARAMETERS, chosen_fusions, read_parameter
@@ -17,9 +18,9 @@ _ONLY_CHIP = "Ascend310P3"
 def check_fusions(settings: Settings) -> Iterator[Diagnostic]:
     yield from _check_names(settings)
     for option in (*_FILTERS, "op_attrs_map"):
-        yield from _check_owners(settings, option)
+        yield from islice(_check_owners(settings, option), len(FUSIONS))
     yield from _check_filters(settings)
-    yield from _check_parameters(settings)
+    yield from islice(_check_parameters(settings), 20)
 
 
 def _check_names(settings: Settings) -> Iterator[Diagnostic]:

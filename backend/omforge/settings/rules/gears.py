@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 
 from omforge.diagnostics import Diagnostic, Remedy, Severity
 from omforge.settings.gears import BATCH, DIMS, GEAR_OPTIONS, IMAGE, gear_axes, gear_option, gears_of
@@ -95,7 +96,7 @@ def check_geared_shapes(
     elif option == DIMS:
         yield from _check_dims(settings, len(gear_axes(given)))
     else:
-        yield from _check_places(settings, option, shapes)
+        yield from islice(_check_places(settings, option, shapes), 1)  # one remedy mends them all
 
 
 def _nothing_varies(option: str, shapes: dict[str, Shape]) -> Diagnostic:

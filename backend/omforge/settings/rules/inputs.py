@@ -1,6 +1,7 @@
 """Whether what is said of the inputs fits the model, and atc's syntax."""
 
 import math
+import re
 from collections.abc import Iterator
 
 from omforge.diagnostics import Diagnostic, Severity
@@ -231,8 +232,8 @@ def _fixed_value_fault(port: Port, shape: Shape, values: tuple[int | float, ...]
 
 
 def _integer_limits(dtype: str) -> tuple[int, int] | None:
-    sign, is_integer, bits = dtype.partition("int")
-    if not is_integer:
+    match = re.fullmatch(r"(u?)int(\d+)", dtype)
+    if not match:
         return (0, 1) if dtype == "bool" else None
-    span = 1 << int(bits)
-    return (0, span - 1) if sign == "u" else (-span // 2, span // 2 - 1)
+    span = 1 << int(match[2])
+    return (0, span - 1) if match[1] else (-span // 2, span // 2 - 1)
