@@ -68,6 +68,7 @@ def test_the_inputs_of_a_voice():
     ("inputs", "body", "expected"),
     [
         ("float[9,2,4] x, int32[2] n", "y = LSTM<hidden_size=1>(x, x, x, x, n)", [9, 8]),
+        ("float[1,3,4,4] x, float[4] n", 'y = Resize(x, "", n)', [1, 1, 2, 2]),
         ("float[3,4] x, int64[2] n", "y = Reshape(x, n)", [1, 12]),
     ],
 )

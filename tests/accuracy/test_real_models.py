@@ -44,7 +44,7 @@ def convert(tmp_path, capfd):
         assert [
             p["summary"] for p in report["problems"] if p["severity"] != "note" and "verify." in p["code"]
         ] == []
-        assert (status, report["verification"]["status"]) == (0, "passed"), report["problems"]
+        assert (status, report["verification"]) == (0, "passed"), report["problems"]
         assert build_bundle(bundle).stat().st_size
         return report
 

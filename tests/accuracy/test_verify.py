@@ -15,6 +15,10 @@ CONV_NORM = """g (float[N,16,4,4] x, float[16,16,3,3] W, float[16,1,1] Gain) => 
 LOOP = """g (float[4] x) => (float[4] y) <int64 turns = {3}, bool go = {1}> {
     y = Loop(turns, go, x) <body = b (int64 i, bool c, float[4] v) => (bool d, float[4] w) {
         d = Identity(c) r = RandomUniformLike(v) w = Add(v, r) }> }"""
+SCAN = """g (float[2] start, float[N,2] x) => (float[2] y, float[N,2] sums) {
+    y, sums = Scan(start, x) <num_scan_inputs = 1,
+        body = b (float[2] s, float[2] v) => (float[2] t, float[2] o) {
+        t = Add(s, v) o = Identity(t) }> }"""
 
 
 def unary(body, x="float[8]", y="float[8]", constants=""):
@@ -44,6 +48,7 @@ def scratch(tmp_path, monkeypatch):
             17,
             id="random-of-data-dependent-shape",
         ),
+        pytest.param(SCAN, 17, id="scan"),
         pytest.param(LOOP, 17, id="random-in-a-loop"),
         pytest.param(unary("p = Sigmoid(x) y = Bernoulli(p)"), 17, id="bernoulli"),
         pytest.param(
@@ -80,6 +85,7 @@ def test_a_right_conversion_passes(tmp_path, text, opset):
         (unary("y = Frobnicate(x)"), "The source model cannot be run"),
         (unary("e = Exp(x) n = Neg(e) y = Sqrt(n)"), "output 'y' holds NaN"),
         (unary("e = Cosh(x) y = Sign(e)"), "same whatever its inputs"),
+        (unary("y = Cast<to=1>(x)", "bfloat16[8]"), "which is bfloat16"),
         (unary("y = RandomNormalLike(x)"), "same whatever its inputs"),
     ],
 )
@@ -121,9 +127,9 @@ def test_a_huge_upper_end_is_lowered_and_the_note_says_to_what(tmp_path, monkeyp
     ],
 )
 def test_a_shape_that_the_source_cannot_run_is_named(tmp_path, options, status, code):
-    body = "n = Size(x) p = Gather(table, n) y = Mul(x, p)"
+    body = "c = Cosh(x) s = Sign(c) t = ReduceSum(s) n = Cast<to=7>(t) p = Gather(table, n) y = Mul(x, p)"
     path = write_text_model(tmp_path, unary(body, "float[N]", "float[N]", "float[4] table = {1,2,3,4}"))
-    verified = verified_from(path, keep_nodes="make_p", **options)
+    verified = verified_from(path, **options)
     assert (verified.verification.status, [problem.code for problem in verified.problems]) == (status, [code])
 
 

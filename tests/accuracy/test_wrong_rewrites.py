@@ -56,6 +56,10 @@ def narrowed(to, slot):
     return rewrite
 
 
+def widened(node, editor):
+    return editor.add("Cast", editor.rebuild(node)[0], to=ir.DataType.DOUBLE.value)
+
+
 def reshaped(*target):
     return lambda node, editor: editor.add("Reshape", editor.rebuild(node)[0], editor.constant(list(target)))
 
@@ -89,6 +93,7 @@ def assert_dropped(verified, *rules):
         pytest.param(CONV, "t", times(np.nan), {}, id="nan"),
         pytest.param(CONV, "t", narrowed(ir.DataType.FLOAT16, 0), {}, id="through-float16"),
         pytest.param(CONV, "y", reshaped(4, 1, 8, 8), {}, id="output-shape"),
+        pytest.param(CONV, "y", widened, {}, id="output-type"),
         pytest.param(CONV, "y", becomes("Frobnicate"), {}, id="cannot-be-loaded"),
         pytest.param(
             SQUARE.format("t = Transpose<perm=[1,2,0]>(x)"),

@@ -60,7 +60,8 @@ def layer_norm(axes="-1", square="Pow(d, two)", quotient="n = Div(d, r)", tail=N
 
 def group_norm(tail="s = Sigmoid(z) y = Mul(z, s)", gamma="8,1,1", batch="2"):
     return f"""g (float[{batch},8,4,4] x, float[2] Scale, float[2] Bias,
-        float[{gamma}] Gamma, float[8,1,1] Beta) => (float[{batch},8,4,4] y) <int64[3] grouped = {{0,2,-1}}> {{
+        float[{gamma}] Gamma, float[8,1,1] Beta) => (float[{batch},8,4,4] y)
+        <int64[3] grouped = {{0,2,-1}}> {{
         r = Reshape(x, grouped) n = InstanceNormalization<epsilon=0.01>(r, Scale, Bias)
         size = Shape(x) back = Reshape(n, size) t = Mul(back, Gamma) z = Add(t, Beta) {tail}
     }}"""

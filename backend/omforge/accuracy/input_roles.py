@@ -21,6 +21,7 @@ class Role(Enum):
     COUNT = auto()
     TARGET_SHAPE = auto()
     POSITIVE = auto()
+    ZOOM = auto()
     SAMPLE_RATE = auto()
 
 
@@ -52,7 +53,8 @@ _ROLE_OF_SLOT = {
     **dict.fromkeys([("Range", 1), ("Range", 2), ("Resize", 3), ("Tile", 1), ("TopK", 1)], Role.COUNT),
     **dict.fromkeys([("Slice", 2), ("Slice", 4), ("NonMaxSuppression", 2)], Role.COUNT),
     **dict.fromkeys([("Log", 0), ("Sqrt", 0), ("Reciprocal", 0), ("Div", 1), ("Mod", 1)], Role.POSITIVE),
-    **dict.fromkeys([("Resize", 2), ("Upsample", 1), ("BatchNormalization", 4)], Role.POSITIVE),
+    **dict.fromkeys([("Resize", 2), ("Upsample", 1)], Role.ZOOM),
+    ("BatchNormalization", 4): Role.POSITIVE,
 }
 _ROLE_OF_NAME = (
     (r"mask", Role.MASK),
@@ -73,7 +75,7 @@ def use_of(value: ir.Value) -> Use:
         high = min((use.high for use in tables if use.high is not None), default=None)
         role = named if named in (Role.POSITION, Role.MASK, Role.LENGTH) else Role.INDEX
         return Use(role, max(use.low for use in tables), high)
-    if uses and (named is None or uses[0].role in (Role.LENGTH, Role.TARGET_SHAPE)):
+    if uses and (named is None or uses[0].role in (Role.LENGTH, Role.TARGET_SHAPE, Role.ZOOM)):
         return uses[0]
     return Use(named or Role.DATA)
 

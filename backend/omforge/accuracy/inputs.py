@@ -103,6 +103,8 @@ class InputSampler:
                 return np.resize([*image, 1] if last == 3 else image, shape)
             case Role.TARGET_SHAPE:
                 return np.resize([1] * (count - 1) + [use.high], shape)
+            case Role.ZOOM:  # batch and channels stay as they are
+                return np.resize([1, 1] * (count > 2) + [2] * count, shape)
             case Role.SAMPLE_RATE:
                 return 16000
         return 1

@@ -148,12 +148,13 @@ class Runnable:
         return next(known, onnx.TensorProto.FLOAT)
 
 
-def forget_shapes(graph: onnx.GraphProto) -> None:
+def forget_shapes(graph: onnx.GraphProto, *, inputs_too: bool = True) -> None:
     """An export's recorded shapes may be stale, or of another batch size, and onnxruntime trusts them."""
     del graph.value_info[:]
-    for port in (*graph.input, *graph.output):
+    for port in (*graph.output, *(graph.input if inputs_too else ())):
         if port.type.HasField("tensor_type"):
             port.type.tensor_type.ClearField("shape")
     for node in graph.node:
-        for inner in subgraphs_of(node):
-            forget_shapes(inner)
+        if node.op_type != "Scan":  # which sizes its results by them
+            for inner in subgraphs_of(node):
+                forget_shapes(inner, inputs_too=False)

@@ -55,6 +55,7 @@ def _batches(pair: Pair, expected: Arrays, names: list[str]) -> Iterator[list[st
     held: set[str] = set()
     elements = 0
     for name in names:
+        pair.bench.tick()
         needed = {name}.union(
             *(side.segment([name], pair.pinnable).pins for side in (pair.reference, pair.prepared))
         )

@@ -164,6 +164,9 @@ class _Trial:
 
     def _start_style(self, case: ShapeCase, style: Style, draw: int) -> _Started:
         feeds = self._sampler.sample(case.shapes, style, draw)
+        for name, array in feeds.items():
+            if array.dtype.isbuiltin != 1:
+                raise RunError(f"onnxruntime cannot be handed the input '{name}', which is {array.dtype}")
         expected = self._bench.reference.run(feeds)
         actual = self._bench.prepared.run(self._pair.for_prepared(feeds))
         return _Started(style, feeds, self._bench.reference.result(expected), actual)

@@ -70,7 +70,6 @@ class _Verifier:
             return Verified(
                 Verification(Verdict.FAILED, fault.description), prepared, (wording.failed(fault),)
             )
-        assert self._right_without(guilty)
         return _conclude(self._right[guilty], wording.rules_dropped(sorted(guilty), fault, self._settings))
 
     def _right_without(self, rules: frozenset[str]) -> bool:

@@ -18,6 +18,11 @@ Arrays = dict[str, NDArray[Any]]
 
 TIME_LIMIT_SECONDS = 600.0
 _TICK_SECONDS = 0.04
+_CHILD_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",  # NumPy computes nothing there, and starts sooner
+    "ORT_DISABLE_TELEMETRY": "1",
+    "ALLOW_RELEASED_ONNX_OPSET_ONLY": "0",  # most operators of a newer opset are ones that onnxruntime knows
+}
 _OUT_OF_MEMORY = re.compile(r"Available memory of|Failed to allocate|bad.alloc|MemoryError|Unable to alloc")
 # Status codes, C++ paths and signatures, which tell a user nothing.
 _NOISE = re.compile(
@@ -106,7 +111,7 @@ class Runner:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            env=os.environ | _CHILD_ENVIRONMENT,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
 
