@@ -9,6 +9,7 @@ from omforge.settings.model_summary import ModelSummary
 from omforge.settings.options import Settings
 from omforge.views.progress import Progress, ProgressEvent, Stage, ignore_progress
 from omforge.views.report import CompileMode, Report
+from omforge.views.verification import Verdict
 
 AnyPath = str | PathLike[str]
 
@@ -21,8 +22,13 @@ def convert(
     compile: CompileMode = "auto",
     progress: Progress = ignore_progress,
 ) -> Report:
-    """Prepare and verify the model, write its bundle to `folder`, and compile that as `compile` says."""
+    """Prepare and verify the model, write its bundle to `folder`, and compile that as `compile` says.
+
+    A model that fails verification is not written: the report says so, and its `exit_status` is 1.
+    """
     conversion = _open(model, settings, progress)
+    if conversion.verify().status is Verdict.FAILED:
+        return conversion.report()
     conversion.export(Path(folder))
     return conversion.compile(Path(folder), compile)
 

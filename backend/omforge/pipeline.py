@@ -6,7 +6,8 @@ from pathlib import Path
 from omforge.bundle.build import compile_bundle
 from omforge.bundle.export import export_bundle
 from omforge.bundle.report import build_report
-from omforge.diagnostics import Diagnostic, SettingsError, errors_in
+from omforge.diagnostics import Diagnostic, SettingsError, Severity, errors_in
+from omforge.model.normalisation import double_normalisation
 from omforge.model.source import Source
 from omforge.passes.edits import Edited, cut_and_override
 from omforge.passes.prepare import Prepared, prepare
@@ -20,7 +21,7 @@ from omforge.views.verification import Verdict, Verification
 
 
 class Conversion:
-    """One model under one set of settings. Each stage runs once, and a cancelled one can be asked for again."""
+    """One model under one set of settings. Each stage runs once; a cancelled one can be asked for again."""
 
     def __init__(self, source: Source, settings: Settings, progress: Progress = ignore_progress) -> None:
         self.source, self.settings, self.progress = source, settings, progress
@@ -41,7 +42,7 @@ class Conversion:
         """What the stages so far have found, worst first."""
         found = [*self._found, *(self._prepared.problems if self._prepared else ())]
         unique = {(problem.code, problem.summary): problem for problem in found}
-        return tuple(sorted(unique.values(), key=lambda p: list(type(p.severity)).index(p.severity)))
+        return tuple(sorted(unique.values(), key=lambda problem: list(Severity).index(problem.severity)))
 
     def prepare(self) -> Prepared:
         if self._prepared is None:
@@ -49,10 +50,7 @@ class Conversion:
             if errors_in(found):
                 raise SettingsError(*found)
             prepared = prepare(self.source, self.settings, self.progress)
-            if self.settings.insert_op_config_file_path:
-                from omforge.model.normalisation import double_normalisation
-
-                found += double_normalisation(prepared.reference, self.settings)
+            found += double_normalisation(prepared.reference, self.settings)
             self._found, self._prepared = found, prepared
         return self._prepared
 

@@ -79,7 +79,7 @@ def assert_same_arrays(actual, expected, rtol=1e-4, atol=1e-5):
 
 
 def convert_checked(model, feeds=None, **options):
-    """Convert, and assert that the result is valid, has the same ports and computes the same at every shape."""
+    """Convert, and assert that the result is valid, has the same outputs and agrees at every shape."""
     prepared, converted = convert(model, **options)
     onnx.checker.check_model(converted, full_check=True)
     assert [port.name for port in converted.graph.output] == [port.name for port in model.graph.output]

@@ -71,7 +71,7 @@ def in_dependency_order(graph: ir.Graph, wanted: Iterable[ir.Node] | None = None
             continue
         path = {start: iter(values_read(start))}
         while path:
-            node, pending = next(reversed(path.items()))
+            pending = next(reversed(path.values()))
             for value in pending:
                 producer = value.producer()
                 if producer is None or producer in ordered or producer.graph is not graph:

@@ -6,9 +6,9 @@ from pathlib import Path
 import onnx_ir as ir
 
 from omforge.diagnostics import Diagnostic, OmforgeError
+from omforge.memory import collector_paused
 from omforge.model.faults import sort_and_check
 from omforge.model.graphs import UniqueNames, name_of, walk
-from omforge.model.memory import collector_paused
 from omforge.model.read import read_model
 from omforge.model.summary import summarise
 from omforge.model.tensors import StampedFile

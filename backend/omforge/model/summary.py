@@ -35,7 +35,7 @@ def summarise(model: ir.Model) -> ModelSummary:
         outputs=tuple(port_of(value) for value in model.graph.outputs),
         opsets=dict(model.opset_imports),
         operators=dict(operators.most_common()),
-        weight_bytes=sum(byte_size(weight) for weight in weights if hasattr(weight, "dtype")),
+        weight_bytes=sum(byte_size(weight) for weight in weights if isinstance(weight, ir.TensorProtocol)),
         producer=f"{model.producer_name or ''} {model.producer_version or ''}".strip(),
         quantised=not QUANTISED_OPERATORS.isdisjoint(operators),
     )

@@ -1,6 +1,6 @@
 """Find the files that hold a model's weights, and refuse those that are not the model's own."""
 
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 
 import onnx_ir as ir
 

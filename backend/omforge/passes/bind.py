@@ -1,22 +1,25 @@
 """Tell the analysis what the inputs hold, and check that the model works at every shape that it will get."""
 
 import math
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 
 import onnx_ir as ir
 
-from omforge.diagnostics import Diagnostic, SettingsError
+from omforge.diagnostics import Diagnostic, SettingsError, Severity
 from omforge.model.analysis import dims
 from omforge.model.analysis.control_flow import declared
 from omforge.model.analysis.dims import Dim, Shape
 from omforge.model.analysis.facts import Facts, dtype_bounds, is_float
 from omforge.model.analysis.inference import Analysis
+from omforge.model.analysis.onnx_inference import InvalidNodeError
 from omforge.model.graphs import UniqueNames, given_inputs, in_dependency_order, name_of
 from omforge.model.summary import port_of
 from omforge.passes.editor import Editor
 from omforge.settings.gears import gear_option
 from omforge.settings.input_shapes import InputShapes
 from omforge.settings.shapes import Range
+from omforge.settings.typed_text import listing
 from omforge.views.progress import Progress, ProgressEvent, Stage
 
 
@@ -37,7 +40,7 @@ def check_every_case(editor: Editor, shapes: InputShapes, progress: Progress) ->
                     ProgressEvent(Stage.BIND, done, len(shapes.cases) * len(nodes), f"nodes, {case.label}")
                 )
             analysis.infer(node)
-            if node in analysis.faults:
+            if _breaks(analysis, node):
                 problems.append(
                     broken_node(editor, analysis, node, f"With {case.label} ({_listed(case.shapes)})")
                 )
@@ -47,10 +50,31 @@ def check_every_case(editor: Editor, shapes: InputShapes, progress: Progress) ->
 
 def require_no_broken_node(editor: Editor, shapes: InputShapes) -> None:
     for node in editor.graph:
-        if node in editor.analysis.faults:
+        if _breaks(editor.analysis, node):
             raise SettingsError(
                 broken_node(editor, editor.analysis, node, f"With {_listed(shapes.declared)}")
             )
+
+
+def invalid_nodes(editor: Editor) -> Iterator[Diagnostic]:
+    """One warning for each kind."""
+    found: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for node, fault in editor.analysis.faults.items():
+        if node.graph is not None and isinstance(fault, InvalidNodeError):
+            found[node.op_type, str(fault).rstrip(". ")] += editor.record.origins(name_of(node))[:1]
+    for (op_type, reason), nodes in found.items():
+        yield Diagnostic(
+            severity=Severity.WARNING,
+            code="model.invalid-node",
+            summary=f"The {op_type} at {listing(nodes)} is not valid ONNX, so it was left as it is.",
+            cause=f"{reason}.",
+            fix="Start from the model as it was exported, before any script edited it.",
+            nodes=tuple(nodes),
+        )
+
+
+def _breaks(analysis: Analysis, node: ir.Node) -> bool:
+    return node in analysis.faults and not isinstance(analysis.faults[node], InvalidNodeError)
 
 
 def broken_node(editor: Editor, analysis: Analysis, node: ir.Node, condition: str) -> Diagnostic:
@@ -60,8 +84,8 @@ def broken_node(editor: Editor, analysis: Analysis, node: ir.Node, condition: st
     return Diagnostic(
         code="shape.broken-node",
         summary=f"{condition}, the model breaks at the {node.op_type} node '{(*origins, node.name)[0]}'.",
-        cause=f"Its inputs have the shapes {inputs}: {analysis.faults[node].rstrip('. ')}.",
-        fix="Use sizes that the model allows. If it has one size built in, export it again with dynamic axes.",
+        cause=f"Its inputs have the shapes {inputs}: {str(analysis.faults[node]).rstrip('. ')}.",
+        fix="Use sizes that the model allows. If one size is built into it, export it with dynamic axes.",
         option="node_attributes" if overridden else gear_option(editor.settings) or "input_shape",
         nodes=origins,
     )
@@ -83,7 +107,7 @@ def _declare(editor: Editor, analysis: Analysis, shapes: Mapping[str, Shape]) ->
 
 
 def _formulas(graph: ir.Graph, shapes: InputShapes) -> dict[str, Shape]:
-    """Axes share a symbol where every gear gives them one size or, without gears, the model names them alike."""
+    """Axes share a symbol if every gear sizes them alike or, without gears, the model names them alike."""
     symbols: dict[object, Dim] = {}
     names = UniqueNames()
 

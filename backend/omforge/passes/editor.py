@@ -70,7 +70,7 @@ class Editor:
     def derived(
         self, compute: Callable[..., Array], sources: Sequence[ir.Value], shape: tuple[int, ...]
     ) -> ir.Value:
-        """A weight computed from constants, with the first one's type. A large one waits until it is written."""
+        """A weight computed from constants, typed as the first. A large one waits until it is written."""
         tensors = [tensor for source in sources if (tensor := self.facts(source).tensor) is not None]
         steps = 1 + sum(tensor.steps for tensor in tensors if isinstance(tensor, ComputedTensor))
         result = ComputedTensor(

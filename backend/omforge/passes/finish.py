@@ -17,7 +17,7 @@ MERGE_WEIGHTS = "merge-duplicate-weights"
 MEND_NAMES = "mend-node-name"
 # These split an entry in one of atc's flags or side files.
 _SEPARATORS = re.compile(r"[:;,=\s\"'#\[\]\x00-\x1f]")
-_IR_VERSIONS = (7, 10)  # atc reads none of what later versions add
+_OLDEST_IR_VERSION = 8  # the one that goes with opset 18
 
 
 def finish(editor: Editor) -> ir.Model:
@@ -42,7 +42,7 @@ def finish(editor: Editor) -> ir.Model:
         editor.graph.opset_imports.update(editor.opsets)
     return ir.Model(
         editor.graph,
-        ir_version=min(max(original.ir_version, _IR_VERSIONS[0]), _IR_VERSIONS[1]),
+        ir_version=max(original.ir_version, _OLDEST_IR_VERSION),
         producer_name="omforge",
         producer_version=__version__,
         domain=original.domain,
@@ -54,7 +54,7 @@ def finish(editor: Editor) -> ir.Model:
 
 
 def _place_constants(editor: Editor, graph: ir.Graph) -> None:
-    """atc rebases external data only in the main graph, and sees a constant only in the graph that holds it."""
+    """Small ones go where they are read. Large ones go to the main graph, where atc finds external data."""
     local: dict[ir.Value, ir.Value] = {}
     for node in graph:
         for index, value in enumerate(node.inputs):
@@ -72,7 +72,7 @@ def _place_constants(editor: Editor, graph: ir.Graph) -> None:
 
 
 def _merge_equal_weights(editor: Editor, graphs: list[ir.Graph]) -> None:
-    """Last of all, since a shared weight cannot be folded into. Small constants were merged from the start."""
+    """Last of all, since a shared weight cannot be folded into. The pool merges small constants."""
     alike: dict[object, list[ir.Value]] = defaultdict(list)
     for value in {value: None for graph in graphs for node in graph for value in given_inputs(node)}:
         tensor = value.const_value

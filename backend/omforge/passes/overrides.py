@@ -43,7 +43,7 @@ def override_attributes(model: ir.Model, overrides: Mapping[str, Mapping[str, st
         node = nodes[name]
         types = {key: attr.type for key, attr in node.attributes.items()}
         if schema := find_schema(node.domain, node.op_type, model.opset_imports.get(node.domain, 0)):
-            types |= {key: ir.AttributeType(int(attr.type)) for key, attr in schema.attributes.items()}
+            types |= {key: ir.AttributeType(attr.type.value) for key, attr in schema.attributes.items()}
         for key, text in texts.items():
             if key not in types:
                 raise _refusal(

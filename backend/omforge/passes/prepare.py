@@ -7,17 +7,18 @@ from dataclasses import dataclass, replace
 import onnx_ir as ir
 
 from omforge.diagnostics import Diagnostic, OmforgeError, SettingsError, Severity
+from omforge.memory import collector_paused
 from omforge.model.graphs import name_of, walk
-from omforge.model.memory import collector_paused
 from omforge.model.record import RewriteRecord
 from omforge.model.source import Source
 from omforge.passes import names
-from omforge.passes.bind import bind_inputs, check_every_case, require_no_broken_node
+from omforge.passes.bind import bind_inputs, check_every_case, invalid_nodes, require_no_broken_node
 from omforge.passes.catalogue import require_known_rules
 from omforge.passes.editor import Editor
 from omforge.passes.edits import cut_and_override, with_fixed_inputs
 from omforge.passes.engine import Engine
 from omforge.passes.finish import finish
+from omforge.passes.fuse.stage import fuse
 from omforge.passes.simplify.rules import SIMPLIFY_RULES
 from omforge.passes.working_copy import WorkingCopy
 from omforge.settings.input_shapes import InputShapes, resolve_shapes
@@ -65,7 +66,10 @@ def prepare(source: Source, settings: Settings, progress: Progress = ignore_prog
     with _stage(Stage.SIMPLIFY, editor, progress):
         engine.sweep(Stage.SIMPLIFY, SIMPLIFY_RULES)
         require_no_broken_node(editor, shapes)
+        editor.problems += invalid_nodes(editor)
     nodes_after_simplify = _node_count(editor)
+    with _stage(Stage.FUSE, editor, progress):
+        fuse(engine, SIMPLIFY_RULES)
     model = finish(editor)
 
     source.require_unchanged()

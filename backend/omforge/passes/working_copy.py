@@ -66,7 +66,7 @@ class WorkingCopy:
         opsets: Mapping[str, int],
         prefix: str = "",
     ) -> list[ir.Node]:
-        """Copies of the nodes, in no graph yet. `scope` maps old values to new; others are read as they are."""
+        """Copies that are in no graph yet. `scope` maps old values to new; others are read as they are."""
         for value in graph.initializers.values():
             scope[value] = self._constant(value, value.const_value)
         nodes = []

@@ -2,8 +2,8 @@
 
 import onnx_ir as ir
 
+from omforge.memory import collector_paused
 from omforge.model.graphs import name_of
-from omforge.model.memory import collector_paused
 from omforge.scene.layout.arrange import arrange
 from omforge.scene.layout.parts import Block, Net, Pulse, paced
 from omforge.scene.outline import Card, Outline, outline_of, shortened

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import onnx_ir as ir
 
+from omforge.memory import collector_paused
 from omforge.model.analysis import dims
 from omforge.model.analysis.control_flow import declared
 from omforge.model.analysis.facts import Facts
 from omforge.model.analysis.inference import Analysis
 from omforge.model.graphs import name_of, walk
-from omforge.model.memory import collector_paused
 from omforge.model.summary import port_of, real_inputs
 from omforge.model.tensors import constant_tensor
 

@@ -81,8 +81,8 @@ def _elements(facts: Facts) -> Array:
     return np.array([int(number) for number in facts.ints], object).reshape(facts.static_shape or ())
 
 
-def _elementwise(function: Callable[[Dim, Dim], Dim], a: object, b: object) -> object:
-    return np.frompyfunc(function, 2, 1)(np.asarray(a, object), np.asarray(b, object))
+def _elementwise(function: Callable[[Dim, Dim], Dim], a: Array, b: Array | int) -> Array:
+    return np.asarray(np.frompyfunc(function, 2, 1)(a, np.asarray(b, object)), object)
 
 
 def _less(a: Dim, b: Dim) -> int:

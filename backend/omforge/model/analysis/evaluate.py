@@ -19,11 +19,13 @@ MAX_DEFERRED_STEPS = 16
 MAX_RUNTIME_ELEMENTS = 1 << 24  # onnxruntime cannot be interrupted, so it gets no large work
 # Their size depends on the data, but is never much more than the data's own.
 _BOUNDED_BY_INPUT = frozenset({"Compress", "NonZero", "Unique"})
+# onnxruntime strays from ONNX's definition for some attributes of these, or loses digits.
+_NOT_TRUSTED = frozenset({"Attention", "AveragePool", "DFT", "LpPool", "STFT"})
 _IR_VERSION = 10
 
 
 def evaluate(node: ir.Node, facts: Lookup) -> list[ir.TensorProtocol] | None:
-    """Large results are deferred: they are computed when written, one at a time. None if it cannot be done."""
+    """None if it cannot be done. Large results wait until they are written, one at a time."""
     inputs = [facts(value) for value in given_inputs(node)]
     tensors = [known.tensor for known in inputs if known.tensor is not None]
     outputs = [facts(value) for value in node.outputs]
@@ -61,7 +63,7 @@ def _evaluable(node: ir.Node, facts: Lookup, ports: Sequence[Facts]) -> bool:
 def _run_in_onnxruntime(node: ir.Node, facts: Lookup, outputs: list[Facts]) -> list[ir.TensorProtocol] | None:
     inputs = {f"i{index}": facts(value) for index, value in enumerate(node.inputs) if value is not None}
     sized = [*inputs.values(), *([] if node.op_type in _BOUNDED_BY_INPUT else outputs)]
-    if any(port.size is None or port.size > MAX_RUNTIME_ELEMENTS for port in sized):
+    if node.op_type in _NOT_TRUSTED or any(p.size is None or p.size > MAX_RUNTIME_ELEMENTS for p in sized):
         return None
     if any(port.dtype is None or port.dtype.numpy().isbuiltin != 1 for port in (*inputs.values(), *outputs)):
         return None

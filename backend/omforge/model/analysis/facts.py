@@ -36,7 +36,7 @@ class Facts:
 
     @classmethod
     def of_tensor(cls, tensor: ir.TensorProtocol) -> "Facts":
-        facts = cls(tensor.dtype, tensor.shape.numpy())
+        facts = cls(tensor.dtype, tuple(tensor.shape.numpy()))
         facts.tensor = tensor
         return facts
 
@@ -95,7 +95,7 @@ def dtype_bounds(dtype: ir.DataType | None) -> Bounds:
     if dtype == ir.DataType.BOOL:
         return (0, 1)
     if dtype is not None and dtype.is_integer():
-        return (dtype.min, dtype.max)
+        return (int(dtype.min), int(dtype.max))
     return (-math.inf, math.inf)
 
 

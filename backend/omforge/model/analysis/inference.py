@@ -10,10 +10,11 @@ from omforge.model.analysis.dims import Dim, Shape
 from omforge.model.analysis.elements import formula_elements, is_tracked
 from omforge.model.analysis.evaluate import evaluate
 from omforge.model.analysis.facts import SMALL_ELEMENTS, Facts, is_integer
-from omforge.model.analysis.onnx_inference import Inferred, NodeFault, OnnxInference
+from omforge.model.analysis.onnx_inference import BrokenNodeError, Inferred, OnnxInference
 from omforge.model.analysis.operators import schema_of
 from omforge.model.analysis.ranges import value_range
 from omforge.model.analysis.shapes import PartialShape, formula_shape
+from omforge.model.analysis.vendor_operators import is_vendor_operator, vendor_outputs
 from omforge.model.graphs import subgraphs
 from omforge.model.tensors import tensor_of
 
@@ -26,7 +27,7 @@ class Analysis:
     """
 
     def __init__(self) -> None:
-        self.faults: dict[ir.Node, str] = {}
+        self.faults: dict[ir.Node, BrokenNodeError] = {}
         self.opaque: frozenset[str] = frozenset()
         self._facts: dict[ir.Value, Facts] = {}
         self._onnx = OnnxInference()
@@ -64,8 +65,8 @@ class Analysis:
         self.faults.pop(node, None)
         try:
             inferred = self._types_and_shapes(node)
-        except NodeFault as fault:
-            self.faults[node] = str(fault)
+        except BrokenNodeError as fault:
+            self.faults[node] = fault.with_traceback(None)
             inferred = [(control_flow.declared(value)[0], None, None) for value in node.outputs]
         learned = [self._learn(value, found) for value, found in zip(node.outputs, inferred, strict=True)]
         if node.outputs and node not in self.faults and node.name not in self.opaque:
@@ -84,6 +85,8 @@ class Analysis:
                 for inner in body:
                     self.infer(inner)
             return control_flow.outer_outputs(node, bodies, self.facts)
+        if is_vendor_operator(node):
+            return vendor_outputs(node, self.facts)
         schema = schema_of(node)
         inputs = [None if value is None else self.facts(value) for value in node.inputs]
         if schema is None or any(f and f.dtype is None and f.container is None for f in inputs):
@@ -93,7 +96,7 @@ class Analysis:
             inferred = [(dtype, _completed(formula, shape), None) for dtype, shape, _ in inferred]
         for _, shape, _ in inferred:
             if shape and any(isinstance(size, int) and size < 0 for size in shape):
-                raise NodeFault(f"its output would have the shape {list(shape)}")
+                raise BrokenNodeError(f"its output would have the shape {list(shape)}")
         return inferred
 
     def _learn(self, value: ir.Value, found: Inferred) -> bool:
@@ -137,7 +140,7 @@ class Analysis:
         return True
 
     def _name_elements(self, value: ir.Value) -> None:
-        """Sizes computed from data get names too, so that tensors cut to one such size are known to be alike."""
+        """Sizes computed from data get names too, so that tensors of one such size are seen to be alike."""
         known = self.facts(value)
         if known.elements is None and known.tensor is None and is_integer(known.dtype) and is_tracked(known):
             least, most = value_range(value, self.facts)

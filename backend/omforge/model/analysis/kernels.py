@@ -1,7 +1,7 @@
 """NumPy versions of the operators that constants and shape arithmetic usually pass through."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -28,15 +28,9 @@ def find_kernel(node: ir.Node, facts: Lookup, output: Facts) -> Kernel | None:
         return _slice(node, facts)
     if op_type in ("Cast", "CastLike"):
         return _cast(output.dtype)
-    axis, fill = attribute(node, "axis", 0), attribute(node, "value")
-    with_parameters: dict[str, Kernel] = {
-        "Concat": lambda *parts: np.concatenate(parts, axis),
-        "ConstantOfShape": lambda _: np.full(shape, 0 if fill is None else fill.numpy().ravel()[0]),
-        "Expand": lambda x, _: np.broadcast_to(x, shape),
-        "Gather": lambda x, indices: np.take(x, indices.astype(np.int64), axis),
-        "Transpose": lambda x: transposed(x, permutation(node, x.ndim)),
-    }
-    return with_parameters.get(op_type) or _PLAIN.get(op_type)
+    if op_type in _WITH_PARAMETERS:
+        return partial(_WITH_PARAMETERS[op_type], node, shape)
+    return _PLAIN.get(op_type)
 
 
 def transposed(array: Array, order: tuple[int, ...]) -> Array:
@@ -78,6 +72,18 @@ def _divide(a: Array, b: Array) -> Any:
     return (a - np.fmod(a, b)) // b  # towards zero
 
 
+def _filled(node: ir.Node, shape: tuple[int, ...], _: Array) -> Array:
+    fill = attribute(node, "value")
+    return np.full(shape, 0 if fill is None else fill.numpy().ravel()[0])
+
+
+_WITH_PARAMETERS: dict[str, Kernel] = {
+    "Concat": lambda node, shape, *parts: np.concatenate(parts, attribute(node, "axis")),
+    "ConstantOfShape": _filled,
+    "Expand": lambda node, shape, x, _: np.broadcast_to(x, shape),
+    "Gather": lambda node, shape, x, at: np.take(x, at.astype(np.int64), attribute(node, "axis", 0)),
+    "Transpose": lambda node, shape, x: transposed(x, permutation(node, x.ndim)),
+}
 _PLAIN: dict[str, Kernel] = {
     "Abs": np.abs,
     "Add": np.add,

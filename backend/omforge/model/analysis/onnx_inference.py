@@ -10,11 +10,15 @@ from omforge.model.analysis.operators import BROADCASTING, UNARY, attributes_key
 # An output's element type, its shape with None for each unknown size, and its type if it is no tensor.
 Inferred = tuple[ir.DataType | None, tuple[Dim | None, ...] | None, bytes | None]
 _SIZED_BY_FLOATS = frozenset({"OneHot", "Range", "Resize", "Upsample"})
-_BLIND_TO_VALUES = BROADCASTING | UNARY | {"Concat", "Gather"}
+_BLIND_TO_VALUES = BROADCASTING | UNARY | {"Concat", "Gather", "Pad"}
 
 
-class NodeFault(Exception):
-    """The node cannot work on the inputs that it is given."""
+class BrokenNodeError(Exception):
+    """The node cannot work on inputs of these sizes."""
+
+
+class InvalidNodeError(BrokenNodeError):
+    """The node's types or attributes break its schema. atc may still take it, as people retype nodes for it."""
 
 
 class OnnxInference:
@@ -66,6 +70,8 @@ def _telling_data(node: ir.Node, facts: Facts | None) -> bytes | None:
         return None
     if is_float(facts.dtype) and node.op_type not in _SIZED_BY_FLOATS:
         return None
+    if node.op_type == "Range" and facts.rank:
+        return None  # runtimes take a one-element tensor for a scalar, and ONNX's inference does not
     array = facts.array
     return array.tobytes() if array is not None and array.dtype.kind in "iubf" else None
 
@@ -94,7 +100,8 @@ def _infer(
         ValueError,
         IndexError,
     ) as error:
-        raise NodeFault(str(error).strip().splitlines()[0].rpartition("Error] ")[2]) from error
+        kind = BrokenNodeError if "[ShapeInferenceError]" in str(error) else InvalidNodeError
+        raise kind(str(error).strip().partition("\n")[0].rpartition("Error] ")[2]) from error
     return [_parse(outputs.get(f"o{index}"), formulas) for index in range(len(node.outputs))]
 
 

@@ -7,7 +7,7 @@ import onnx_ir as ir
 
 from omforge.model.analysis import dims
 from omforge.model.analysis.dims import Dim, Shape
-from omforge.model.analysis.onnx_inference import NodeFault
+from omforge.model.analysis.onnx_inference import BrokenNodeError
 from omforge.model.analysis.operands import Lookup, dim_list, pad_amounts, slice_cuts
 from omforge.model.analysis.operators import BROADCASTING
 from omforge.model.graphs import attribute, given_inputs, optional_input
@@ -42,7 +42,7 @@ def _reshape(node: ir.Node, shapes: list[Shape], facts: Lookup) -> PartialShape 
         sizes[sizes.index(None)] = _quotient(source, given)
     total, wanted = dims.product(source), dims.product(size for size in sizes if size is not None)
     if None not in sizes and isinstance(total, int) and isinstance(wanted, int) and total != wanted:
-        raise NodeFault(f"{list(source)} has {total:,} elements, which do not fill {list(target)}")
+        raise BrokenNodeError(f"{list(source)} has {total:,} elements, which do not fill {list(target)}")
     return sizes
 
 
@@ -65,6 +65,12 @@ def _flatten(node: ir.Node, shapes: list[Shape], facts: Lookup) -> PartialShape:
 def _expand(node: ir.Node, shapes: list[Shape], facts: Lookup) -> PartialShape | None:
     target = dim_list(node, "shape", 1, facts)
     return None if target is None else dims.broadcast_shapes(shapes[0], target)
+
+
+def _gather(node: ir.Node, shapes: list[Shape], facts: Lookup) -> None:
+    size, indices = shapes[0][attribute(node, "axis", 0)], facts(given_inputs(node)[1]).ints
+    if indices and not -dims.high(size) <= min(indices) <= max(indices) < dims.high(size):
+        raise BrokenNodeError(f"it picks index {max(indices, key=abs)} from an axis of {size}")
 
 
 def _tile(node: ir.Node, shapes: list[Shape], facts: Lookup) -> PartialShape | None:
@@ -94,9 +100,9 @@ def _slice(node: ir.Node, shapes: list[Shape], facts: Lookup) -> PartialShape | 
 
 def _pad(node: ir.Node, shapes: list[Shape], facts: Lookup) -> PartialShape | None:
     amounts = pad_amounts(node, facts)
-    return amounts and [
-        size + before + after for size, (before, after) in zip(shapes[0], amounts, strict=True)
-    ]
+    if amounts is None:
+        return None
+    return [size + before + after for size, (before, after) in zip(shapes[0], amounts, strict=True)]
 
 
 def _range(node: ir.Node, shapes: list[Shape], facts: Lookup) -> PartialShape | None:
@@ -145,7 +151,7 @@ def _windowed(node: ir.Node, shapes: list[Shape], facts: Lookup) -> PartialShape
         elif "SAME" in padding:
             sizes.append(dims.ceil_divide(size, stride))
         elif attribute(node, "ceil_mode"):
-            # A window that would start in the padding is dropped. Older schemas overlook that; runtimes do not.
+            # Runtimes drop a window that would start in the padding, which older schemas overlook.
             windows = dims.ceil_divide(size + slack, stride) + 1
             sizes.append(dims.minimum(windows, dims.ceil_divide(size + pads[axis], stride)))
         elif node.op_type == "Conv" or dims.low(size + slack) >= 0:
@@ -163,6 +169,7 @@ _RULES: dict[str, ShapeRule] = {
     "ConstantOfShape": lambda node, shapes, facts: dim_list(node, "shape", 0, facts),
     "Expand": _expand,
     "Flatten": _flatten,
+    "Gather": _gather,
     "MatMul": _matmul,
     "Pad": _pad,
     "Range": _range,

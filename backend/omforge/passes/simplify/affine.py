@@ -91,7 +91,7 @@ def _fold(
     """The layer's first three inputs. `spread` lays one number for each channel out against the weight."""
     data, weight = given_inputs(layer)[:2]
     facts = editor.facts(weight)
-    assert facts.tensor is not None and facts.static_shape is not None
+    assert facts.tensor is not None
     with np.errstate(all="ignore"):
         shift = bias * affine.scale + affine.shift
     if not (within_fp16(shift) and np.isfinite(affine.scale).all()):
@@ -105,7 +105,7 @@ def _fold(
         if not editor.copy.constants.book(facts.tensor.nbytes, [weight] if len(weight.uses()) == 1 else []):
             return Declined("Other nodes share the weight, so folding would store it twice.")
         factors = factors.astype(np.float64 if facts.dtype == ir.DataType.DOUBLE else np.float32)
-        weight = editor.derived(lambda array: array * factors, [weight], facts.static_shape)
+        weight = editor.derived(lambda array: array * factors, [weight], tuple(facts.tensor.shape.numpy()))
     needs_bias = shift.any() or len(layer.inputs) > 2
     return [data, weight, editor.constant(shift, facts.dtype) if needs_bias else None]
 
@@ -125,7 +125,7 @@ def fold_into_conv(node: ir.Node, editor: Editor) -> Outcome:
     def spread(scale: Array) -> Array:
         if conv.op_type == "Conv":
             return scale.reshape(-1, 1, *window)
-        # ConvTranspose keeps its weight as [inputs, outputs of one group], the groups stacked on the first axis.
+        # ConvTranspose's weight is [inputs, outputs of one group], with the groups along the first axis.
         return np.repeat(scale.reshape(groups, -1), shape[0] // groups, axis=0).reshape(*shape[:2], *window)
 
     inputs = _fold(editor, conv, affine, bias, spread)

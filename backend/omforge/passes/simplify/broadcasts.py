@@ -14,7 +14,7 @@ _VARIADIC = frozenset({"Max", "Mean", "Min", "Sum"})
 
 @rule("drop-expand-before-broadcast", *(BROADCASTING - _VARIADIC))
 def drop_expand_before_broadcast(node: ir.Node, editor: Editor) -> Outcome:
-    """Feeds an element-wise operator what was there before Expand or ConstantOfShape, where it broadcasts alike."""
+    """Drops an Expand or ConstantOfShape before an element-wise operator that broadcasts alike."""
     inputs = given_inputs(node)
     for index, value in enumerate(inputs):
         spread = editor.producer(value, "Expand", "ConstantOfShape")

@@ -18,7 +18,7 @@ _BLOATS = Declined("The result is much larger than what it is computed from, so 
 
 @rule("fold-constants", ANY_OPERATOR)
 def fold_constants(node: ir.Node, editor: Editor) -> Outcome:
-    """Replaces a node by its result where constants and known sizes decide it, unless the file would bloat."""
+    """Replaces a node by its result where constants and sizes decide it, unless the file would bloat."""
     outputs = [editor.facts(value) for value in node.outputs]
     tensors = [facts.tensor for facts in outputs if facts.tensor is not None]
     inputs = given_inputs(node)

@@ -52,7 +52,7 @@ def drop_shape_no_op(node: ir.Node, editor: Editor) -> Outcome:
     "drop-layout-no-op", "Slice", "Pad", "Transpose", "Gather", "Resize", "Upsample", "MaxPool", "AveragePool"
 )
 def drop_layout_no_op(node: ir.Node, editor: Editor) -> Outcome:
-    """Drops a Slice or Gather of everything, a Pad of nothing, a Resize or pool by 1, a Transpose in order."""
+    """Drops a Slice or Gather of everything, a Pad of nothing, a Resize or pool by 1, an idle Transpose."""
     data = node.inputs[0]
     if len(node.outputs) != 1 or not keeps_shape(editor, data, node):
         return None
@@ -83,7 +83,7 @@ def _resizes_by_one(node: ir.Node, editor: Editor) -> bool:
     if attribute(node, "coordinate_transformation_mode", "").startswith("tf_"):
         return False
     if int_list(node, "sizes", 3, editor.facts) != ():
-        return attribute(node, "keep_aspect_ratio_policy", "stretch") == "stretch"
+        return attribute(node, "keep_aspect_ratio_policy") in (None, "stretch")
     if "scales" in node.attributes:
         return set(attribute(node, "scales")) == {1}
     return editor.facts(optional_input(node, min(2, len(node.inputs) - 1))).uniform == 1

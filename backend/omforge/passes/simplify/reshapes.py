@@ -92,7 +92,7 @@ def merge_reshapes(node: ir.Node, editor: Editor) -> Outcome:
 
 @rule("constant-reshape-target", "Reshape")
 def constant_reshape_target(node: ir.Node, editor: Editor) -> Outcome:
-    """Gives a Reshape a constant target, with 0 and -1 for open sizes, in place of one computed at run time."""
+    """Gives a Reshape a constant target, with 0 and -1 for open sizes, in place of a computed one."""
     if int_list(node, "shape", 1, editor.facts) is not None and not attribute(node, "allowzero"):
         return None
     return reshaped(editor, given_inputs(node)[0], editor.facts(node.outputs[0]).shape)

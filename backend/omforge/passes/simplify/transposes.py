@@ -2,8 +2,9 @@
 
 import onnx_ir as ir
 
+from omforge.model.analysis.dims import Shape, product
 from omforge.model.analysis.operands import permutation
-from omforge.model.analysis.operators import BROADCASTING, UNARY
+from omforge.model.analysis.operators import BROADCASTING, RESHAPING, UNARY
 from omforge.model.graphs import attribute, given_inputs
 from omforge.passes.editor import Editor
 from omforge.passes.rule import Outcome, rule
@@ -52,3 +53,32 @@ def transpose_into_gemm(node: ir.Node, editor: Editor) -> Outcome:
             inputs = [*node.inputs[:index], inner.inputs[0], *node.inputs[index + 1 :]]
             return editor.rebuild(node, inputs, **{flag: int(not attribute(node, flag))})
     return None
+
+
+@rule("transpose-in-place-of-reshapes", "Reshape")
+def transpose_in_place_of_reshapes(node: ir.Node, editor: Editor) -> Outcome:
+    """Turns Reshape, Transpose, Reshape into one Transpose where the Reshapes only join axes and part them."""
+    middle = editor.sole_producer(node.inputs[0], "Transpose")
+    first = editor.producer(middle.inputs[0], *RESHAPING) if middle else None
+    if middle is None or first is None:
+        return None
+    data = given_inputs(first)[0]
+    shape, joined = editor.facts(data).shape, editor.facts(first.outputs[0]).shape
+    if not shape or not joined or (groups := _joined_axes(shape, joined)) is None:
+        return None
+    order = [axis for group in permutation(middle, len(joined)) for axis in groups[group]]
+    if tuple(shape[axis] for axis in order) != editor.facts(node.outputs[0]).shape:
+        return None
+    return editor.add("Transpose", data, perm=order)
+
+
+def _joined_axes(shape: Shape, joined: Shape) -> list[range] | None:
+    """For each axis of `joined`, the run of axes of `shape` that it is made of."""
+    groups, start = [], 0
+    for size in joined:
+        ends = (end for end in range(start + 1, len(shape) + 1) if product(shape[start:end]) == size)
+        if (end := next(ends, None)) is None:
+            return None
+        groups.append(range(start, end))
+        start = end
+    return groups if start == len(shape) else None

@@ -1,0 +1,166 @@
+"""Scales and biases that can travel along a run of linear operators, as they do round attention."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import onnx_ir as ir
+
+from omforge.model.analysis.facts import is_float
+from omforge.model.analysis.operands import permutation
+from omforge.model.analysis.operators import RESHAPING
+from omforge.model.graphs import attribute, given_inputs
+from omforge.passes.editor import Editor
+from omforge.passes.rule import Outcome, rule
+from omforge.passes.simplify.affine import within_fp16
+
+_MAX_LINKS = 8
+_MOVING = (*RESHAPING, "Transpose")
+
+
+class _Link(NamedTuple):
+    """A node of a run, and which of its inputs the run goes on through."""
+
+    node: ir.Node
+    port: int
+
+
+def _rebuilt(editor: Editor, links: list[_Link], value: ir.Value) -> ir.Value:
+    """The run, which is listed from its end back, built again on `value`."""
+    for node, port in reversed(links):
+        value = editor.rebuild(node, [*node.inputs[:port], value, *node.inputs[port + 1 :]])[0]
+    return value
+
+
+def _scaling(editor: Editor, node: ir.Node) -> tuple[int, float] | None:
+    """For a Mul or Div by a constant scalar: the port of the other operand, and the factor."""
+    for port in {"Mul": (0, 1), "Div": (0,)}.get(node.op_type, ()):
+        other, data = editor.facts(node.inputs[1 - port]), editor.facts(node.inputs[port])
+        if other.size == 1 and (other.rank or 0) <= (data.rank or 0) and is_float(other.dtype):
+            if (number := other.uniform) and math.isfinite(number):
+                return port, number if node.op_type == "Mul" else 1 / number
+    return None
+
+
+def _runs(
+    editor: Editor, value: ir.Value | None, links: list[_Link]
+) -> Iterator[tuple[list[_Link], ir.Node]]:
+    """Each node that `value` is proportional to, with the run in between."""
+    node = editor.sole_producer(value, *_MOVING, "MatMul", "Add", "Mul", "Div")
+    if node is None or len(links) > _MAX_LINKS:
+        return
+    yield links, node
+    if node.op_type in (*_MOVING, "MatMul"):
+        for port in range(2 if node.op_type == "MatMul" else 1):
+            yield from _runs(editor, node.inputs[port], [*links, _Link(node, port)])
+
+
+def _scaled_constant(editor: Editor, value: ir.Value, factor: float) -> ir.Value | None:
+    tensor = editor.facts(value).tensor
+    if tensor is None or not tensor.size:
+        return None
+    array = tensor.numpy()
+    peak = np.array(max(abs(float(array.max())), abs(float(array.min()))))
+    freed = [value] if len(value.uses()) == 1 else []
+    if not within_fp16(peak * factor, peak) or not editor.copy.constants.book(tensor.nbytes, freed):
+        return None
+    return editor.derived(lambda data: data * factor, [value], array.shape)
+
+
+def _scaled_layer(editor: Editor, node: ir.Node, factor: float) -> ir.Value | None:
+    """The node's result times `factor`, if it is a product with a weight, with or without a bias."""
+    if node.op_type == "MatMul":
+        weight = _scaled_constant(editor, given_inputs(node)[1], factor)
+        return None if weight is None else editor.rebuild(node, [node.inputs[0], weight])[0]
+    for port in (0, 1) if node.op_type == "Add" else ():
+        product, bias = editor.sole_producer(node.inputs[port], "MatMul"), given_inputs(node)[1 - port]
+        if product is not None and editor.facts(bias).tensor is not None:
+            parts = _scaled_layer(editor, product, factor), _scaled_constant(editor, bias, factor)
+            return None if None in parts else editor.add("Add", *(parts[::-1] if port else parts))
+    return None
+
+
+@rule("fold-scale", "Mul", "Div")
+def fold_scale(node: ir.Node, editor: Editor) -> Outcome:
+    """Folds a scalar that shrinks a product into the weights of the MatMul that made it.
+
+    A factor above 1 stays: applied earlier, it would push the values in between towards overflow.
+    """
+    found = _scaling(editor, node)
+    if found is None or abs(found[1]) > 1:
+        return None
+    for links, source in _runs(editor, node.inputs[found[0]], []):
+        if (scaled := _scaled_layer(editor, source, found[1])) is not None:
+            return _rebuilt(editor, links, scaled)
+    return None
+
+
+@rule("merge-scales", "MatMul")
+def merge_scales(node: ir.Node, editor: Editor) -> Outcome:
+    """Scales one operand of a MatMul where each was scaled by a scalar."""
+    producers = [found for value in node.inputs if (found := editor.sole_producer(value, "Mul", "Div"))]
+    scalings = [found for producer in producers if (found := _scaling(editor, producer))]
+    if len(scalings) != 2:
+        return None
+    factor = scalings[0][1] * scalings[1][1]
+    if not within_fp16(np.array(factor), np.ones(1)) or abs(factor) > 1:
+        return None
+    left, right = (producer.inputs[port] for producer, (port, _) in zip(producers, scalings, strict=True))
+    return editor.add(
+        "MatMul", editor.add("Mul", left, editor.constant(factor, editor.facts(left).dtype)), right
+    )
+
+
+@rule("drop-key-bias", "Softmax")
+def drop_key_bias(node: ir.Node, editor: Editor) -> Outcome:
+    """Drops the bias of attention's keys, which shifts all the scores of a row alike and so cancels in Softmax."""
+    rank = editor.facts(node.inputs[0]).rank
+    if not rank or attribute(node, "axis", -1 if (node.version or 0) >= 13 else 1) % rank != rank - 1:
+        return None
+    return _without_row_shift(editor, [_Link(node, 0)], -1, multiplied=False)
+
+
+def _without_row_shift(editor: Editor, links: list[_Link], axis: int, multiplied: bool) -> ir.Value | None:
+    """Follow the axis that Softmax runs along, counted from the end, back to a bias that is level along it."""
+    value = links[-1].node.inputs[links[-1].port]
+    node = editor.sole_producer(value, "Add", "Div", "MatMul", "Mul", "Reshape", "Transpose")
+    shape = editor.facts(value).shape
+    if node is None or shape is None or len(links) > _MAX_LINKS:
+        return None
+    if node.op_type == "Add" and multiplied:
+        for data, bias in (given_inputs(node), given_inputs(node)[::-1]):
+            known = editor.facts(bias)
+            if (
+                axis != -1
+                and known.rank == 1
+                and editor.facts(data).shape == shape
+                and _is_finite(editor, bias)
+            ):
+                return _rebuilt(editor, links, data)
+        return None
+    for port, earlier_axis in _ways_back(editor, node, axis, multiplied):
+        through_product = multiplied or node.op_type == "MatMul"
+        if found := _without_row_shift(editor, [*links, _Link(node, port)], earlier_axis, through_product):
+            return found
+    return None
+
+
+def _ways_back(editor: Editor, node: ir.Node, axis: int, multiplied: bool) -> list[tuple[int, int]]:
+    before, after = editor.facts(node.inputs[0]).shape or (), editor.facts(node.outputs[0]).shape or ()
+    if node.op_type == "Add":
+        return [(0, axis), (1, axis)]
+    if node.op_type == "MatMul":
+        matrices = len(before) >= 2 and (editor.facts(node.inputs[1]).rank or 0) >= 2
+        return [(1, -1)] if matrices and axis == -1 and not multiplied else []
+    if node.op_type == "Transpose":
+        return [(0, permutation(node, len(after))[axis] - len(after))]
+    if node.op_type == "Reshape":
+        leading = len(after) + axis + 1
+        return [(0, leading - 1 - len(before))] if before[:leading] == after[:leading] else []
+    found = _scaling(editor, node)
+    return [(found[0], axis)] if found else []
+
+
+def _is_finite(editor: Editor, value: ir.Value) -> bool:
+    return editor.facts(value).tensor is not None and all(map(math.isfinite, editor.value_range(value)))
