@@ -22,6 +22,14 @@ TWO_LAYERS = """g (float[1,2,8,16] x) => (float[1,2,8,16] y) {
 }"""
 
 
+def widened_by_its_mask(fill):
+    scores = f"{PRODUCT} wide = Cast<to=1>(qk) m = Where(keep, zero, {fill}) s = Add(wide, m)"
+    text = attention(scores, NAN_GUARD, KEEP, dtype="float16").replace(
+        "(float16[2,4,8,16] y", "(float[2,4,8,16] y"
+    )
+    return text.replace("y = MatMul(p, v)", "u = Cast<to=1>(v) y = MatMul(p, u)")
+
+
 @pytest.mark.parametrize(
     ("text", "options"),
     [
@@ -63,6 +71,7 @@ TWO_LAYERS = """g (float[1,2,8,16] x) => (float[1,2,8,16] y) {
             {"precision_mode": "must_keep_origin_dtype"},
             id="half-with-upcast-softmax",
         ),
+        pytest.param(widened_by_its_mask("endless"), {}, id="half-with-a-float-mask"),
         pytest.param(
             attention(BIASED, inputs=", float[B,1,1,S] bias", shape="B,4,S,16"),
             {"input_shape": "q:1~3,4,2~9,16;k:1~3,4,2~9,16;v:1~3,4,2~9,16;bias:1~3,1,1,2~9"},
@@ -96,6 +105,7 @@ def test_repeated_heads_are_left_to_the_operator(fuse):
         (attention(), {"soc_version": "Ascend310B1"}, "Ascend310B1 has no NPUPromptFlashAttention"),
         (attention(), {"precision_mode": "force_fp32"}, "force_fp32 keeps float32"),
         (attention(), {"precision_mode_v2": "origin"}, "origin keeps float32"),
+        (widened_by_its_mask("lowest"), {}, "may not fit the 16-bit type"),
         (attention(dtype="double"), {}, "does not take float64"),
         (attention(BIASED, inputs=", float[8,8] bias"), ON_310P, "mask or a bias"),
         (attention(shape="129,1,2,16"), ON_310P, "a batch of at most 128, and here it reaches 129"),

@@ -32,6 +32,12 @@ ATTENTION_AND_NORM = attention(inputs=", float[16] Gamma").replace(
         ("FFNCust", feed_forward(), {"op_attrs_map": "FFNCust:x_thresh:5,8;FFNCust:w1_thresh:8,32"}, GATED),
         ("GroupNormSilu", group_norm(), {}, GROUP_NORM),
         (
+            "GroupNormSilu",
+            group_norm("h = Cast<to=10>(z) s = Sigmoid(h) w = Mul(h, s) y = Cast<to=1>(w)"),
+            {},
+            [*GROUP_NORM, "Cast", "Cast"],
+        ),
+        (
             "GNSNZ",
             group_norm(batch="B"),
             {"input_shape": "x:-1,8,4,4", "dynamic_batch_size": "1,3"},

@@ -24,7 +24,6 @@ _WHOLE_SEQUENCE = 2**31 - 1
 _SWAP_HEADS_AND_SEQUENCE = [0, 2, 1, 3]
 _TIK_HEAD_SIZES = (40, 48, 64, 72, 80, 128, 160, 512)
 _MOST_QUERIES_PER_KEY = 64
-_FLOAT16_MAX = 65504
 
 
 def find_flash_attention(node: ir.Node, editor: Editor) -> Match | None:
@@ -106,10 +105,8 @@ def _prompt_refusal(attention: Attention) -> str:
     on_310p = chip_of(editor.settings).product == "310P"
     if attention.masked and on_310p:
         return f"It has a mask or a bias, which {PROMPT_ATTENTION} cannot be given on this chip."
-    for term in (*attention.biases, *(fill.number for fill in attention.fills)):
-        narrowed = editor.facts(term).dtype != editor.facts(attention.query).dtype
-        if narrowed and max(map(abs, editor.value_range(term))) > _FLOAT16_MAX:
-            return "Its mask is added in float32, and may not fit the 16-bit type of the query."
+    if not pattern.mask_survives_narrowing(attention):
+        return "Its mask is added in float32, and may not fit the 16-bit type of the query."
     for name, unknown in (("sparse_mode", "10"), ("inner_precise", "4")):
         if parameter_of(editor.settings, "FlashAttention", name) == unknown:
             return (

@@ -15,6 +15,7 @@ from omforge.passes.fuse.match import Trail, both_orders, first, scalar
 # A fill this low swallows any score that is added to it, so adding it is the same as writing it.
 _SWALLOWS_SCORES = -1e9
 _MOST_STEPS = 6
+_FLOAT16_MAX = 65504
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,12 @@ def find_attention(node: ir.Node, editor: Editor) -> Attention | None:
         return None
     scores = first(softmax)
     attention = Attention(trail, scores, scores, value, scores, 1.0, guarded is not weights)
-    return attention if _take_scores(attention, scores, _MOST_STEPS) else None
+    if not _take_scores(attention, scores, _MOST_STEPS):
+        return None
+    # A float32 mask makes TorchScript's exporter widen the rest of a 16-bit attention.
+    if editor.facts(value).dtype != editor.facts(attention.query).dtype:
+        attention.value = Trail(editor).past_casts(value)
+    return attention
 
 
 def _is_on_last_axis(softmax: ir.Node, editor: Editor) -> bool:
@@ -127,10 +133,25 @@ def summed_bias(attention: Attention) -> ir.Value:
     return total
 
 
+def mask_survives_narrowing(attention: Attention) -> bool:
+    """Whether each term that is wider than the query means the same in 16 bits."""
+    editor = attention.trail.editor
+    ranges = []
+    for term in _terms(attention):
+        if editor.facts(term).dtype != editor.facts(attention.query).dtype:
+            choice = editor.producer(term, "Where")
+            ranges += map(editor.value_range, given_inputs(choice)[1:] if choice else [term])
+    return all(most == -math.inf or max(-least, most) <= _FLOAT16_MAX for least, most in ranges)
+
+
+def _terms(attention: Attention) -> list[ir.Value]:
+    return [*attention.biases, *(fill.number for fill in attention.fills)]
+
+
 def may_hide_a_whole_row(attention: Attention) -> bool:
     """Whether the scores can be minus infinity, the one way in which a mask makes the softmax NaN."""
     editor = attention.trail.editor
-    terms = (*attention.biases, *(fill.number for fill in attention.fills))
+    terms = _terms(attention)
     return len(terms) > 1 or any(math.isinf(editor.value_range(term)[0]) for term in terms)
 
 

@@ -53,7 +53,7 @@ class Fusion:
             refusal = self.refusal(match, editor) or _wrong_opset(match, editor)
             if refusal or match.approximate:
                 return Declined(refusal or ONLY_APPROXIMATE)
-            return match.build()
+            return match.replacement(editor)
 
         return rule(self.rule_name, *self.ends)(rewrite)
 
@@ -107,7 +107,7 @@ def erf_as_tanh(node: ir.Node, editor: Editor) -> Outcome:
     for fusion in active_fusions(editor.settings):
         match = fusion.match(node, editor)
         if match and match.approximate and not (fusion.refusal(match, editor) or _wrong_opset(match, editor)):
-            return match.build()
+            return match.replacement(editor)
     return None
 
 

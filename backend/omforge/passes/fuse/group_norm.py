@@ -9,7 +9,6 @@ import onnx_ir as ir
 from omforge.model.analysis.dims import Shape
 from omforge.model.graphs import attribute, given_inputs
 from omforge.model.tensors import Array
-from omforge.passes import build
 from omforge.passes.editor import Editor
 from omforge.passes.fuse.chip_limits import missing_on_chip, over_limit, wrong_type
 from omforge.passes.fuse.match import Match, Trail, both_orders, first
@@ -47,8 +46,7 @@ def find_group_norm(node: ir.Node, editor: Editor) -> Match | None:
         )
         weights = (editor.constant(array, dtype) for array in (scale * factor, bias * factor + offset))
         attributes = {"num_groups": core.groups, "eps": float(attribute(core.norm, "epsilon", 1e-5))}
-        output = editor.add_node(_OPERATOR, [core.build_input(), *weights], attributes, outputs=3).outputs[0]
-        return build.cast(editor, output, editor.facts(result).dtype or ir.DataType.FLOAT)
+        return editor.add_node(_OPERATOR, [core.build_input(), *weights], attributes, outputs=3).outputs[0]
 
     refusal = (
         missing_on_chip(_OPERATOR, editor.settings)

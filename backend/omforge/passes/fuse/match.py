@@ -7,12 +7,13 @@ import onnx_ir as ir
 
 from omforge.model.analysis.facts import is_float
 from omforge.model.graphs import given_inputs
+from omforge.passes.build import cast
 from omforge.passes.editor import Editor
 
 
 @dataclass(frozen=True)
 class Match:
-    """`nodes` give way to `operator`, unless there is a `refusal`. `context` is the rest of the pattern."""
+    """`nodes`, the last one first, give way to `operator` unless there is a `refusal`. `context` stays."""
 
     operator: str
     nodes: Sequence[ir.Node]
@@ -20,6 +21,11 @@ class Match:
     refusal: str = ""
     context: Sequence[ir.Node] = ()
     approximate: bool = False
+
+    def replacement(self, editor: Editor) -> ir.Value:
+        """Casts inside the pattern may have changed the type that comes out of it."""
+        dtype = editor.facts(self.nodes[0].outputs[0]).dtype
+        return self.build() if dtype is None else cast(editor, self.build(), dtype)
 
 
 Finder = Callable[[ir.Node, Editor], Match | None]
