@@ -73,8 +73,7 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
             [
                 Command("import", "&Import Settings…", files.import_settings, "Ctrl+I", "import"),
                 Command("paste", "&Paste an atc Command…", files.paste_settings, "Ctrl+Shift+V", "console"),
-                Command("dialects", "Export Se&ttings…", files.export_settings, "Ctrl+Shift+E", "export",
-                        no_work),
+                Command("dialects", "Export Se&ttings…", files.export_settings, "", "export", no_work),
                 Command("image", "Save &Graph as Image…",
                         lambda: files.save_graph(window.workspace.graphs.view.scene), why_not=no_graph),
             ],
@@ -117,7 +116,8 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
         ],
         "&Build": [
             [
-                Command("export", "&Export…", files.export, "Ctrl+E", "package-variant-closed",
+                # Not Ctrl+E, which text fields take for themselves on Linux.
+                Command("export", "&Export…", files.export, "Ctrl+Shift+E", "package-variant-closed",
                         partial(status.why_not_export, session), "Export"),
                 Command("compile", "&Compile…", partial(files.export, then_compile=True), "Ctrl+B", "chip",
                         partial(status.why_not_compile, session), "Compile"),

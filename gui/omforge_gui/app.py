@@ -21,9 +21,12 @@ def main() -> None:
     from PySide6.QtWidgets import QApplication
 
     from omforge_gui.main_window import MainWindow
+    from omforge_gui.outlines import OutlinedFusion
 
     with leaving_instead_of_aborting():
         application = QApplication(["omforge"])
+    if application.style().name() == "fusion":
+        application.setStyle(OutlinedFusion())
     application.setOrganizationName("omforge")
     application.setApplicationName("omforge")
     application.setWindowIcon(QIcon(str(files("omforge_resources") / "icons" / "omforge.svg")))

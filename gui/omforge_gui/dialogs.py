@@ -1,5 +1,6 @@
 """The window's few dialogs: where to export, and settings as text, in and out."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -75,7 +76,7 @@ class FolderDialog(_Dialog):
 
     @property
     def folder(self) -> Path:
-        return self._suggestion.parent / Path(self.path.text().strip()).expanduser()
+        return self._suggestion.parent / os.path.expanduser(self.path.text().strip())  # noqa: PTH111 (Path would raise on ~nobody)
 
     def _browse(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(self, "Choose a Folder", str(self._suggestion.parent)):

@@ -1,5 +1,6 @@
 """The commands that read or write files, with the questions that they must ask first."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -77,7 +78,8 @@ class FileCommands:
             self._import(path)
 
     def paste_settings(self, text: str = "") -> None:
-        dialog = PasteDialog(self._window, self._session.model, text)
+        copied = QApplication.clipboard().text()
+        dialog = PasteDialog(self._window, self._session.model, text or (copied if "atc " in copied else ""))
         if run_dialog(dialog) and dialog.imported:
             files.import_settings(self._session, dialog.imported)
 
@@ -144,7 +146,7 @@ class FileCommands:
         return Path(chosen) if chosen else None
 
     def _remember(self, path: Path) -> None:
-        if path.is_file():
+        if os.access(path, os.R_OK):
             preferences.remember_file(path)
 
     def _suggest(self, ending: str) -> Path:

@@ -32,7 +32,7 @@ class GraphTabs(QTabWidget):
         mirror.bind(lambda: session.problems, self.views[Graph.SOURCE].show_problems)
         mirror.bind(self._inspected, self._inspect)
         counts = theme.Label(tone=theme.Tone.MUTED)
-        counts.setContentsMargins(0, 0, theme.SNUG, 0)
+        counts.setContentsMargins(0, 0, theme.SNUG, theme.TIGHT)
         counts.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.setCornerWidget(counts)
         mirror.bind(lambda: status.node_counts(session), counts.setText)

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QSize, Qt, QTimer
-from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox, QStackedLayout, QVBoxLayout, QWidget
 
 from omforge.diagnostics import Severity
@@ -30,7 +30,8 @@ _FIRST_SIZE = QSize(1440, 900)
 
 class MainWindow(QMainWindow):
     def __init__(self, worker_command: tuple[str, ...] = WORKER_COMMAND) -> None:
-        super().__init__(acceptDrops=True)
+        super().__init__()
+        self.setAcceptDrops(True)
         theme.apply_scheme(preferences.scheme())
         self.worker = WorkerClient(self, worker_command)
         self._compile_worker = WorkerClient(self, worker_command)
@@ -88,8 +89,8 @@ class MainWindow(QMainWindow):
         column = QVBoxLayout(centre)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
-        column.addWidget(self.banner)
         column.addLayout(self._pages, 1)
+        column.addWidget(self.banner)  # below, where it moves nothing from under the pointer
         if not self.restoreGeometry(preferences.layout("window")):
             self._take_first_size()
         self.mirror.bind(lambda: self.session.notice, self.banner.show_notice)
@@ -158,6 +159,11 @@ class MainWindow(QMainWindow):
         self.session.check_files()
         if self.session.lane.jobs or self.session.compiler.job:
             self.mirror.refresh()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.banner.dismissed.emit()
+        super().keyPressEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _local_files(event.mimeData()) or (event.mimeData().hasText() and not event.mimeData().hasUrls()):

@@ -1,6 +1,7 @@
 """The panes round an open model: settings, graphs, inspector and the reports below."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QIcon
@@ -43,8 +44,8 @@ class Workspace(QSplitter):
         ):
             self.reports.addTab(panel, title)
         self._middle = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        _fill(self._middle, "rows", (self.graphs, 420, 1), (self.reports, 200, 0))
-        _fill(self, "columns", (self.form, 350, 0), (self._middle, 650, 1), (self.graphs.inspector, 280, 0))
+        _fill(self._middle, "rows", (self.graphs, 200, 1), (self.reports, 190, 0))
+        _fill(self, "columns", (self.form, 350, 0), (self._middle, 300, 1), (self.graphs.inspector, 280, 0))
 
         self.form.edited.connect(self._edit)
         self.form.file_saved.connect(lambda: session.check_files(settled=False))
@@ -52,15 +53,14 @@ class Workspace(QSplitter):
         self.problems.node_chosen.connect(self.graphs.go_to)
         self.problems.option_chosen.connect(self.reveal)
         self.problems.remedy_chosen.connect(self._apply)
+        mirror.bind(lambda: session.document, lambda _: self.form.discard_drafts())
         mirror.bind(self._model_for_form, lambda model: self.form.set_model(*model))
         mirror.bind(lambda: session.settings, self._show_settings)
         mirror.bind(lambda: session.problems, self._show_problems)
         mirror.bind(lambda: status.command_of(session), self.command.show_command)
         mirror.bind(lambda: status.progress_heading(session), self.progress.heading.setText)
-        mirror.bind(lambda: session.compiler.job, lambda job: job and self.show_report(self.progress))
-        mirror.bind(
-            lambda: session.compiler.problems, lambda found: found and self.show_report(self.problems)
-        )
+        mirror.bind(lambda: session.compiler.job, partial(self._call_attention, self.progress))
+        mirror.bind(lambda: session.compiler.problems, partial(self._call_attention, self.problems))
         mirror.bind(
             lambda: session.lane.timeline.steps + session.compiler.lane.timeline.steps,
             self.progress.show_steps,
@@ -80,6 +80,10 @@ class Workspace(QSplitter):
     def remember_layout(self) -> None:
         for splitter in (self, self._middle):
             preferences.remember_layout(splitter.objectName(), splitter.saveState())
+
+    def _call_attention(self, panel: QWidget, news: object) -> None:
+        if news:
+            self.show_report(panel)
 
     def _model_for_form(self) -> tuple[ModelSummary | None, Vocabulary]:
         results = self._session.results

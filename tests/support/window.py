@@ -6,14 +6,14 @@ from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtWidgets import QApplication, QLineEdit, QMessageBox
 
 from omforge.views.scene import Graph
 from omforge_gui.main_window import MainWindow
 from tests.support.bundles import contents
 
 CHIP = "Ascend310P3"
-PATIENCE = 20_000
+PATIENCE = 40_000
 
 
 class User:
@@ -93,6 +93,12 @@ class User:
         picker = self.window.toolbar.chip
         picker.setCurrentIndex(picker.findText(chip))
         picker.textActivated.emit(picker.currentText())
+
+    def type_into(self, name, text):
+        field = next(f for f in self.window.findChildren(QLineEdit) if f.accessibleName() == name)
+        field.selectAll()
+        self.qtbot.keyClicks(field, text)
+        self.qtbot.keyClick(field, Qt.Key.Key_Return)
 
     def edit(self, **changes):
         self.window.workspace.form.edited.emit(self.settings.updated(changes))

@@ -97,6 +97,9 @@ def _explain(error: Exception) -> tuple[Diagnostic, ...]:
     if isinstance(error, OmforgeError):
         return error.problems
     traceback.print_exception(error)
+    if isinstance(error, OSError) and error.filename:
+        summary, fix = f"{error.filename} cannot be used.", "Check that you may read and write there."
+        return (Diagnostic(code="worker.file", summary=summary, cause=f"{error.strerror}.", fix=fix),)
     return (
         Diagnostic(
             code="worker.fault",

@@ -1,7 +1,7 @@
 """The strip that says what just happened, without taking the keyboard as a dialog would."""
 
 from PySide6.QtCore import QUrl, Signal
-from PySide6.QtGui import QDesktopServices
+from PySide6.QtGui import QDesktopServices, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHBoxLayout, QPushButton, QToolButton, QWidget
 
 from omforge_gui import theme
@@ -18,9 +18,11 @@ class Banner(QWidget):
         self.text.setMinimumWidth(1)
         self._icon = StatusIcon()
         self._folder = QUrl()
+        self._tone = theme.Tone.NOTE
         self._open = QPushButton(theme.icon("folder-outline"), "Open Folder")
         self._open.clicked.connect(lambda: QDesktopServices.openUrl(self._folder))
-        close = QToolButton(autoRaise=True, icon=theme.icon("close"))
+        close = QToolButton(autoRaise=True)
+        close.setIcon(theme.icon("close"))
         close.setToolTip("Dismiss")
         close.setAccessibleName("Dismiss")
         close.clicked.connect(self.dismissed)
@@ -32,10 +34,19 @@ class Banner(QWidget):
         row.addWidget(self._open)
         row.addWidget(close)
 
+    def paintEvent(self, event: QPaintEvent) -> None:
+        ink = theme.colour(self._tone)
+        with QPainter(self) as painter:
+            painter.fillRect(0, 0, self.width(), 1, ink)
+            ink.setAlphaF(0.12)
+            painter.fillRect(self.rect(), ink)
+
     def show_notice(self, notice: Notice | None) -> None:
         self.setVisible(notice is not None)
         self.text.setText(notice.text if notice else "")
         if notice:
+            self._tone = theme.Tone(notice.severity or theme.Tone.SUCCESS)
+            self.update()
             self._icon.show_state(notice.severity)
             self._open.setVisible(notice.folder is not None)
             self._folder = QUrl.fromLocalFile(str(notice.folder))

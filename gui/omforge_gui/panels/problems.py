@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from itertools import cycle
 
-from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from omforge.diagnostics import Diagnostic
 from omforge_gui import theme
 from omforge_gui.panels.status_icon import StatusIcon
+from omforge_gui.paragraphs import Paragraphs
 
 # Each row is several widgets, and nobody reads further.
 _MOST_ROWS = 100
@@ -47,10 +48,11 @@ class ProblemList(QScrollArea):
         elif len(problems) > _MOST_ROWS:
             rest = f"{len(problems) - _MOST_ROWS:,} more are listed once these are settled."
             column.addWidget(theme.Label(rest, theme.Tone.MUTED))
-        column.addStretch()
+        column.addStretch(1)
         # The click that led here may have come from the old page, so it must outlive this call.
         if old := self.takeWidget():
             old.setParent(self)
+            old.hide()
             old.deleteLater()
         self.setWidget(page)
 
@@ -61,14 +63,14 @@ class ProblemRow(QWidget):
         self.problem = problem
         self._owner = owner
         self._nodes = cycle(problem.nodes)
-        self.summary = theme.Label(f"{problem.severity.title()}: {problem.summary}", wrap=True)
-        self.summary.setFont(theme.heading_font())
+        self.words = Paragraphs(
+            f"{problem.severity.title()}: {problem.summary}",
+            [(problem.cause, theme.Tone.MUTED), (problem.fix, theme.Tone.TEXT)],
+        )
+        self.words.clicked.connect(self._go)
         text = QVBoxLayout()
-        text.setSpacing(0)
-        self._add_text(text, self.summary)
-        for line, tone in ((problem.cause, theme.Tone.MUTED), (problem.fix, theme.Tone.TEXT)):
-            if line:
-                self._add_text(text, theme.Label(line, tone, wrap=True))
+        text.setSpacing(theme.TIGHT)
+        text.addWidget(self.words)
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.setSpacing(theme.SNUG)
@@ -77,24 +79,12 @@ class ProblemRow(QWidget):
         if owner.linked and problem.remedy:
             remedy = QPushButton(theme.icon("auto-fix"), problem.remedy.label.replace("&", "&&"))
             remedy.clicked.connect(lambda: owner.remedy_chosen.emit(problem.remedy))
-            text.addSpacing(theme.TIGHT)
             text.addWidget(remedy, alignment=Qt.AlignmentFlag.AlignLeft)
         if owner.linked and (problem.nodes or problem.option):
             show = QPushButton("Show")
             show.setToolTip(theme.tooltip(_destination(problem)))
             show.clicked.connect(self._go)
             row.addWidget(show, alignment=Qt.AlignmentFlag.AlignTop)
-
-    def _add_text(self, column: QVBoxLayout, label: QLabel) -> None:
-        label.setMinimumWidth(1)  # a long path must not widen the panel
-        label.installEventFilter(self)
-        column.addWidget(label)
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        released = event.type() == QEvent.Type.MouseButtonRelease
-        if released and isinstance(watched, QLabel) and not watched.hasSelectedText():
-            self._go()
-        return False
 
     def _go(self) -> None:
         if self.problem.nodes:

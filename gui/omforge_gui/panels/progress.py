@@ -39,8 +39,9 @@ class ProgressPanel(QWidget):
         top.addWidget(self.heading, 1)
         for action in cancels:
             top.addWidget(ButtonWhileEnabled(action))
-        self.table = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True, headerHidden=True)
-        self.table.setColumnCount(4)
+        self.table = QTreeWidget(columnCount=4)
+        self.table.setRootIsDecorated(False)
+        self.table.setHeaderHidden(True)
         self.table.setAccessibleName("Stages")
         self.table.setFrameShape(QFrame.Shape.NoFrame)
         self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)

@@ -36,7 +36,8 @@ def why_name_is_unusable(path: Path) -> Notice | None:
 
 def keeps_settings(session: Session, model: Path) -> bool:
     """Settings that have no readable model yet were waiting for this one."""
-    return model == session.model or (session.results.source is None and not session.lane.jobs)
+    waiting = session.results.source is None and not session.lane.jobs
+    return model == session.model or (waiting and bool(session.document.modified or session.document.project))
 
 
 def open_model(session: Session, model: Path) -> None:
@@ -54,7 +55,8 @@ def open_model(session: Session, model: Path) -> None:
 def import_settings(session: Session, imported: Imported) -> None:
     """One step of undo. The open model stays, as does the chip unless the text names one."""
     chip = imported.settings.soc_version or session.settings.soc_version
-    named = imported.model if imported.model and imported.model.is_file() else None
+    # Path.is_file would raise on a folder that may not be entered, such as another user's home.
+    named = imported.model if imported.model and os.path.isfile(imported.model) else None  # noqa: PTH113
     model = session.model or named
     session.change(Choices(model, imported.settings.updated({"soc_version": chip})), imported.problems)
     text = f"Imported {counted(len(imported.settings.changed()), 'setting')}."

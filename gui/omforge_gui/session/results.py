@@ -1,6 +1,8 @@
 """What the worker has found out about one model."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from omforge.diagnostics import Diagnostic
@@ -9,6 +11,8 @@ from omforge.settings.model_summary import ModelSummary
 from omforge.views.details import NodeDetails
 from omforge.views.report import Report
 from omforge.views.scene import Scene
+
+_MOST_NEIGHBOURS = 200
 
 
 @dataclass
@@ -27,10 +31,18 @@ class Results:
     preview_problems: tuple[Diagnostic, ...] = ()
     files: list[Path] = field(default_factory=list)
 
+    def files_of(self, model: Path) -> list[Path]:
+        """Those whose change calls for reading it again."""
+        files = [model, *self.files]
+        if self.read_problems and not self.source:
+            # Its external data may be what is missing, under a name that we have yet to learn.
+            with suppress(OSError):
+                files += [model.parent, *islice(model.parent.iterdir(), _MOST_NEIGHBOURS)]
+        return files
+
     def take_source(self, source: SourceRead) -> None:
         self.source, self.inputs = source, source.summary
         self.files, self.read_problems = list(source.files), source.problems
-        self.lost_by_worker = False
 
     def take_report(self, report: Report) -> None:
         self.report, self.preview_problems, self.current = report, report.problems, True

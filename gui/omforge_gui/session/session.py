@@ -1,6 +1,5 @@
 """Keeps the results in step with the user's choices, whatever the worker or the files do meanwhile."""
 
-import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -101,6 +100,7 @@ class Session:
         self._follow_document(reopen=True, imported=problems)
 
     def open_example(self, folder: Path) -> None:
+        self.lane.cancel(WriteExample, Open, Preview)
         self.lane.add(WriteExample(self._revision, folder))
         self._carry_on()
 
@@ -110,6 +110,8 @@ class Session:
         self._follow_document(imported=problems)
 
     def edit(self, settings: Settings) -> None:
+        if self.notice and self.notice.severity in (Severity.ERROR, Severity.NOTE):
+            self.notice = None  # it was about the settings as they were
         self.change(replace(self._choices, settings=settings))
 
     def undo(self) -> None:
@@ -122,7 +124,7 @@ class Session:
 
     def reload(self) -> None:
         self.notice = None
-        self._follow_document(reopen=True)
+        self._follow_document(reopen=True, imported=())
 
     def tell(self, notice: Notice | None) -> None:
         self.notice = notice
@@ -130,6 +132,8 @@ class Session:
 
     def select(self, selection: Describe | None) -> None:
         self.selection = selection
+        if not selection or self.results.lost_by_worker or not self.lane.worker.ready:
+            self.results.details = None
         if selection and self.results.lost_by_worker and not self.lane.jobs:
             self._preview()
         self._describe()
@@ -151,7 +155,10 @@ class Session:
 
     def check_files(self, *, settled: bool = True) -> None:
         if changed := self._watch.changed(settled=settled):
-            self.notice = Notice(f"{changed[0].name} changed on disk, and was read again.", Severity.NOTE)
+            if self.results.source:
+                self.notice = Notice(
+                    f"{changed[0].name} changed on disk, so it is read again.", Severity.NOTE
+                )
             self._start_revision(reopen=not set(changed) <= set(_side_files(self.settings)))
 
     def receive(self, reply: Reply) -> None:
@@ -238,7 +245,7 @@ class Session:
 
     def _take_preview(self, reply: InputsKnown | PreparedDrawn) -> None:
         if isinstance(reply, PreparedDrawn):
-            self.results.prepared = reply
+            self.results.prepared, self.results.lost_by_worker = reply, False
             self.results.take_report(reply.report)
             self._settings_problems = []  # the report has them, as they apply after the cuts
             self._describe()
@@ -257,7 +264,7 @@ class Session:
             self._check_settings()
             self._watch_files()
         elif isinstance(job, Preview) and self._is_wanted(reply.revision):
-            self._deaths_in_a_row = 0
+            self._deaths_in_a_row, self.results.lost_by_worker = 0, False
             if reply.report:
                 self.results.take_report(reply.report)
             else:
@@ -277,14 +284,8 @@ class Session:
         self._settings_problems = check_settings(self.settings, self.results.inputs) if self.model else []
 
     def _watch_files(self) -> None:
-        files = [*self.results.files, *_side_files(self.settings)]
-        if self.model:
-            files.append(self.model)
-            if self.results.read_problems and not self.results.source:
-                # Its external data may be what is missing, under a name that we have yet to learn.
-                with contextlib.suppress(OSError):
-                    files += [self.model.parent, *self.model.parent.iterdir()]
-        self._watch.watch(files)
+        model_files = self.results.files_of(self.model) if self.model else []
+        self._watch.watch([*model_files, *_side_files(self.settings)])
 
     def _describe(self) -> None:
         if self.selection:

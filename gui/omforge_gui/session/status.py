@@ -100,7 +100,7 @@ def why_not_export(session: Session) -> str:
 
 
 def why_not_compile(session: Session) -> str:
-    if session.compiler.job:
+    if session.compiler.job or session.compiler.lane.running:
         return "A compile is under way."
     if not session.settings.offline:
         return "The offline setting is off, which asks for no .om."

@@ -38,7 +38,7 @@ def test_open_choose_a_chip_change_a_setting_and_export(user, model, tmp_path):
     assert "Shape" not in user.operators()
     assert "image:1,3,64,64" in user.command
 
-    user.edit(input_shape="image:4,3,64,64")
+    user.type_into("Size batch", "4")
     assert not user.window.commands["copy_command"].isEnabled()
     user.export(tmp_path / "out")
     user.settle()
@@ -144,6 +144,7 @@ def test_a_compile_goes_on_from_its_bundle_while_the_user_edits(user, model, atc
     user.wait(lambda: "begun" in user.log)
     user.do("cancel_compile")
     assert "cancelled" in user.banner
+    user.wait(user.window.commands["compile"].isEnabled)
 
     user.export(tmp_path / "out", "compile")
     user.wait(lambda: user.log.count("begun") == 2)
@@ -169,6 +170,10 @@ def test_what_cannot_be_written_or_compiled_says_why(user, model, tmp_path, monk
     user.wait(lambda: "compile.no-atc" in user.problems)
     assert "no .om" in user.banner
     assert (tmp_path / "out/build.sh").is_file()
+
+    user.type_into("Size batch", "four")
+    user.export(tmp_path / "typo")
+    assert user.banner.startswith("Not ready to export.")
 
     user.edit(offline=False)
     assert not user.window.commands["compile"].isEnabled()

@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QMessageBox
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 
 from omforge.model.example import write_example
 from omforge.settings.dialects.files import read_settings_file
@@ -103,6 +103,7 @@ def test_a_pasted_command_shows_its_repairs_waits_for_its_model_and_can_be_undon
         assert dialog.problems.rows
         dialog.confirm.click()
 
+    QApplication.clipboard().clear()
     user.do("paste", paste)
     assert "Open the model" in user.banner
     assert user.problems

@@ -1,0 +1,33 @@
+"""Fusion draws outlines a shade darker than the window, which hides check boxes and fields in the dark."""
+
+from PySide6.QtGui import QColor, QPainter, QPalette
+from PySide6.QtWidgets import QProxyStyle, QStyle, QStyleOption, QWidget
+
+from omforge_gui import theme
+
+_OUTLINED = {
+    QStyle.PrimitiveElement.PE_IndicatorCheckBox: "#c4c9d1",
+    QStyle.PrimitiveElement.PE_IndicatorRadioButton: "#c4c9d1",
+    QStyle.PrimitiveElement.PE_FrameLineEdit: "#858a93",
+}
+
+
+class OutlinedFusion(QProxyStyle):
+    def __init__(self) -> None:
+        super().__init__("fusion")
+
+    def drawPrimitive(
+        self,
+        element: QStyle.PrimitiveElement,
+        option: QStyleOption,
+        painter: QPainter,
+        widget: QWidget | None = None,
+    ) -> None:
+        if element not in _OUTLINED or not theme.is_dark():
+            super().drawPrimitive(element, option, painter, widget)
+            return
+        original, lighter = QPalette(option.palette), QPalette(option.palette)
+        lighter.setColor(QPalette.ColorRole.Window, QColor(_OUTLINED[element]))
+        option.palette = lighter
+        super().drawPrimitive(element, option, painter, widget)
+        option.palette = original
