@@ -134,6 +134,7 @@ ERRORS = [
     ),
 ]
 WARNINGS = [
+    (IPV350 | {"mode": 30}, None, "chip.no-om", "mode"),
     (BATCHES | {"dynamic_batch_size": "1,4096"}, IMAGE, "gears.large-batch", "dynamic_batch_size"),
     (
         BATCHES,

@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QComboBox, QFileDialog, QLabel, QPushButton
+from PySide6.QtWidgets import QApplication, QComboBox, QFileDialog, QLabel, QPushButton, QTextEdit
 
 from omforge.settings.checks import check_settings
 from omforge.settings.options import OPTIONS, Settings
@@ -50,8 +50,10 @@ class User:
 
     def reads(self, option):
         """All the text beside an option."""
-        labels = self.form.reveal(option).findChildren(QLabel)
-        return " ".join(label.text() for label in labels if label.isVisible())
+        row = self.form.reveal(option)
+        labels = [label.text() for label in row.findChildren(QLabel) if label.isVisible()]
+        messages = [text.toPlainText() for text in row.findChildren(QTextEdit) if text.isVisible()]
+        return " ".join(labels + messages)
 
     def press(self, option, text):
         (button,) = [

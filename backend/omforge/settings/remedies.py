@@ -8,6 +8,9 @@ from omforge.diagnostics import Remedy
 from omforge.settings.options import OPTIONS
 from omforge.settings.shapes import Range
 
+# What follows this in a fix is left out beside a field of the form.
+SHELL_ADVICE = "In the shell:"
+
 
 def remedy(label: str, **changes: Any) -> Remedy:
     return Remedy(label, {name: _as_json(value) for name, value in changes.items()})

@@ -23,7 +23,6 @@ class ChipPicker(ComboBox):
         self.setToolTip(theme.tooltip(f"{option.help}\n{option.vendor_names}"))
         self.setPlaceholderText("Choose a chip")
         self.setMinimumContentsLength(14)
-        self.setStyleSheet("combobox-popup: 0")  # a list that scrolls, and not one as tall as the screen
         items = cast(QStandardItemModel, self.model())
         for product, title in PRODUCT_TITLES.items():
             heading = QStandardItem(title)

@@ -8,9 +8,11 @@ from PySide6.QtWidgets import QGridLayout, QPushButton, QVBoxLayout, QWidget
 
 from omforge.diagnostics import Diagnostic
 from omforge.settings.options import OPTIONS
+from omforge.settings.remedies import SHELL_ADVICE
 from omforge_gui import theme
 from omforge_gui.form.widgets import Caption, empty_layout
 from omforge_gui.panels.status_icon import StatusIcon
+from omforge_gui.paragraphs import Paragraphs
 
 MAX_SHOWN = 2
 
@@ -55,14 +57,16 @@ class _Message(QWidget):
         grid.setColumnStretch(1, 1)
         summary = without_field_names(problem.summary.removeprefix(f"{problem.option}: "))
         grid.addWidget(StatusIcon(problem.severity), 0, 0, Qt.AlignmentFlag.AlignTop)
-        grid.addWidget(Caption(f"{problem.severity.capitalize()}: {summary}", problem.severity), 0, 1)
-        grid.addWidget(Caption(without_field_names(f"{problem.cause} {problem.fix}".strip())), 1, 1)
+        advice = without_field_names(f"{problem.cause} {problem.fix.partition(SHELL_ADVICE)[0]}".strip())
+        text = Paragraphs(f"{problem.severity.capitalize()}: {summary}", [(advice, theme.Tone.MUTED)])
+        text.viewport().setAutoFillBackground(False)
+        grid.addWidget(text, 0, 1)
         if problem.remedy:
             label = self.fontMetrics().elidedText(problem.remedy.label, Qt.TextElideMode.ElideMiddle, 220)
             button = QPushButton(label.replace("&", "&&"))
             button.setToolTip(theme.tooltip(problem.remedy.label))
             button.clicked.connect(self._apply)
-            grid.addWidget(button, 2, 1, Qt.AlignmentFlag.AlignLeft)
+            grid.addWidget(button, 1, 1, Qt.AlignmentFlag.AlignLeft)
 
     def _apply(self) -> None:
         if self._problem.remedy:

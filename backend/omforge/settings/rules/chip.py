@@ -58,6 +58,15 @@ def check_chip(settings: Settings, shapes: dict[str, Shape]) -> Iterator[Diagnos
             option="mode",
             remedy=remedy("Build an .exeom", mode="30"),
         )
+    elif chip.product == "IPV350":
+        yield Diagnostic(
+            severity=Severity.WARNING,
+            code="chip.no-om",
+            summary=f"omforge prepares the model for {chip.name}, but cannot deliver its .exeom.",
+            cause="Compile and build.sh look for an .om, which atc does not write in mode 30.",
+            fix="Export, then run the report's atc command yourself in the bundle's folder.",
+            option="mode",
+        )
 
 
 def _check_option(option: Option, value: object, chip: Chip) -> Iterator[Diagnostic]:

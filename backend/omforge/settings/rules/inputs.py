@@ -9,7 +9,7 @@ from omforge.settings.gears import gear_option
 from omforge.settings.model_summary import ModelSummary, Port
 from omforge.settings.open_sizes import FilledShapes, fixed_size, symbol
 from omforge.settings.options import Settings
-from omforge.settings.remedies import remedy, renamed, title, unset
+from omforge.settings.remedies import SHELL_ADVICE, remedy, renamed, title, unset
 from omforge.settings.shapes import Range, Shape, is_static, shape_text
 from omforge.settings.typed_text import listing, near_matches, quote
 
@@ -114,8 +114,8 @@ def _open_sizes(ports: list[Port], filled: FilledShapes) -> Diagnostic:
         code="input.open-size",
         summary=f"A size is needed for {listing(places, 6)}.",
         cause=f"The model leaves that open in {listing((quote(port.name) for port in ports), 6)}.",
-        fix=f'Enter it under Inputs, or pass --input-shape "{";".join(templates[:6])}". '
-        "A range such as 1~512, or gears, let it vary.",
+        fix="Enter it under Inputs. A range such as 1~512, or gears, let it vary. "
+        f'{SHELL_ADVICE} --input-shape "{";".join(templates[:6])}"',
         option="input_shape",
     )
 
