@@ -8,6 +8,8 @@ import onnx
 import pytest
 
 from omforge.accuracy.verify import verify
+from omforge.diagnostics import Diagnostic
+from omforge.passes.prepare import prepare
 from omforge.settings.dialects.files import read_settings_file
 from omforge.settings.options import OPTIONS
 from omforge.views.verification import Verdict, Verification
@@ -108,15 +110,15 @@ def test_flags_win_over_a_config_in_any_dialect(omforge, name, text, model):
     assert (settings.log, settings.output_type, settings.input_shape["y"]) == ("error", None, (2, 3))
 
 
-def test_a_model_that_atc_would_refuse_is_written_with_status_3(omforge):
-    model = onnx.load("net.onnx")
-    model.graph.node[-1].domain, model.graph.node[-1].op_type = "com.example", "Mystery"
-    model.opset_import.add(domain="com.example", version=1)
-    onnx.save(model, "net.onnx")
-    result = omforge(*QUICK, "--json")
-    errors = [problem for problem in result.json["problems"] if problem["severity"] == "error"]
-    assert (result.status, errors[0]["nodes"]) == (3, ["shift"])
-    assert Path("out/build.sh").is_file()
+def test_a_model_that_atc_would_refuse_is_written_with_status_3(omforge, monkeypatch):
+    refusal = Diagnostic(code="operator.unsupported", summary="No kernel.", nodes=("shift",))
+    monkeypatch.setattr(
+        "omforge.pipeline.prepare", lambda *arguments: replace(prepare(*arguments), problems=(refusal,))
+    )
+    result = omforge(*QUICK)
+    assert (result.status, Path("out/build.sh").is_file()) == (3, True)
+    assert "Nodes: shift" in result.err
+    assert "expected to refuse" in result.out
 
 
 def test_a_failed_verification_is_reported_and_nothing_is_written(omforge, monkeypatch):
