@@ -1,0 +1,50 @@
+"""Activations written out in the form that exporters use, which is the one that atc fuses again."""
+
+import math
+
+import onnx_ir as ir
+
+from omforge.model.graphs import attribute, given_inputs, optional_input
+from omforge.passes.editor import Editor
+from omforge.passes.opset.expansion import expansion
+from omforge.passes.opset.forms import plus, with_number
+from omforge.passes.rule import Outcome
+
+
+@expansion("expand-gelu", "Gelu", "com.microsoft::Gelu", "com.microsoft::BiasGelu", "com.microsoft::FastGelu")
+def expand_gelu(node: ir.Node, editor: Editor) -> Outcome:
+    """Writes Gelu and BiasGelu with Erf, and FastGelu and the approximate Gelu with Tanh."""
+    x = plus(editor, given_inputs(node)[0], optional_input(node, 1))
+    if node.op_type == "FastGelu" or attribute(node, "approximate") == "tanh":
+        cube = editor.add("Mul", x, editor.add("Mul", x, x))
+        inner = editor.add("Add", x, with_number(editor, "Mul", cube, 0.044715))
+        curve = editor.add("Tanh", with_number(editor, "Mul", inner, math.sqrt(2 / math.pi)))
+    else:
+        curve = editor.add("Erf", with_number(editor, "Div", x, math.sqrt(2)))
+    # Halved first, since twice x can overflow float16.
+    return editor.add("Mul", x, with_number(editor, "Mul", with_number(editor, "Add", curve, 1), 0.5))
+
+
+@expansion("expand-swish", "Swish", "com.microsoft::QuickGelu")
+def expand_swish(node: ir.Node, editor: Editor) -> Outcome:
+    """Writes Swish and QuickGelu as x * Sigmoid(alpha * x)."""
+    x, alpha = given_inputs(node)[0], attribute(node, "alpha", 1.702 if node.domain else 1)
+    return editor.add(
+        "Mul", x, editor.add("Sigmoid", x if alpha == 1 else with_number(editor, "Mul", x, alpha))
+    )
+
+
+@expansion("expand-expm1-log1p", "Expm1", "Log1p")
+def expand_near_zero(node: ir.Node, editor: Editor) -> Outcome:
+    """Writes Expm1 and Log1p with Tanh and Atanh, which keep their precision near zero."""
+    x = given_inputs(node)[0]
+    if node.op_type == "Expm1":
+        half = editor.add("Tanh", with_number(editor, "Mul", x, 0.5))
+        return editor.add("Mul", half, with_number(editor, "Add", editor.add("Exp", x), 1))
+    half = editor.add("Atanh", editor.add("Div", x, with_number(editor, "Add", x, 2)))
+    return editor.add(
+        "Where",
+        with_number(editor, "Less", editor.add("Abs", x), 0.5),
+        editor.add("Add", half, half),
+        editor.add("Log", with_number(editor, "Add", x, 1)),
+    )

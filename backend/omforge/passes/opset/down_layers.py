@@ -1,0 +1,103 @@
+"""Older forms of pools, samplers and recurrent layers."""
+
+import math
+
+import numpy as np
+
+from omforge.model.analysis.dims import floor_divide
+from omforge.passes import build
+from omforge.passes.opset.draft import ConversionError, Draft, Steps, Values, steps
+from omforge.passes.opset.forms import dtype_of, fixed_ints, fixed_size, shape_of, swap_axes
+
+
+def _undilated(draft: Draft) -> None:
+    if set(draft.get("dilations", ())) <= {1}:
+        draft.take("dilations")
+
+
+def _dilated_average(draft: Draft) -> Values | None:
+    """A depthwise Conv, where every window divides by the same count."""
+    _undilated(draft)
+    padded = any(draft.get("pads", ())) or draft.get("auto_pad", "").startswith("SAME")
+    counts_differ = draft.get("ceil_mode") or (padded and not draft.get("count_include_pad"))
+    if "dilations" not in draft.attributes or counts_differ:
+        return None
+    editor, kernel = draft.editor, draft.get("kernel_shape")
+    channels = fixed_size(editor, draft.data, 1, "number of channels")
+    weight = editor.constant(
+        np.full((channels, 1, *kernel), 1 / math.prod(kernel)), dtype_of(editor, draft.data)
+    )
+    window = {name: draft.get(name) for name in ("auto_pad", "dilations", "kernel_shape", "pads", "strides")}
+    return [editor.add("Conv", draft.data, weight, group=channels, **window)]
+
+
+def _last_window(draft: Draft) -> None:
+    """From 22 on, ceil_mode adds no window that would start past the end of the input."""
+    if not draft.get("ceil_mode") or draft.get("auto_pad", "").startswith("SAME"):
+        return
+    editor, kernel = draft.editor, draft.get("kernel_shape")
+    rank = len(kernel)
+    pads, strides = draft.get("pads", [0] * 2 * rank), draft.get("strides", [1] * rank)
+    spans = [(k - 1) * d + 1 for k, d in zip(kernel, draft.get("dilations", [1] * rank), strict=True)]
+    shape = shape_of(editor, draft.data)[2:]
+    slack = [shape[i] + pads[i] + pads[rank + i] - spans[i] for i in range(rank)]
+    kept = {}
+    for i in range(rank):
+        if pads[rank + i] + strides[i] > spans[i]:
+            size = fixed_size(editor, draft.data, 2 + i, "size that decides on its last window")
+            last = math.ceil((size + pads[i] + pads[rank + i] - spans[i]) / strides[i])
+            if last * strides[i] >= size + pads[i]:
+                kept[2 + i] = last
+    if not kept:
+        return
+    wanted = shape_of(editor, draft.node.outputs[0])[2:]
+    if all(floor_divide(slack[i], strides[i]) + 1 == wanted[i] for i in range(rank)):
+        draft.set("ceil_mode", 0)
+    else:
+        bounds = [0] * len(kept), list(kept.values()), list(kept)
+        draft.then_all(lambda values: [build.slice_(editor, value, *bounds) for value in values])
+
+
+def _roi_align(draft: Draft) -> None:
+    if draft.take("coordinate_transformation_mode", "half_pixel") == "half_pixel":
+        raise ConversionError("It uses half_pixel, and older opsets widen every box to a whole pixel.")
+
+
+def _grid_sample(draft: Draft) -> None:
+    if len(shape_of(draft.editor, draft.data)) != 4:
+        raise ConversionError("It samples something other than a 2-D image.")
+    if draft.get("mode") in ("linear", "cubic"):
+        draft.set("mode", f"bi{draft.get('mode')}")
+
+
+def _dft_axis(draft: Draft) -> None:
+    [axis] = fixed_ints(draft.editor, draft.input(2), "axis") or [-2]
+    draft.set("axis", axis % len(shape_of(draft.editor, draft.data)))
+    draft.set_input(2, None)
+
+
+def sequence_first(draft: Draft) -> None:
+    """A recurrent layer with layout=1 has the batch first, in its data and in its states."""
+    if not draft.take("layout"):
+        return
+    editor = draft.editor
+    for index in (0, 5, 6):
+        if (value := draft.input(index)) is not None:
+            draft.inputs[index] = swap_axes(editor, value, 0, 1)
+    draft.then_all(
+        lambda values: [
+            editor.add("Transpose", value, perm=[1, 0, 2] if index else [2, 0, 1, 3])
+            for index, value in enumerate(values)
+        ]
+    )
+
+
+LAYER_STEPS: Steps = {
+    **steps(14, "GRU LSTM RNN", sequence_first),
+    ("RoiAlign", 16): _roi_align,
+    ("LpPool", 18): _undilated,
+    ("AveragePool", 19): _dilated_average,
+    ("DFT", 20): _dft_axis,
+    ("GridSample", 20): _grid_sample,
+    **steps(22, "AveragePool MaxPool", _last_window),
+}

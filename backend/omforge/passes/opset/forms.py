@@ -1,0 +1,84 @@
+"""Small computations that conversions and expansions share. All are valid from opset 11 on."""
+
+from collections.abc import Sequence
+
+import onnx_ir as ir
+
+from omforge.model.analysis.dims import Shape
+from omforge.passes import build
+from omforge.passes.editor import Editor
+from omforge.passes.opset.draft import ConversionError
+
+TO_THE_END = 2**31 - 1
+
+
+def shape_of(editor: Editor, value: ir.Value | None) -> Shape:
+    shape = editor.facts(value).shape
+    if shape is None:
+        raise ConversionError("The rank of an input is known only when the model runs.")
+    return shape
+
+
+def dtype_of(editor: Editor, value: ir.Value | None) -> ir.DataType:
+    dtype = editor.facts(value).dtype
+    if dtype is None:
+        raise ConversionError("The type of an input is not known.")
+    return dtype
+
+
+def fixed_size(editor: Editor, value: ir.Value | None, axis: int, what: str) -> int:
+    size = shape_of(editor, value)[axis]
+    if not isinstance(size, int):
+        raise ConversionError(f"The {what} is not fixed.")
+    return size
+
+
+def fixed_ints(editor: Editor, value: ir.Value | None, what: str) -> tuple[int, ...]:
+    """Empty for an input that is left out."""
+    numbers = () if value is None else editor.facts(value).ints
+    if numbers is None:
+        raise ConversionError(f"The input '{what}' is not constant.")
+    return numbers
+
+
+def size_of(editor: Editor, value: ir.Value, axis: int) -> ir.Value:
+    """The length of an axis, as a scalar."""
+    shape = shape_of(editor, value)
+    if isinstance(size := shape[axis], int):
+        return editor.constant(size)
+    return editor.add("Gather", editor.add("Shape", value), editor.constant(axis % len(shape)))
+
+
+def positions(editor: Editor, value: ir.Value, axis: int) -> ir.Value:
+    """0, 1, 2 and so on, along an axis."""
+    return editor.add("Range", editor.constant(0), size_of(editor, value, axis), editor.constant(1))
+
+
+def shaped_like(editor: Editor, value: ir.Value, model: ir.Value) -> ir.Value:
+    return editor.add("Reshape", value, editor.add("Shape", model))
+
+
+def with_number(editor: Editor, op_type: str, value: ir.Value, number: float) -> ir.Value:
+    return editor.add(op_type, value, editor.constant(number, dtype_of(editor, value)))
+
+
+def plus(editor: Editor, value: ir.Value, optional: ir.Value | None) -> ir.Value:
+    return value if optional is None else editor.add("Add", value, optional)
+
+
+def cut(editor: Editor, value: ir.Value, axis: int, start: int, end: int, step: int = 1) -> ir.Value:
+    return build.slice_(editor, value, [start], [end], [axis], [step])
+
+
+def pick(editor: Editor, value: ir.Value, axis: int, index: int) -> ir.Value:
+    return editor.add("Gather", value, editor.constant(index), axis=axis)
+
+
+def stack(editor: Editor, values: Sequence[ir.Value], axis: int) -> ir.Value:
+    return editor.add("Concat", *(build.unsqueeze(editor, value, [axis]) for value in values), axis=axis)
+
+
+def swap_axes(editor: Editor, value: ir.Value, one: int, other: int) -> ir.Value:
+    order = list(range(len(shape_of(editor, value))))
+    order[one], order[other] = order[other], order[one]
+    return editor.add("Transpose", value, perm=order)
