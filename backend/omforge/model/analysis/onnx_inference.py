@@ -18,7 +18,7 @@ class BrokenNodeError(Exception):
 
 
 class InvalidNodeError(BrokenNodeError):
-    """The node's types or attributes break its schema. atc may still take it, as people retype nodes for it."""
+    """The node breaks its schema. atc may still take it: people retype nodes for it on purpose."""
 
 
 class OnnxInference:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import onnx_ir as ir
 
-from omforge.model.analysis.dims import Dim, ceil_divide, high, low, maximum, minimum
+from omforge.model.analysis.dims import MAX_SIZE, Dim, ceil_divide, high, low, maximum, minimum
 from omforge.model.analysis.facts import Facts
 from omforge.model.graphs import attribute, optional_input
 
+TO_THE_END = 2**63 - 1
 Lookup = Callable[[ir.Value], Facts]
 
 
@@ -53,7 +54,11 @@ def slice_cuts(node: ir.Node, facts: Lookup) -> dict[int, Cut] | None:
     columns = (axes or range(len(starts)), starts, ends, steps or [1] * len(starts))
     if len(set(map(len, columns))) != 1:
         return None
-    return {axis % rank: Cut(start, end, step) for axis, start, end, step in zip(*columns, strict=True)}
+    # Going backwards, runtimes take the largest integer to mean "all the way" too.
+    return {
+        axis % rank: Cut(start, -TO_THE_END if step < 0 and end in (MAX_SIZE, TO_THE_END) else end, step)
+        for axis, start, end, step in zip(*columns, strict=True)
+    }
 
 
 def pad_amounts(node: ir.Node, facts: Lookup) -> list[tuple[Dim, Dim]] | None:

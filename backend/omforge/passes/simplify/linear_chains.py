@@ -37,9 +37,9 @@ def _scaling(editor: Editor, node: ir.Node) -> tuple[int, float] | None:
     """For a Mul or Div by a constant scalar: the port of the other operand, and the factor."""
     for port in {"Mul": (0, 1), "Div": (0,)}.get(node.op_type, ()):
         other, data = editor.facts(node.inputs[1 - port]), editor.facts(node.inputs[port])
-        if other.size == 1 and (other.rank or 0) <= (data.rank or 0) and is_float(other.dtype):
-            if (number := other.uniform) and math.isfinite(number):
-                return port, number if node.op_type == "Mul" else 1 / number
+        is_scalar = other.size == 1 and (other.rank or 0) <= (data.rank or 0) and is_float(other.dtype)
+        if is_scalar and (number := other.uniform) and math.isfinite(number):
+            return port, number if node.op_type == "Mul" else 1 / number
     return None
 
 
@@ -114,7 +114,7 @@ def merge_scales(node: ir.Node, editor: Editor) -> Outcome:
 
 @rule("drop-key-bias", "Softmax")
 def drop_key_bias(node: ir.Node, editor: Editor) -> Outcome:
-    """Drops the bias of attention's keys, which shifts all the scores of a row alike and so cancels in Softmax."""
+    """Drops the bias of attention's keys: it shifts a row's scores alike, and so cancels in Softmax."""
     rank = editor.facts(node.inputs[0]).rank
     if not rank or attribute(node, "axis", -1 if (node.version or 0) >= 13 else 1) % rank != rank - 1:
         return None
@@ -122,7 +122,7 @@ def drop_key_bias(node: ir.Node, editor: Editor) -> Outcome:
 
 
 def _without_row_shift(editor: Editor, links: list[_Link], axis: int, multiplied: bool) -> ir.Value | None:
-    """Follow the axis that Softmax runs along, counted from the end, back to a bias that is level along it."""
+    """Follow Softmax's axis, counted from the end, back to a bias that is level along it."""
     value = links[-1].node.inputs[links[-1].port]
     node = editor.sole_producer(value, "Add", "Div", "MatMul", "Mul", "Reshape", "Transpose")
     shape = editor.facts(value).shape

@@ -3,13 +3,11 @@
 import onnx_ir as ir
 
 from omforge.model.analysis import dims
-from omforge.model.analysis.operands import Cut, slice_cuts
+from omforge.model.analysis.operands import TO_THE_END, Cut, slice_cuts
 from omforge.model.graphs import given_inputs
 from omforge.passes import build
 from omforge.passes.editor import Editor
 from omforge.passes.rule import Outcome, rule
-
-TO_THE_END = 2**63 - 1
 
 
 def constant_cuts(editor: Editor, node: ir.Node) -> dict[int, tuple[int, int, int]] | None:
@@ -20,7 +18,7 @@ def constant_cuts(editor: Editor, node: ir.Node) -> dict[int, tuple[int, int, in
     numbers = {}
     for axis, cut in cuts.items():
         start, end = _as_number(cut.start, shape[axis]), _as_number(cut.end, shape[axis])
-        if start is None or end is None:
+        if start is None or end is None or (cut.step < 0 and end == TO_THE_END):
             return None
         numbers[axis] = (start, end, cut.step)
     return numbers

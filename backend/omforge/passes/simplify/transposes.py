@@ -57,7 +57,7 @@ def transpose_into_gemm(node: ir.Node, editor: Editor) -> Outcome:
 
 @rule("transpose-in-place-of-reshapes", "Reshape")
 def transpose_in_place_of_reshapes(node: ir.Node, editor: Editor) -> Outcome:
-    """Turns Reshape, Transpose, Reshape into one Transpose where the Reshapes only join axes and part them."""
+    """Turns Reshape, Transpose, Reshape into a Transpose where the Reshapes only join axes and part them."""
     middle = editor.sole_producer(node.inputs[0], "Transpose")
     first = editor.producer(middle.inputs[0], *RESHAPING) if middle else None
     if middle is None or first is None:
