@@ -1,0 +1,1 @@
+"""Predict what a chip will do with a model."""
