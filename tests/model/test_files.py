@@ -54,7 +54,8 @@ def test_weights_survive_wherever_they_sit(tmp_path):
     model = parse_model(
         """g (float[1,64] x, bool c) => (float[1,64] y) {
             k = Constant<value=float[1] {0}>()  p = MatMul(x, k)  q = MatMul(p, typed)  r = local.F(q)
-            y = If<then_branch = a () => (t) { t = MatMul(r, inner) }, else_branch = b () => (u) { u = Neg(r) }>(c) }
+            y = If<then_branch = a () => (t) { t = MatMul(r, inner) },
+                   else_branch = b () => (u) { u = Neg(r) }>(c) }
         <domain: "local", opset_import: ["": 17]>
         F (a) => (b) { k = Constant<value=float[1] {0}>()  b = MatMul(a, k) }""",
         domains={"local": 1},

@@ -74,7 +74,8 @@ def test_an_initializer_listed_as_an_input_is_a_constant():
 
 def test_stale_shapes_in_the_file_are_not_believed():
     model = parse_model(
-        "g (float[n,4] x) => (int64[2] y, float[1,4] t) <float[1,4] u> { u = Relu(x) y = Shape(u) t = Neg(u) }"
+        """g (float[n,4] x) => (int64[2] y, float[1,4] t) <float[1,4] u> {
+            u = Relu(x)  y = Shape(u)  t = Neg(u) }"""
     )
     _, converted = convert(model, input_shape="x:5,4")
     assert run(converted, {"x": np.ones((5, 4), np.float32)})[0].tolist() == [5, 4]
@@ -131,7 +132,8 @@ def test_a_gear_that_cannot_work_is_named_with_its_node():
 def test_a_length_past_a_table_is_named_with_its_node(shape):
     model = parse_model(
         """g (float[1,s] x) => (y) {
-            h = Shape(x)  n = Gather(h, one)  r = Range(zero, n, one)  [lookup] p = Gather(table, r)  y = Add(x, p) }""",
+            h = Shape(x)  n = Gather(h, one)  r = Range(zero, n, one)
+            [lookup] p = Gather(table, r)  y = Add(x, p) }""",
         table=(8,),
         zero=np.int64(0),
         one=np.int64(1),

@@ -13,7 +13,13 @@ class Stage(StrEnum):
     OPSET = "choose opset"
     FUSE = "fuse"
     LEGALIZE = "legalize"
+    SUPPORT = "support"
+    PRECISION = "precision"
+    FORMATS = "formats"
+    KERNELS = "kernels"
+    COST = "memory and time"
     VERIFY = "verify"
+    FORECAST = "forecast"
     WRITE = "write"
     COMPILE = "compile"
 
