@@ -54,19 +54,20 @@ class Toolbar(QToolBar):
 
 
 class StatusLine(QStatusBar):
-    def __init__(self, session: Session, mirror: Mirror, cancel: QAction) -> None:
+    def __init__(self, session: Session, mirror: Mirror, actions: Mapping[str, QAction]) -> None:
         super().__init__(sizeGripEnabled=False)
         self.setContentsMargins(theme.SNUG, 0, theme.TIGHT, 0)
         self._icon = StatusIcon()
         self.text = theme.Label()
         self._detail = theme.ElidedLabel(tone=theme.Tone.MUTED)
-        button = ButtonWhileEnabled(cancel)
-        button.setAutoRaise(True)
-        self.text.setMinimumHeight(button.sizeHint().height())  # the line keeps its height without it
+        for name in ("cancel", "cancel_compile"):
+            button = ButtonWhileEnabled(actions[name])
+            button.setAutoRaise(True)
+            self.addPermanentWidget(button)
+            self.text.setMinimumHeight(button.sizeHint().height())  # the line keeps its height without it
         self.addWidget(self._icon)
         self.addWidget(self.text)
         self.addWidget(self._detail, 1)
-        self.addPermanentWidget(button)
         mirror.bind(lambda: status_of(session), self._show)
 
     def _show(self, status: Status) -> None:

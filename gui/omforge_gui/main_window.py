@@ -62,10 +62,8 @@ class MainWindow(QMainWindow):
 
     @property
     def has_work(self) -> bool:
-        session = self.session
-        return bool(
-            session.model or session.lane.jobs or session.document.project or session.document.modified
-        )
+        session, document = self.session, self.session.document
+        return any((session.model, session.lane.jobs, document.project, document.modified, session.problems))
 
     def report_fault(self, _kind: object, error: BaseException, _stack: object) -> None:
         """For `sys.excepthook`: a window has no terminal to print to."""
@@ -76,7 +74,7 @@ class MainWindow(QMainWindow):
     def _lay_out(self) -> None:
         self.toolbar = Toolbar(self.session, self.mirror, self.commands)
         self.addToolBar(self.toolbar)
-        self.status_line = StatusLine(self.session, self.mirror, self.commands["cancel"])
+        self.status_line = StatusLine(self.session, self.mirror, self.commands)
         self.setStatusBar(self.status_line)
         self.banner = Banner()
         self.banner.dismissed.connect(self.banner.hide)

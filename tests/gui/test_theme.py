@@ -1,7 +1,9 @@
 import pytest
 from PySide6.QtGui import QTextDocument
+from PySide6.QtWidgets import QCheckBox
 
 from omforge_gui import theme
+from omforge_gui.outlines import OutlinedFusion
 from omforge_gui.theme import Scheme, Tone
 
 
@@ -34,6 +36,17 @@ def test_icons_and_labels_follow_a_switch(qtbot):
         assert icon.pixmap(32).toImage().pixelColor(16, 16) == theme.colour(Tone.TEXT)
         label.grab()
         assert label.palette().windowText().color() == theme.colour(Tone.ERROR)
+
+
+def test_an_empty_check_box_can_be_seen_in_the_dark(qtbot):
+    theme.apply_scheme(Scheme.DARK)
+    box, style = QCheckBox(), OutlinedFusion()
+    qtbot.addWidget(box)
+    style.setParent(box)
+    box.setStyle(style)
+    image, ground = box.grab().toImage(), box.palette().window().color()
+    across = (image.pixelColor(x, image.height() // 2) for x in range(image.width()))
+    assert max(contrast(pixel, ground) for pixel in across) >= 3
 
 
 def test_a_tooltip_shows_markup_as_text():

@@ -26,6 +26,7 @@ class Compiler:
         self.forget()
         self.lane.add(job)
         self.lane.advance()
+        self._tell(Notice(f"Compiling {job.folder}. You can go on editing meanwhile.", Severity.NOTE))
 
     def forget(self) -> None:
         if not self.job:

@@ -13,7 +13,7 @@ from omforge.settings.dialects.results import Exported, Imported
 from omforge.settings.options import Settings
 from omforge_gui.session.document import Choices, Document
 from omforge_gui.session.notices import Notice, counted
-from omforge_gui.session.session import Session
+from omforge_gui.session.session import EXAMPLE_CHIP, Session
 
 PROJECT_SUFFIX = ".toml"
 SETTINGS_SUFFIXES = (".cfg", ".conf", ".config", ".ini", ".sh", ".bash", ".txt", ".md")
@@ -48,7 +48,9 @@ def open_model(session: Session, model: Path) -> None:
         session.change(Choices(model, session.settings))
     else:
         # The user's board stays the same from model to model. The example's chip was not their choice.
-        chip = None if session.model == session.example else session.settings.soc_version
+        chip = session.settings.soc_version
+        if session.example and (session.model, chip) == (session.example, EXAMPLE_CHIP):
+            chip = None
         session.open(Document(Choices(model, Settings(soc_version=chip))))
 
 

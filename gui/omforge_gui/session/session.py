@@ -281,7 +281,8 @@ class Session:
             self.notice = notices.exported(job.folder, reply.report)
 
     def _check_settings(self) -> None:
-        self._settings_problems = check_settings(self.settings, self.results.inputs) if self.model else []
+        begun = self._choices != Choices()
+        self._settings_problems = check_settings(self.settings, self.results.inputs) if begun else []
 
     def _watch_files(self) -> None:
         model_files = self.results.files_of(self.model) if self.model else []

@@ -155,7 +155,8 @@ def test_a_compile_goes_on_from_its_bundle_while_the_user_edits(user, model, atc
     assert "Choose another folder" in user.banner
 
     atc.touch()
-    user.wait(lambda: user.banner.startswith("atc built"))
+    user.wait(user.window.commands["compile"].isEnabled)
+    assert user.banner.startswith("atc built")
     assert recorded_call(tmp_path / "out/example.om")["flags"]["input_shape"] == "image:1,3,64,64"
 
 

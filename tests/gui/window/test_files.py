@@ -79,6 +79,16 @@ def test_a_project_is_saved_asked_about_and_opened_again(user, model, tmp_path):
     assert user.window.toolbar.model_name.text() == "example.onnx"
 
 
+def test_the_users_chip_carries_over_to_the_next_model_and_the_examples_does_not(user, model):
+    user.choose_chip("Ascend310B4")
+    user.drop(model)
+    assert user.settings.soc_version == "Ascend310B4"
+    user.do("example")
+    user.wait(lambda: user.settings.soc_version == CHIP)
+    user.drop(model)
+    assert user.settings.soc_version is None
+
+
 def test_a_project_that_cannot_be_saved_stays_open(user, model, tmp_path):
     project = tmp_path / "folder/mine.toml"
     project.parent.mkdir()
