@@ -9,12 +9,12 @@ from omforge.passes.opset.down_arithmetic import ARITHMETIC_STEPS
 from omforge.passes.opset.down_layers import LAYER_STEPS
 from omforge.passes.opset.down_layout import LAYOUT_STEPS
 from omforge.passes.opset.draft import ConversionError, Draft, Values
+from omforge.passes.opset.element_types import fit_types
 from omforge.passes.opset.expansion import checked
 from omforge.passes.opset.function_bodies import inline_definition
 from omforge.passes.opset.history import PLAIN_STEPS
-from omforge.passes.opset.types import fit_types
 from omforge.passes.opset.upward import UPWARD
-from omforge.passes.rule import ANY_OPERATOR, Outcome, rule
+from omforge.passes.rule import ANY_OPERATOR, Declined, Outcome, rule
 from omforge.passes.splice import discard_built
 
 DOWNWARD = LAYOUT_STEPS | ARITHMETIC_STEPS | LAYER_STEPS
@@ -54,6 +54,19 @@ def reads_the_same(node: ir.Node, editor: Editor) -> bool:
         return False
     draft = Draft(node, editor)
     return _advance(draft) is None and draft.unchanged
+
+
+def lowest_opset(node: ir.Node, editor: Editor) -> int:
+    """The first opset from the target upwards in which a node that stayed behind can be written."""
+    target = editor.opset
+    while editor.opset < (node.version or 0):
+        outcome = convert_opset.rewrite(node, editor)
+        discard_built(editor)
+        if not isinstance(outcome, Declined):
+            break
+        editor.opsets[""] += 1
+    found, editor.opsets[""] = editor.opset, target
+    return found
 
 
 def _advance(draft: Draft) -> Values | None:

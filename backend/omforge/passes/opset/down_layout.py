@@ -113,7 +113,7 @@ def _shape_range(draft: Draft) -> None:
 
 
 def _for_every_axis(editor: Editor, value: ir.Value, axes: list[int], rest: ir.Value, rank: int) -> ir.Value:
-    """`value` holds one or two rows with a number for each of `axes`; `rest` holds those rows for all axes."""
+    """`value` has one or two rows with a number for each of `axes`; `rest` has those rows for all axes."""
     rows = (editor.facts(rest).size or 0) // rank
     order = [
         row * len(axes) + axes.index(axis) if axis in axes else rows * len(axes) + row * rank + axis

@@ -11,7 +11,7 @@ Values = Sequence[ir.Value]
 
 
 class ConversionError(Exception):
-    """There is no exact form. The message is a sentence for the user, shared by all nodes with that cause."""
+    """There is no exact form. The message is a sentence for the user, the same for all such nodes."""
 
 
 class Draft:

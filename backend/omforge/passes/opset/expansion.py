@@ -56,7 +56,7 @@ def _require_valid(node: ir.Node, editor: Editor, results: Sequence[ir.Value | N
         editor.analysis.infer(node)
         # A node in a branch that these shapes never take may have been at fault all along.
         if node not in faults:
-            reason = faults[built].rstrip(".")
+            reason = str(faults[built]).rstrip(".")
             raise ConversionError(f"The {built.op_type} that it needs would not be valid: {reason}.")
     for index, old in enumerate(node.outputs):
         new = results[index] if index < len(results) else None

@@ -15,7 +15,7 @@ from omforge.passes.rule import ANY_OPERATOR, Outcome, rule
 @rule("expand-by-definition", ANY_OPERATOR)
 @checked
 def expand_by_definition(node: ir.Node, editor: Editor) -> Outcome:
-    """Replaces any other operator that the opset or atc lacks by the simpler ones that ONNX defines it with."""
+    """Replaces any other operator that the opset or atc lacks by the ones that ONNX defines it with."""
     return inline_definition(node, editor) if is_lacking(node, editor) else None
 
 
@@ -38,7 +38,9 @@ def inline_definition(node: ir.Node, editor: Editor) -> list[ir.Value | None] | 
         if attribute.default_value.name
     }
     opsets = {"": schema.since_version, **function.opset_imports}
-    return editor.inline(function.graph, node.inputs, defaults | node.attributes, opsets)[: len(node.outputs)]
+    return editor.inline(function.graph, node.inputs, {**defaults, **node.attributes}, opsets)[
+        : len(node.outputs)
+    ]
 
 
 def _body(node: ir.Node, schema: onnx.defs.OpSchema, editor: Editor) -> onnx.FunctionProto:

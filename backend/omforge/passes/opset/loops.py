@@ -43,29 +43,42 @@ def unroll_loop(node: ir.Node, editor: Editor) -> Outcome:
 @expansion("unroll-scan", "Scan")
 def unroll_scan(node: ir.Node, editor: Editor) -> Outcome:
     """Unrolls a Scan over an axis of fixed length, up to 1,024 turns and 50,000 nodes."""
-    if (node.version or 0) < 9:
-        raise ConversionError("It is the Scan of opset 8, which has a batch axis.")
-    body, inputs = node.attributes["body"].as_graph(), given_inputs(node)
-    count = len(inputs) - attribute(node, "num_scan_inputs")
+    inputs = given_inputs(node)
+    if (node.version or 0) >= 9:
+        return _scan(node, editor, inputs)
+    # The Scan of opset 8 has a batch axis in front of everything.
+    if node.inputs[0] is not None:
+        raise ConversionError("Each sequence has a length of its own.")
+    batch = fixed_size(editor, inputs[0], 0, "batch size")
+    _require_room(node, editor, batch * fixed_size(editor, inputs[-1], 1, "length of the scanned axis"))
+    rows = [_scan(node, editor, [pick(editor, value, 0, item) for value in inputs]) for item in range(batch)]
+    return [
+        _gathered(editor, node, index, list(filter(None, column)), 0)
+        for index, column in enumerate(zip(*rows, strict=True))
+    ]
+
+
+def _scan(node: ir.Node, editor: Editor, inputs: list[ir.Value]) -> list[ir.Value | None]:
+    body, count = node.attributes["body"].as_graph(), len(inputs) - attribute(node, "num_scan_inputs")
     states, sources = inputs[:count], inputs[count:]
     zeros = [0] * (len(inputs) + len(node.outputs))
-    axes, backwards = (attribute(node, f"scan_input_{name}", zeros) for name in ("axes", "directions"))
+    axes = attribute(node, "scan_input_axes", zeros)
+    backwards = attribute(node, "scan_input_directions", attribute(node, "directions", zeros))
     turns = fixed_size(editor, sources[0], axes[0], "length of the scanned axis")
     _require_room(node, editor, turns)
     rows = []
     for turn in range(turns):
-        items = [
-            pick(editor, v, axes[i], turns - 1 - turn if backwards[i] else turn)
-            for i, v in enumerate(sources)
-        ]
+        places = [turns - 1 - turn if backward else turn for backward in backwards]
+        items = [pick(editor, *item) for item in zip(sources, axes, places, strict=False)]
         results = _turn(editor, body, [*states, *items], turn)
         states = results[:count]
         rows.append(results[count:])
     axes, backwards = (attribute(node, f"scan_output_{name}", zeros) for name in ("axes", "directions"))
-    columns = [
-        [row[i] for row in rows][:: -1 if backwards[i] else 1] for i in range(len(node.outputs) - count)
-    ]
-    return [*states, *(_gathered(editor, node, count + i, c, axes[i]) for i, c in enumerate(columns))]
+    outputs: list[ir.Value | None] = list(states)
+    for index in range(len(node.outputs) - count):
+        items = [row[index] for row in (rows[::-1] if backwards[index] else rows)]
+        outputs.append(_gathered(editor, node, count + index, items, axes[index]))
+    return outputs
 
 
 def _holds(editor: Editor, condition: ir.Value, *, obeyed: bool = True) -> bool:

@@ -72,7 +72,7 @@ def expand_dft(node: ir.Node, editor: Editor) -> Outcome:
 
 
 def _basis(length: int, samples: int, bins: int, parts: int, sign: int) -> Array:
-    """What the real and imaginary part of each sample adds to those of each bin: [samples, parts, bins, 2]."""
+    """What each sample's real and imaginary part adds to those of each bin: [samples, parts, bins, 2]."""
     if not 0 < length <= MAX_LENGTH:
         raise ConversionError(f"It transforms {length:,} samples at once, and the limit is {MAX_LENGTH:,}.")
     roots = np.exp(sign * 2j * np.pi * np.arange(length) / length)

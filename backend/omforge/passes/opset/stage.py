@@ -1,7 +1,7 @@
 """The opset stage: choose the opset, bring every node to it, and say which cannot come."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 
 import onnx
@@ -15,7 +15,7 @@ from omforge.model.summary import QUANTISED_OPERATORS
 from omforge.passes.editor import Editor
 from omforge.passes.engine import Engine
 from omforge.passes.opset import activations, attention, indexing, loops, norms, products, recurrent, signals
-from omforge.passes.opset.convert import convert_opset, is_behind, reads_the_same
+from omforge.passes.opset.convert import convert_opset, is_behind, lowest_opset, reads_the_same
 from omforge.passes.opset.draft import ConversionError
 from omforge.passes.opset.expansion import is_lacking
 from omforge.passes.opset.function_bodies import expand_by_definition, has_definition
@@ -53,15 +53,13 @@ def choose_opset(engine: Engine, wanted: range | None = None) -> None:
     if not engine.enabled(convert_opset):
         return
     _require_known_opset(editor.opset)
-    target = _best_opset(editor, wanted)
-    stuck = _bring_to(engine, target)
-    if stuck:
-        editor.problems += _errors(engine, stuck, target)
-        # atc will refuse the model either way, but at this opset it is still valid for anything else.
-        if (needed := max(map(_since_version, stuck))) > target:
-            stuck = _bring_to(engine, needed)
-        for node in stuck:
-            node.version = editor.opset
+    stuck = _bring_to(engine, _best_opset(editor, wanted))
+    editor.problems += _errors(engine, stuck)
+    # atc will refuse the model either way, but at a higher opset it is still valid for anything else.
+    while stuck and (needed := max(lowest_opset(node, editor) for node in stuck)) > editor.opset:
+        stuck = _bring_to(engine, needed)
+    for node in stuck:
+        node.version = editor.opset
 
 
 def _best_opset(editor: Editor, wanted: range | None) -> int:
@@ -124,12 +122,7 @@ def _left_behind(editor: Editor) -> list[ir.Node]:
     return [node for node in walk(editor.graph) if is_behind(node, editor)]
 
 
-def _since_version(node: ir.Node) -> int:
-    schema = schema_of(node)
-    return schema.since_version if schema else 0
-
-
-def _errors(engine: Engine, stuck: Sequence[ir.Node], target: int) -> Iterator[Diagnostic]:
+def _errors(engine: Engine, stuck: list[ir.Node]) -> Iterator[Diagnostic]:
     editor = engine.editor
     by_cause: dict[tuple[str, str], list[ir.Node]] = defaultdict(list)
     for node in stuck:
@@ -137,17 +130,15 @@ def _errors(engine: Engine, stuck: Sequence[ir.Node], target: int) -> Iterator[D
             by_cause[node.op_type, _cause(engine, node)].append(node)
     for (op_type, cause), nodes in by_cause.items():
         names = {origin: None for node in nodes for origin in editor.record.origins(name_of(node))[:1]}
-        needed = max(map(_since_version, nodes))
-        fix, remedy = (
-            f"Export the model at opset {target} without this form, or cut it out of the model.",
-            None,
-        )
+        needed = max(lowest_opset(node, editor) for node in nodes)
+        count = f"{len(names)} node{'s' * (len(names) != 1)}"
+        fix, remedy = "Export the model without this form, or cut it off with out_nodes or cut_inputs.", None
         if editor.settings.max_opset < needed and needed in PARSER_OPSETS:
-            fix = f"If your CANN reads opset {needed}, raise max_opset to that. Otherwise e{fix[1:]}"
+            fix = f"Raise max_opset to {needed} if your CANN reads that opset, or export without this form."
             remedy = Remedy(f"Allow opset {needed}", {"max_opset": needed})
         yield Diagnostic(
             code="opset.cannot-convert",
-            summary=f"{op_type} cannot be written in opset {target} ({len(nodes)} node{'s' * (len(nodes) > 1)}).",
+            summary=f"{op_type} cannot be written in opset {editor.opset} ({count}).",
             cause=cause,
             fix=fix,
             option="max_opset" if remedy else None,

@@ -17,6 +17,7 @@ _T = ir.DataType
 _WIDER = {
     **dict.fromkeys((_T.BOOL, _T.INT8, _T.UINT8, _T.INT16, _T.UINT16), (_T.INT32, _T.FLOAT)),
     **dict.fromkeys((_T.FLOAT16, _T.BFLOAT16), (_T.FLOAT,)),
+    _T.INT32: (_T.INT64,),
     _T.FLOAT: (_T.DOUBLE,),
 }
 # The type parameter of a port, and the types that it allows. A port that takes mixed types has no parameter.
