@@ -1,0 +1,150 @@
+"""What the chip is predicted to do with a prepared model. None always means unknown."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+Sizes = tuple[int | None, ...]
+
+
+class Engine(StrEnum):
+    """A kernel runs on one of the first three. A node may also need no kernel, or be refused."""
+
+    AICORE = "aicore"
+    AICPU = "aicpu"
+    UNKNOWN = "unknown"
+    FREE = "free"
+    REJECTED = "rejected"
+
+
+class SupportClass(StrEnum):
+    """Which layouts an operator takes, and so whether conversions gather round it."""
+
+    ELEMENTWISE = "element-wise"
+    PLAIN = "4-D"
+    BLOCKED = "5-D"
+    AS_INPUT = "output as input"
+    FIXED = "fixed"
+
+
+class Confidence(StrEnum):
+    """What a verdict rests on, strongest first. The values are written to be shown."""
+
+    PROJECT = "stated in the project"
+    INSTALLATION = "from the CANN installation"
+    OBSERVED = "seen in real compiles"
+    VENDOR_TABLE = "from the vendor's tables"
+    OLD_TABLE = "from unofficial tables of 2022"
+    INFERRED = "inferred"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Duration:
+    """An estimate in microseconds, and the range in which the real time probably lies."""
+
+    low: float
+    point: float
+    high: float
+
+
+@dataclass(frozen=True, slots=True)
+class PlanTensor:
+    """`name` is unique in a plan; `origin` is the prepared model's tensor whose values this one holds."""
+
+    name: str
+    origin: str
+    dtype: str
+    format: str
+    shape: Sizes | None
+    padded_shape: Sizes | None
+    nbytes: int | None
+    constant: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Kernel:
+    """One task on the chip.
+
+    `nodes` are the prepared model's and `source_nodes` the source's. A conversion that the compiler adds is
+    `inserted`, and names the node that it serves. `fused` has the vendor's type of each member, and `after`
+    the positions of the kernels whose results this one reads. `live_bytes` is what all activations take
+    while it runs.
+    """
+
+    name: str
+    op: str
+    engine: Engine
+    nodes: tuple[str, ...]
+    source_nodes: tuple[str, ...]
+    fused: tuple[str, ...]
+    inserted: bool
+    after: tuple[int, ...]
+    inputs: tuple[PlanTensor, ...]
+    outputs: tuple[PlanTensor, ...]
+    inputs_shape: str
+    outputs_shape: str
+    dynamic_input_index: str
+    support: SupportClass | None
+    reason: str
+    confidence: Confidence
+    time: Duration | None
+    live_bytes: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NodeVerdict:
+    """`kernel` is the position of the kernel that does the node's work, if any does.
+
+    `dtype` and `format` are those of its first output on the chip.
+    """
+
+    node: str
+    source_nodes: tuple[str, ...]
+    onnx_op: str
+    op: str
+    engine: Engine
+    support: SupportClass | None
+    reason: str
+    confidence: Confidence
+    dtype: str
+    format: str
+    kernel: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CasePlan:
+    """The plan at one set of input shapes, with the kernels in running order.
+
+    `peak_bytes` is the most that live activations take at once, and `memory_bytes` what the compiler is
+    expected to reserve for them. Kernels with no time and tensors with no size are left out of the totals,
+    and counted in `untimed_kernels` and `unsized_tensors`.
+    """
+
+    label: str
+    kernels: tuple[Kernel, ...]
+    verdicts: tuple[NodeVerdict, ...]
+    inputs: tuple[PlanTensor, ...]
+    outputs: tuple[PlanTensor, ...]
+    time: Duration
+    weight_bytes: int
+    peak_bytes: int
+    memory_bytes: int
+    fits: bool | None
+    untimed_kernels: int
+    unsized_tensors: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """One case for a static model, one for each gear, or both ends of the ranges."""
+
+    chip: str
+    chip_memory_bytes: int | None
+    precision_mode: str
+    tables: Confidence
+    cases: tuple[CasePlan, ...]
+
+    @property
+    def largest(self) -> CasePlan:
+        """The case that needs the most memory, which stands for the plan where only one is shown."""
+        return max(self.cases, key=lambda case: (case.memory_bytes, case.time.point))
