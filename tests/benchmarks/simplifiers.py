@@ -47,7 +47,7 @@ def measure(command, count_nodes):
 
 
 def our_nodes(folder):
-    return json.loads((folder / "report.json").read_text(encoding="utf-8"))["nodes"]["after_simplify"]
+    return json.loads((folder / "report.json").read_text(encoding="utf-8"))["node_counts"]["simplified"]
 
 
 def their_nodes(folder):
@@ -91,10 +91,11 @@ def main():
         fastest = min(SIMPLIFIERS, key=lambda peer: runs[peer].seconds)
         ratios.append(runs[fastest].seconds / ours.seconds)
         least_memory = min(run.megabytes for run in (*peers, runs["onnxruntime"]))
+        fewest_nodes = min(run.nodes for run in peers)
         print(
             f"| {name} | {ours.seconds:.2f} s | {runs[fastest].seconds:.2f} s {fastest} | {ratios[-1]:.1f}x "
             f"| {runs['onnxruntime'].seconds:.2f} s | {runs['verified'].seconds:.2f} s "
-            f"| {ours.megabytes:.0f} / {least_memory:.0f} | {ours.nodes} / {min(run.nodes for run in peers)} |",
+            f"| {ours.megabytes:.0f} / {least_memory:.0f} | {ours.nodes} / {fewest_nodes} |",
             flush=True,
         )
     print(f"\nGeometric mean of the ratio: {statistics.geometric_mean(ratios):.2f}x")

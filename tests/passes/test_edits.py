@@ -107,3 +107,17 @@ def test_a_wrong_name_or_value_is_explained(model, option, value, words):
     with pytest.raises(SettingsError, match=words) as caught:
         convert(model, **{option: value})
     assert caught.value.problems[0].option == option
+
+
+def test_precision_pins_join_the_users_own_side_files(model, tmp_path):
+    (tmp_path / "keep.cfg").write_text("OpType::Exp\n", encoding="utf-8")
+    pins = {"fp32_nodes": "norm", "fp16_nodes": "head;onnx::conv", "keep_dtype": tmp_path / "keep.cfg"}
+    api.convert(
+        save(model, tmp_path), tmp_path / "out", Settings(soc_version="Ascend910B3", **pins), compile="never"
+    )
+    flags = recorded_call(build_bundle(tmp_path / "out"))["flags"]
+    kept, typed = (
+        (tmp_path / "out" / flags[f]).read_text("utf-8") for f in ("keep_dtype", "customize_dtypes")
+    )
+    assert kept.split() == ["onnx__conv", "OpType::Exp"]
+    assert typed == "head::InputDtype:float16,OutputDtype:float16\n"

@@ -11,13 +11,13 @@ from omforge.bundle.page import report_html
 from omforge.bundle.replacement import Replacement
 from omforge.bundle.runtime_files import runtime_files
 from omforge.bundle.script import build_script
+from omforge.bundle.side_files import side_file_content
 from omforge.bundle.workspace import workspace
 from omforge.diagnostics import Diagnostic, OmforgeError
 from omforge.model.source import Source
 from omforge.model.write import write_model
 from omforge.passes.prepare import Prepared
 from omforge.settings.dialects.project import project_text
-from omforge.settings.side_files.export import side_file_bytes
 from omforge.views.progress import Progress, ProgressEvent, Stage
 from omforge.views.report import Compilation, Report, report_json
 from omforge.views.verification import Verdict
@@ -29,11 +29,8 @@ def export_bundle(
     """Returns the report as written. Whatever goes wrong, the folder stays as it was."""
     _require_trusted(report)
     progress(ProgressEvent(Stage.WRITE))
-    layout = Layout(source.path, prepared.settings)
-    side_files = {
-        layout.side_files[option]: side_file_bytes(option, path, prepared.record.successors)
-        for option, path in layout.originals.items()
-    }
+    layout = Layout(source.path, prepared)
+    side_files = {name: side_file_content(option, prepared) for option, name in layout.side_files.items()}
     with workspace(folder) as stage:
         small_files = side_files | _settings_files(layout)
         for name, content in small_files.items():

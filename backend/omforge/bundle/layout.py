@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from omforge.bundle import names
+from omforge.bundle.side_files import pin_rows
 from omforge.diagnostics import Diagnostic, Severity
+from omforge.passes.prepare import Prepared
 from omforge.settings.dialects.aoe import aoe_commands
 from omforge.settings.dialects.atc import atc_arguments, atc_environment, atc_losses
 from omforge.settings.dialects.mslite import export_mslite
 from omforge.settings.dialects.results import Exported
-from omforge.settings.options import OPTIONS, Settings
+from omforge.settings.options import OPTIONS
 from omforge.views.report import BuildRecipe
 
 _READ_FOLDERS = ("custom_opp_path", "mdl_bank_path", "op_bank_path")
@@ -21,15 +23,15 @@ _AOE_OUTPUT = "_tuned"  # no safe name begins like this
 class Layout:
     """`originals` are the user's side files by option. In `settings` they are names in the bundle."""
 
-    def __init__(self, source: Path, settings: Settings) -> None:
-        stem = names.model_stem(source)
+    def __init__(self, source: Path, prepared: Prepared) -> None:
+        stem, settings = names.model_stem(source), prepared.settings
         self.model = names.model_file(stem)
         self.originals = {name: path for name, path in settings.changed().items() if isinstance(path, Path)}
         self.side_files = {
             name: names.side_file(stem, atc.flag if (atc := OPTIONS[name].atc) else name, path)
-            for name, path in self.originals.items()
+            for name, path in (dict.fromkeys(pin_rows(prepared), Path()) | self.originals).items()
         }
-        self.settings = settings.updated(self.side_files)
+        self.settings = settings.updated({**self.side_files, "fp16_nodes": (), "fp32_nodes": ()})
         self.destination = _destination(settings.om_file_path, stem)
         # An .om keeps the name that it was built under, and a dump picks the model out by that name.
         self.output = names.safe_name(settings.dump_model_name or posixpath.basename(self.destination))

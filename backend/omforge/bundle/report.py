@@ -29,7 +29,7 @@ def build_report(
     source: Source, prepared: Prepared, verification: Verification, problems: Iterable[Diagnostic]
 ) -> Report:
     settings, summary = prepared.settings, summarise(prepared.model)
-    layout = Layout(source.path, settings)
+    layout = Layout(source.path, prepared)
     recipe = layout.recipe()
     private = [*(file.path for file in source.files), *layout.originals.values()]
     found = [_without(private, problem) for problem in (*problems, *layout.notes())]

@@ -1,5 +1,3 @@
-import sys
+from omforge.cli.app import run
 
-from omforge.cli import main
-
-sys.exit(main())
+run()

@@ -1,5 +1,6 @@
 """The list of commands, and the one place where a failure becomes a message and an exit status."""
 
+import gc
 import io
 import signal
 import sys
@@ -18,6 +19,7 @@ from omforge.diagnostics import Diagnostic, ExitStatus, OmforgeError
 from omforge.views.progress import Cancelled
 
 _ENDED_BY_SIGNAL = 128
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 2_000_000
 _INTERRUPTED = Diagnostic(code="cancelled", summary="Stopped before the work was done.")
 _OUT_OF_MEMORY = Diagnostic(
     code="out-of-memory",
@@ -34,6 +36,14 @@ _OUT_OF_MEMORY = Diagnostic(
 @click.version_option(__version__, prog_name="omforge")
 def omforge() -> None:
     """Take ONNX models to Huawei Ascend NPUs. For the window, run omforge-gui."""
+
+
+def run() -> None:
+    """`main` as a whole process. Imports and graphs live to the end, so collecting among them is wasted."""
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -6,6 +6,7 @@ from omforge.diagnostics import SettingsError
 from omforge.passes.engine import DROP_DEAD
 from omforge.passes.finish import MERGE_WEIGHTS
 from omforge.passes.fuse.fusions import fusion_rules
+from omforge.passes.opset.stage import OPSET_RULES
 from omforge.passes.simplify.rules import SIMPLIFY_RULES
 from omforge.passes.twins import MERGE_DUPLICATES, MERGE_SIZES
 from omforge.passes.unknown_names import unknown_name
@@ -15,6 +16,7 @@ from omforge.views.rules import RuleInfo
 
 _BY_STAGE = {
     Stage.SIMPLIFY: SIMPLIFY_RULES,
+    Stage.OPSET: OPSET_RULES,
     Stage.FUSE: fusion_rules(),
 }
 _OF_THE_ENGINE = {

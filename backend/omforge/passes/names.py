@@ -16,15 +16,15 @@ from omforge.settings.typed_text import listing
 _TIED_TO_THE_OPERATOR = ("customize_dtypes", "op_precision_mode")
 
 
-def pinned_by_user(settings: Settings, nodes: Collection[str]) -> frozenset[str]:
-    """An entry that ends in a slash pins the whole scope."""
-    pinned: set[str] = set()
-    for entry in settings.keep_nodes:
+def nodes_named(settings: Settings, option: str, nodes: Collection[str]) -> frozenset[str]:
+    """An entry that ends in a slash stands for the whole scope."""
+    found: set[str] = set()
+    for entry in getattr(settings, option):
         in_scope = [name for name in nodes if name.startswith(entry)] if entry.endswith("/") else []
         if entry not in nodes and not in_scope:
-            raise SettingsError(unknown_name("keep_nodes", "node", entry, sorted(nodes)))
-        pinned.update(in_scope or [entry])
-    return frozenset(pinned)
+            raise SettingsError(unknown_name(option, "node", entry, sorted(nodes)))
+        found.update(in_scope or [entry])
+    return frozenset(found)
 
 
 def pinned_by_side_files(settings: Settings) -> frozenset[str]:
@@ -61,14 +61,10 @@ def translated(settings: Settings, model: ir.Model, record: RewriteRecord) -> Se
         "input_values": {},
         "input_ranges": {name: bounds for name, bounds in settings.input_ranges.items() if name in inputs},
         "out_nodes": tuple(entries.values()),
-        "keep_nodes": tuple(
-            dict.fromkeys(
-                name
-                for pinned in sorted(pinned_by_user(settings, record.source_nodes))
-                for name in record.successors(pinned)
-            )
-        ),
     }
+    for option in ("keep_nodes", "fp16_nodes", "fp32_nodes"):
+        named = nodes_named(settings, option, record.source_nodes)
+        changes[option] = tuple(sorted({name for source in named for name in record.successors(source)}))
     if settings.output_type and (types := types_by_output(settings.output_type)):
         changes["output_type"] = ";".join(f"{entries.get(key, key)}:{dtype}" for key, dtype in types.items())
     return settings.updated(changes)

@@ -18,7 +18,8 @@ from omforge.passes.editor import Editor
 from omforge.passes.edits import cut_and_override, with_fixed_inputs
 from omforge.passes.engine import Engine
 from omforge.passes.finish import finish
-from omforge.passes.fuse.stage import fuse
+from omforge.passes.fuse.stage import fuse, wanted_opsets
+from omforge.passes.opset.stage import choose_opset
 from omforge.passes.simplify.rules import SIMPLIFY_RULES
 from omforge.passes.working_copy import WorkingCopy
 from omforge.settings.input_shapes import InputShapes, resolve_shapes
@@ -56,7 +57,7 @@ def prepare(source: Source, settings: Settings, progress: Progress = ignore_prog
     for rewrite in edited.rewrites:
         record.add(rewrite)
     editor = Editor(WorkingCopy(reference, edited.summary.weight_bytes, record), settings)
-    user_pins = editor.analysis.opaque = names.pinned_by_user(settings, record.source_nodes)
+    user_pins = editor.analysis.opaque = names.nodes_named(settings, "keep_nodes", record.source_nodes)
     editor.pinned = user_pins | names.pinned_by_side_files(settings)
     engine = Engine(editor, progress)
 
@@ -68,6 +69,8 @@ def prepare(source: Source, settings: Settings, progress: Progress = ignore_prog
         require_no_broken_node(editor, shapes)
         editor.problems += invalid_nodes(editor)
     nodes_after_simplify = _node_count(editor)
+    with _stage(Stage.OPSET, editor, progress):
+        choose_opset(engine, wanted_opsets(editor))
     with _stage(Stage.FUSE, editor, progress):
         fuse(engine, SIMPLIFY_RULES)
     model = finish(editor)

@@ -116,6 +116,18 @@ class PrecisionOptions(OptionGroup):
         File("*.cfg *.txt"),
         Atc("keep_dtype"),
     )
+    fp32_nodes: tuple[str, ...] = option(
+        "Pinned to fp32",
+        "Nodes that keep the model's own type. They are added to the bundle's keep-dtype file. "
+        "A name that ends in a slash stands for every node in that scope.",
+        Names(Subject.NODE),
+    )
+    fp16_nodes: tuple[str, ...] = option(
+        "Pinned to fp16",
+        "Nodes that compute in float16 whatever the precision mode. "
+        "They are added to the bundle's file of types by operator.",
+        Names(Subject.NODE),
+    )
     modify_mixlist: Path | None = option(
         "Mixed precision lists",
         "A file that moves operator types on or off the lists that a mixed precision mode goes by.",

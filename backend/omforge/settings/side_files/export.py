@@ -18,13 +18,20 @@ _NAME_ENDS = {CUSTOMIZE_DTYPES.option: ":", OP_PRECISION.option: "="}
 _LINE_LIMIT = 1024
 
 
-def side_file_bytes(option: str, path: Path, rename: Callable[[str], tuple[str, ...]]) -> bytes:
-    """`rename` gives the nodes that a source node became. Raises SettingsError for a faulty file."""
+def side_file_bytes(
+    option: str, path: Path | None, rename: Callable[[str], tuple[str, ...]], pins: tuple[Row, ...] = ()
+) -> bytes:
+    """`rename` gives the nodes that a source node became. Raises SettingsError for a faulty file.
+
+    `pins` are rows for prepared nodes. They come first, and win over the file's own.
+    """
+    if path is None:
+        return SIDE_FILES[option].write(Table(pins)).encode("utf-8")
     if option == AIPP_OPTION:
         text, problems = normalise_file(path)
     elif kind := SIDE_FILES.get(option):
         table, problems = load_table(kind, path)
-        rows = _renamed(kind, table, rename)
+        rows = _renamed(kind, table, rename, pins)
         problems += [found.in_file(path, option) for row in rows if (found := _unwritable(kind, row))]
         text = kind.write(Table(rows, extras=table.extras))
     else:
@@ -34,9 +41,11 @@ def side_file_bytes(option: str, path: Path, rename: Callable[[str], tuple[str, 
     return text.encode("utf-8")
 
 
-def _renamed(kind: SideFile, table: Table, rename: Callable[[str], tuple[str, ...]]) -> tuple[Row, ...]:
+def _renamed(
+    kind: SideFile, table: Table, rename: Callable[[str], tuple[str, ...]], pins: tuple[Row, ...]
+) -> tuple[Row, ...]:
     """Of two entries for one name the first is kept, as atc would keep it."""
-    rows: dict[tuple[str, str], Row] = {}
+    rows = {(row.scope, row.name): row for row in pins}
     for row in table.rows:
         for name in rename(row.name) if kind.name_kind(row) == NODE else (row.name,):
             rows.setdefault((row.scope, name), Row(row.scope, name, row.values, line=row.line))
