@@ -28,7 +28,7 @@ class GraphTabs(QTabWidget):
             self.addTab(view, graph.capitalize())
             view.selected.connect(self._select)
             mirror.bind(partial(self._content, graph), partial(self._draw, view))
-            mirror.bind(self._changes, view.show_changes)
+        mirror.bind(self._changes, self._mark)
         mirror.bind(lambda: session.problems, self.views[Graph.SOURCE].show_problems)
         mirror.bind(self._inspected, self._inspect)
         counts = theme.Label(tone=theme.Tone.MUTED)
@@ -69,6 +69,11 @@ class GraphTabs(QTabWidget):
     def _changes(self) -> Changes:
         prepared = self._session.results.prepared
         return prepared.changes if prepared else Changes()
+
+    def _mark(self, changes: Changes) -> None:
+        self.views[Graph.SOURCE].show_changes(changes)
+        # A removed name that is still in the prepared graph has passed to the node that took over its work.
+        self.views[Graph.PREPARED].show_changes(Changes(added=changes.removed | changes.added))
 
     def _select(self) -> None:
         name = self.view.selection

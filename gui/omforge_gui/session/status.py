@@ -118,6 +118,4 @@ def progress_heading(session: Session) -> str:
     if job := session.compiler.job:
         return f"Compiling for {job.report.soc_version} with atc…"
     status, chip = status_of(session), session.settings.soc_version
-    if status.busy:
-        return status.text
-    return " ".join(filter(None, (chip and f"{chip}:", f"{status.text}.", status.detail)))
+    return status.text if status.busy or not chip else f"{chip}: {status.text}"

@@ -162,3 +162,27 @@ def test_the_size_and_the_theme_survive_a_restart(user):
     assert user.window.size() == size
     assert user.window.commands["dark"].isChecked()
     assert theme.is_dark()
+
+
+def test_the_view_commands_act_on_the_graph_on_show(user, model, tmp_path):
+    assert user.window.commands["find"].toolTip() == "There is no graph yet."
+    user.open(model)
+    workspace = user.window.workspace
+    user.do("prepared")
+    view = workspace.graphs.view
+    assert view.scene is user.scene()
+    user.do("actual_size")
+    user.do("zoom_in")
+    assert view.canvas.zoom > 1
+    user.do("zoom_out")
+    user.do("fit")
+    assert view.canvas.zoom < 1
+    user.do("find")
+    assert view.find_bar.isVisible()
+    user.do("image", save_to(tmp_path / "graph.svg"))
+    assert "<svg" in (tmp_path / "graph.svg").read_text(encoding="utf-8")
+    for command, pane in (("settings_pane", workspace.form), ("reports_pane", workspace.reports)):
+        user.do(command)
+        assert pane.isHidden()
+        user.do(command)
+        assert pane.isVisible()
