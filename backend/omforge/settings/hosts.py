@@ -1,0 +1,144 @@
+"""The machines that the user builds on. They are a preference: no project or bundle can name a command."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Self
+
+import click
+import tomli_w
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from omforge.diagnostics import Diagnostic, SettingsError
+from omforge.settings.dialects.saving import save_text
+from omforge.settings.typed_text import listing, quote
+
+MOST_WORKERS = 32
+
+# ssh hands a destination to the shell of a ProxyCommand, and any client takes a leading '-' for an option.
+_ADDRESS = re.compile(r"[\w\[][\w.:/@%+\[\]-]*")
+
+
+class HostKind(StrEnum):
+    LOCAL = "local"
+    SSH = "ssh"
+    DOCKER = "docker"
+    PODMAN = "podman"
+
+
+class Host(BaseModel):
+    """`address` is an SSH destination, or an image or a running container.
+
+    `options` go to ssh, or to the engine's `run`. `cann` is a folder or a set-up script on the host.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+    name: str
+    kind: HostKind
+    address: str = ""
+    options: tuple[str, ...] = ()
+    cann: str = ""
+    workers: int | None = Field(None, ge=1, le=MOST_WORKERS)
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> Self:
+        if not self.name or not all(map(str.isprintable, (self.name, self.cann, *self.options))):
+            raise ValueError("A host needs a name, and none of its texts may hold a line break.")
+        if self.kind is HostKind.LOCAL:
+            if self.address or self.options:
+                raise ValueError("This computer takes no address and no options.")
+        elif self.name == "local":
+            raise ValueError("The name 'local' is kept for this computer.")
+        elif not _ADDRESS.fullmatch(self.address):
+            wanted = "a destination such as user@machine" if self.kind is HostKind.SSH else "an image's name"
+            raise ValueError(f"The address must be {wanted}, with no space or option in it.")
+        return self
+
+    @property
+    def title(self) -> str:
+        return "This computer" if self.name == "local" else self.name
+
+    @property
+    def place(self) -> str:
+        """For the middle of a sentence."""
+        return "this computer" if self.name == "local" else self.name
+
+
+THIS_COMPUTER = Host(name="local", kind=HostKind.LOCAL)
+
+
+def preferences_folder() -> Path:
+    chosen = os.environ.get("XDG_CONFIG_HOME")
+    return Path(chosen, "omforge") if chosen else Path(click.get_app_dir("omforge"))
+
+
+def hosts_file() -> Path:
+    return preferences_folder() / "hosts.toml"
+
+
+def make_host(**fields: Any) -> Host:
+    try:
+        return Host(**fields)
+    except ValidationError as error:
+        cause = " ".join(
+            f"{fault['loc'][0]}: {fault['msg']}." if fault["loc"] else str(fault["ctx"]["error"])
+            for fault in error.errors()
+        )
+        summary = f"The host {quote(fields.get('name', ''))} is not set up correctly."
+        raise SettingsError(Diagnostic(code="host.invalid", summary=summary, cause=cause)) from error
+
+
+def load_hosts() -> dict[str, Host]:
+    """By name, with this computer first."""
+    try:
+        tables = tomllib.loads(hosts_file().read_text(encoding="utf-8-sig"))
+        if stray := [name for name, table in tables.items() if not isinstance(table, dict)]:
+            raise ValueError(f"{quote(stray[0])} stands outside any [host] table")
+        hosts = [make_host(**table | {"name": name}) for name, table in tables.items()]
+    except (FileNotFoundError, NotADirectoryError):
+        hosts = []
+    except (OSError, ValueError, SettingsError) as error:
+        raise SettingsError(
+            Diagnostic(
+                code="host.unreadable-file",
+                summary=f"The list of build hosts, {hosts_file()}, cannot be read.",
+                cause=f"{str(error).rstrip('.')}.",
+                fix="Mend that file, which is TOML in UTF-8, or delete it.",
+            )
+        ) from error
+    return {host.name: host for host in (THIS_COMPUTER, *hosts)}
+
+
+def save_hosts(hosts: Iterable[Host]) -> None:
+    tables = {
+        host.name: host.model_dump(mode="json", exclude={"name"}, exclude_defaults=True)
+        for host in hosts
+        if host != THIS_COMPUTER
+    }
+    save_preference(hosts_file(), tomli_w.dumps(tables))
+
+
+def save_preference(path: Path, text: str) -> None:
+    with suppress(OSError):  # save_text explains it
+        path.parent.mkdir(parents=True, exist_ok=True)
+    save_text(path, text)
+
+
+def find_host(name: str | None) -> Host:
+    """With no name, this computer as the user has set it up."""
+    hosts = load_hosts()
+    if host := hosts.get(name or THIS_COMPUTER.name):
+        return host
+    raise SettingsError(
+        Diagnostic(
+            code="host.unknown",
+            summary=f"There is no build host called {quote(name)}.",
+            cause=f"The hosts are: {listing(hosts)}.",
+            fix="Add it with 'omforge hosts add', or under 'Build on' in the window.",
+        )
+    )
