@@ -73,7 +73,7 @@ def test_weights_survive_wherever_they_sit(tmp_path):
 
 
 def test_weights_are_streamed_not_loaded(tmp_path):
-    path = save(layer(100_000), tmp_path)
+    path = save(layer(400_000), tmp_path)
     tracemalloc.start()
     write.write_model(read_source(path).model, tmp_path / "copy.onnx")
     peak = tracemalloc.get_traced_memory()[1]

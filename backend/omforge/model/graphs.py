@@ -9,7 +9,7 @@ _GRAPH, _GRAPHS = ir.AttributeType.GRAPH, ir.AttributeType.GRAPHS
 
 
 def attribute(node: ir.Node, name: str, default: Any = None) -> Any:
-    found = node.attributes.get(name)
+    found = node.attributes.data.get(name)
     return default if found is None else found.value
 
 
@@ -27,7 +27,7 @@ def name_of(item: ir.Node | ir.Value) -> str:
 
 def subgraphs(node: ir.Node) -> list[ir.Graph]:
     found: list[ir.Graph] = []
-    for attr in node.attributes.values():
+    for attr in node.attributes.data.values():  # the plain dict is several times quicker to walk
         if attr.type is _GRAPH and attr.value is not None:
             found.append(attr.value)
         elif attr.type is _GRAPHS and attr.value is not None:
@@ -39,7 +39,7 @@ def walk(nodes: Iterable[ir.Node]) -> Iterator[ir.Node]:
     """Each node, followed by those inside it."""
     for node in nodes:
         yield node
-        for graph in subgraphs(node):
+        for graph in subgraphs(node) if node.attributes.data else ():
             yield from walk(graph)
 
 

@@ -76,11 +76,14 @@ def _reference(offset: int, length: int) -> list[bytes | wire.Payload]:
 
 def _attach_weights(graph: ir.Graph, files: WeightFiles) -> None:
     def checked(tensor: ir.TensorProtocol) -> ir.TensorProtocol:
-        if any(size < 0 for size in tensor.shape.numpy()):
+        dtype, shape = tensor.dtype, tensor.shape.numpy()
+        if min(shape, default=0) < 0:
             raise ValueError(f"The weight '{tensor.name}' has the shape {tensor.shape}")
         if isinstance(tensor, ir.ExternalTensor):
             return files.on_disk(tensor)
-        if tensor.dtype != ir.DataType.STRING and len(tensor.tobytes()) != tensor.nbytes:
+        if dtype != ir.DataType.STRING and len(tensor.tobytes()) != math.ceil(
+            math.prod(shape) * dtype.itemsize
+        ):
             raise wrong_size(tensor, len(tensor.tobytes()))
         return tensor
 
@@ -88,7 +91,7 @@ def _attach_weights(graph: ir.Graph, files: WeightFiles) -> None:
         if value.const_value is not None:
             value.const_value = checked(value.const_value)
     for node in graph:
-        for attr in list(node.attributes.values()):
+        for attr in list(node.attributes.data.values()):
             if attr.type is ir.AttributeType.TENSOR and not attr.is_ref():
                 if (tensor := checked(attr.value)) is not attr.value:
                     node.attributes[attr.name] = ir.AttrTensor(attr.name, tensor)

@@ -4,7 +4,7 @@ from collections import Counter
 
 import onnx_ir as ir
 
-from omforge.model.graphs import all_graphs, attribute, name_of
+from omforge.model.graphs import all_graphs, name_of
 from omforge.model.tensors import byte_size
 from omforge.settings.model_summary import ModelSummary, Port
 
@@ -28,14 +28,15 @@ def summarise(model: ir.Model) -> ModelSummary:
     graphs = all_graphs(model.graph)
     nodes = [node for graph in graphs for node in graph]
     weights = [value.const_value for graph in graphs for value in graph.initializers.values()]
-    weights += [attribute(node, "value") for node in nodes if node.op_type == "Constant"]
+    stated = (node.attributes.get("value") for node in nodes if node.op_type == "Constant")
+    weights += [attr.value for attr in stated if attr is not None and attr.type is ir.AttributeType.TENSOR]
     operators = Counter(node.op_type for node in nodes)
     return ModelSummary(
         inputs=tuple(port_of(value) for value in real_inputs(model.graph)),
         outputs=tuple(port_of(value) for value in model.graph.outputs),
         opsets=dict(model.opset_imports),
         operators=dict(operators.most_common()),
-        weight_bytes=sum(byte_size(weight) for weight in weights if isinstance(weight, ir.TensorProtocol)),
+        weight_bytes=sum(byte_size(weight) for weight in weights if weight is not None),
         producer=f"{model.producer_name or ''} {model.producer_version or ''}".strip(),
         quantised=not QUANTISED_OPERATORS.isdisjoint(operators),
     )

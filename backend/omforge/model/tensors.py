@@ -1,10 +1,9 @@
 """Tensors whose data is not in memory. No map or handle outlives a call, as people overwrite open files."""
 
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import numpy.typing as npt
@@ -70,10 +69,11 @@ class DiskTensor(DeferredTensor):
 
     def chunks(self, size: int = CHUNK_BYTES) -> Iterator[bytes]:
         self.file.require_unchanged()
+        total = self.nbytes
         with self.path.open("rb") as stream:
-            stream.seek(self.offset, os.SEEK_SET)
-            for done in range(0, self.nbytes, size):
-                chunk = stream.read(min(size, self.nbytes - done))
+            stream.seek(self.offset)
+            for done in range(0, total, size):
+                chunk = stream.read(min(size, total - done))
                 self.file.require_unchanged()
                 yield chunk
 
@@ -107,7 +107,8 @@ def data_chunks(tensor: ir.TensorProtocol) -> Iterator[bytes | memoryview]:
     elif tensor.dtype.bitwidth < 8:
         yield tensor.tobytes()
     else:
-        yield np.ascontiguousarray(tensor.numpy()).reshape(-1).view(np.uint8).data
+        data = np.ascontiguousarray(tensor.numpy()).reshape(-1).view(np.uint8).data
+        yield from (data[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES))
 
 
 def byte_size(tensor: ir.TensorProtocol) -> int:
@@ -119,7 +120,7 @@ def byte_size(tensor: ir.TensorProtocol) -> int:
 def constant_tensor(attr: ir.Attr) -> ir.TensorProtocol:
     """What a Constant node with this attribute holds."""
     if attr.type is ir.AttributeType.TENSOR:
-        return attr.as_tensor()
+        return cast(ir.TensorProtocol, attr.value)
     if attr.name.startswith("value_string"):
         texts = np.array(attr.value, object)
         encoded = [text if isinstance(text, bytes) else text.encode() for text in texts.flat]

@@ -1,7 +1,10 @@
 """Write a model, streaming its weights from wherever they are."""
 
 import io
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +18,7 @@ from omforge.views.progress import Progress, ProgressEvent, Stage, ignore_progre
 
 MAX_FILE_BYTES = 2**31 - 1  # protobuf's limit, and atc's
 _PAGE_BYTES = 4096
+_CHUNKS_AHEAD = 12
 _Piece = bytes | ir.TensorProtocol
 
 
@@ -76,13 +80,14 @@ def _embedded(model: ir.Model) -> list[_Piece]:
 
 
 def _stream(pieces: list[_Piece], path: Path, progress: Progress) -> None:
+    """A second thread reads and computes the next few chunks while this one writes."""
+    chunks = (
+        chunk for piece in pieces for chunk in ([piece] if isinstance(piece, bytes) else data_chunks(piece))
+    )
     total, done = wire.total_size(pieces), 0
-    with path.open("wb") as file:
-        for piece in pieces:
-            if isinstance(piece, bytes):
-                done += file.write(piece)
-                continue
-            chunks: Iterable[bytes | memoryview] = data_chunks(piece)
-            for chunk in chunks:
-                done += file.write(chunk)
-                progress(ProgressEvent(Stage.WRITE, done >> 20, total >> 20, "MB of the model"))
+    with closing(chunks), path.open("wb") as file, ThreadPoolExecutor(1) as reader:
+        ahead = deque(reader.submit(next, chunks, None) for _ in range(_CHUNKS_AHEAD))
+        while (chunk := ahead.popleft().result()) is not None:
+            ahead.append(reader.submit(next, chunks, None))
+            done += file.write(chunk)
+            progress(ProgressEvent(Stage.WRITE, done >> 20, total >> 20, "MB of the model"))

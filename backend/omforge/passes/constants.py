@@ -1,5 +1,6 @@
 """The constants of a graph under rewriting: each small one once, and a limit on how much they may grow."""
 
+import math
 from collections.abc import Collection, Iterable
 
 import onnx_ir as ir
@@ -58,6 +59,7 @@ class ConstantPool:
 
 
 def _key(tensor: ir.TensorProtocol) -> object:
-    if tensor.dtype == ir.DataType.STRING or tensor.nbytes >= LARGE_BYTES:
+    dtype, shape = tensor.dtype, tensor.shape.numpy()
+    if dtype == ir.DataType.STRING or math.prod(shape) * dtype.itemsize >= LARGE_BYTES:
         return None
-    return (tensor.dtype, tensor.shape.dims, tensor.tobytes())
+    return (dtype, shape, tensor.tobytes())

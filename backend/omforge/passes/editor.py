@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 import onnx_ir as ir
 
 from omforge.diagnostics import Diagnostic
@@ -16,6 +15,8 @@ from omforge.model.graphs import in_dependency_order, name_of
 from omforge.model.tensors import Array, ComputedTensor, tensor_of
 from omforge.passes.working_copy import Scope, WorkingCopy
 from omforge.settings.options import Settings
+
+_Numbers = Array | np.generic | float | Sequence[Any]
 
 
 class Editor:
@@ -55,9 +56,9 @@ class Editor:
             return None
         return None if any(is_used(output) for output in node.outputs if output is not value) else node
 
-    def constant(self, data: npt.ArrayLike | ir.TensorProtocol, dtype: ir.DataType | None = None) -> ir.Value:
+    def constant(self, data: _Numbers | ir.TensorProtocol, dtype: ir.DataType | None = None) -> ir.Value:
         """Without `dtype`, an array keeps its own and Python integers become int64."""
-        if not isinstance(data, ir.TensorProtocol):
+        if isinstance(data, np.ndarray | np.generic | int | float | Sequence):
             array = np.asarray(data)
             plain = not isinstance(data, np.ndarray | np.generic) and (
                 array.dtype.kind == "i" or not array.size

@@ -73,7 +73,7 @@ class WorkingCopy:
         for node in graph:
             attributes = [
                 copied
-                for attr in node.attributes.values()
+                for attr in node.attributes.data.values()
                 if (copied := self._attribute(attr, scope, arguments, opsets)) is not None
             ]
             if node.op_type == "Constant" and not node.domain and len(attributes) == len(node.outputs) == 1:

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 import onnx_ir as ir
 
-from omforge.model.analysis.dims import Dim, Shape
+from omforge.model.analysis.dims import Dim, Shape, Sym
 from omforge.model.tensors import Array
 
 SMALL_ELEMENTS = 1024  # constants up to this size are kept in memory and worked out at once
@@ -46,7 +46,7 @@ class Facts:
 
     @property
     def static_shape(self) -> tuple[int, ...] | None:
-        if self.shape is None or not all(isinstance(dim, int) for dim in self.shape):
+        if self.shape is None or Sym in map(type, self.shape):
             return None
         return cast(tuple[int, ...], self.shape)
 

@@ -57,7 +57,7 @@ def has_effects(node: ir.Node, facts: Lookup) -> bool:
 
 def attributes_key(node: ir.Node) -> tuple[object, ...]:
     """Equal for nodes whose attributes are the same, bit for bit."""
-    return tuple(sorted((name, _value_key(attr)) for name, attr in node.attributes.items()))
+    return tuple(sorted((name, _value_key(attr)) for name, attr in node.attributes.data.items()))
 
 
 def _value_key(attr: ir.Attr) -> object:

@@ -1,4 +1,4 @@
-"""The vendor's fused operators, which have no ONNX schema: their opsets, types and shapes."""
+"""The vendor's fused operators, which have no ONNX schema: their types and shapes."""
 
 import onnx_ir as ir
 
@@ -7,17 +7,11 @@ from omforge.model.analysis.onnx_inference import Inferred
 from omforge.model.analysis.operands import Lookup
 from omforge.model.graphs import attribute, given_inputs
 
-# The opsets of the default domain, up to 18, at which atc's parser knows each.
-VENDOR_OPSETS = {
-    "NPUPromptFlashAttention": range(11, 17),
-    "FlashAttentionTik": range(8, 19),
-    "NPUGeglu": range(11, 19),
-    "NPUGroupNormSilu": range(11, 19),
-}
+VENDOR_OPERATORS = ("NPUPromptFlashAttention", "FlashAttentionTik", "NPUGeglu", "NPUGroupNormSilu")
 
 
 def is_vendor_operator(node: ir.Node) -> bool:
-    return node.op_type in VENDOR_OPSETS and node.domain in ("", "npu") and bool(given_inputs(node))
+    return node.op_type in VENDOR_OPERATORS and node.domain in ("", "npu") and bool(given_inputs(node))
 
 
 def vendor_outputs(node: ir.Node, facts: Lookup) -> list[Inferred]:
