@@ -160,7 +160,7 @@ def test_one_sensitive_step_is_held_to_its_own_sensitivity(tmp_path, plant, fact
         return editor.add("Sin", editor.add("Div", x, editor.constant(factor / 3000, ir.DataType.FLOAT)))
 
     plant("y", in_one_step)
-    verified = verified_from(write_text_model(tmp_path, text))
+    verified = verified_from(write_text_model(tmp_path, text, opset=22))
     assert codes(verified) == ["verify.rule-dropped" if dropped else "verify.sensitive-model"]
 
 

@@ -10,17 +10,20 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import onnx
 
 from omforge.accuracy.compare import Deviation, deviation
 from omforge.accuracy.fragment import Fragment
 from omforge.accuracy.pair import Pair
+from omforge.accuracy.randomness import TABLE_LENGTH, spread_table
 from omforge.accuracy.runnable import Segment, value_tap
 from omforge.model.run import Arrays, InputsRefusedError
 
 # A step may differ by this many times its own sensitivity.
 _MARGIN = 10.0
 _NUDGED_RUNS = 4
+_NUDGES = "omforge::nudges"
 _NUDGE: dict[int, float] = {
     onnx.TensorProto.FLOAT: 2.0**-22,
     onnx.TensorProto.DOUBLE: 2.0**-22,
@@ -101,13 +104,14 @@ def _sensitivity(pair: Pair, steps: Segment, feeds: Arrays, truth: Arrays) -> di
     """How far each target moved in each of a few nudged runs of the reference's steps."""
     runner = pair.bench.reference
     pinned = {name: truth[name] for name in steps.pins.union(feeds)}
-    model = pair.reference.cut(steps, pinned)
+    tables = np.random.default_rng(0).uniform(-1, 1, (_NUDGED_RUNS, TABLE_LENGTH)).astype(np.float32)
+    model = pair.reference.cut(steps, pinned | {_NUDGES: tables[0]})
     _nudge_operands(model, pair.reference.fragment)
     runner.load(model.SerializeToString(), pair.bench.root)
     noise: dict[str, list[Deviation]] = {name: [] for name in steps.targets}
-    for _ in range(_NUDGED_RUNS):
+    for table in tables:
         try:
-            nudged = runner.result(runner.run(pinned))
+            nudged = runner.result(runner.run(pinned | {_NUDGES: table}))
         except InputsRefusedError:  # the nudge changed a shape, which says nothing about values
             continue
         for name in steps.targets:
@@ -117,7 +121,7 @@ def _sensitivity(pair: Pair, steps: Segment, feeds: Arrays, truth: Arrays) -> di
 
 
 def _nudge_operands(model: onnx.ModelProto, f: Fragment) -> None:
-    """Multiplies each computed float by a factor next to 1 that changes from run to run.
+    """Multiplies each computed float by a factor next to 1 that an input of the model sets.
 
     Whole numbers stay as they are: masks, counts and indices held as floats have no rounding error.
     """
@@ -129,7 +133,7 @@ def _nudge_operands(model: onnx.ModelProto, f: Fragment) -> None:
         for name in node.input:
             if name not in nudged and (size := _NUDGE.get(dtypes.get(name, 0))):
                 x = f.Cast(name, to=onnx.TensorProto.FLOAT)
-                noise = f.RandomUniformLike(x, low=-size, high=size, seed=float(len(nudged)))
+                noise = f.Mul(spread_table(f, _NUDGES, f.Shape(x), start=len(nudged)), size)
                 fractional = f.Cast(f.Less(f.Floor(x), x), to=onnx.TensorProto.FLOAT)
                 nudged[name] = f.Mul(name, f.Cast(f.Add(f.Mul(noise, fractional), 1.0), to=dtypes[name]))
         node.input[:] = [nudged.get(name, name) for name in node.input]

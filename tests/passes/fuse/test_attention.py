@@ -85,6 +85,11 @@ def test_attention_becomes_one_operator(fuse, text, options):
     assert not {"Softmax", "MatMul"}.intersection(fused.operators)
 
 
+def test_the_attention_operator_of_onnx_is_fused(fuse):
+    text = "g (float[1,2,8,4] q, float[1,2,8,4] v) => (float[1,2,8,4] y) { y = Attention(q, q, v) }"
+    assert PROMPT in fuse(text, "FlashAttention", opset=23).operators
+
+
 def test_repeated_heads_are_left_to_the_operator(fuse):
     fused = fuse(GROUPED, "FlashAttention")
     assert fused.operators == [PROMPT]

@@ -7,6 +7,8 @@ LAYER_NORM = ["Add", "LayerNormalization"]
 GATED = ["MatMul", "Add", "NPUGeglu", "MatMul"]
 GROUP_NORM = ["NPUGroupNormSilu"]
 PRODUCT = "g (float[B,S,8] x, float[8,4] W) => (float[B,S,4] y) { y = MatMul(x, W) }"
+WHOLE_GROUP_NORM = """g (float[2,8,5] x, float[8] Gamma, float[8] Beta) => (float[2,8,5] y) {
+    z = GroupNormalization<num_groups=4>(x, Gamma, Beta) s = Sigmoid(z) y = Mul(z, s) }"""
 ATTENTION_AND_NORM = attention(inputs=", float[16] Gamma").replace(
     "y = MatMul(p, v)", "o = MatMul(p, v) y = LayerNormalization(o, Gamma)"
 )
@@ -43,6 +45,7 @@ ATTENTION_AND_NORM = attention(inputs=", float[16] Gamma").replace(
             {"input_shape": "x:-1,8,4,4", "dynamic_batch_size": "1,3"},
             GROUP_NORM,
         ),
+        ("GroupNormSilu", WHOLE_GROUP_NORM, {"opset": 21}, GROUP_NORM),
         ("BatchMatmulToMatmul", PRODUCT, {"input_shape": "x:2,3,8"}, ["Reshape", "MatMul", "Reshape"]),
         ("BatchMatmulToMatmul", PRODUCT, {"input_shape": "x:2,1~5,8"}, ["Reshape", "MatMul", "Reshape"]),
     ],

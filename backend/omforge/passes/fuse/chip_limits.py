@@ -2,6 +2,7 @@
 
 import onnx_ir as ir
 
+from omforge.chips.operators import plugin_opsets
 from omforge.chips.socs import PRODUCT_TITLES, Chip, find_chip
 from omforge.model.analysis.dims import MAX_SIZE, Dim, high
 from omforge.settings.options import Settings
@@ -25,6 +26,13 @@ _KEEPS_FLOAT32 = {"force_fp32", "cube_fp16in_fp32out", "must_keep_origin_dtype",
 def chip_of(settings: Settings) -> Chip:
     assert settings.soc_version is not None
     return find_chip(settings.soc_version)
+
+
+def opsets_of(operator: str) -> range:
+    """Those at which atc's parser knows the operator."""
+    known = plugin_opsets(operator)
+    assert known
+    return range(min(known), max(known) + 1)
 
 
 def missing_on_chip(operator: str, settings: Settings) -> str:

@@ -6,22 +6,20 @@ from dataclasses import dataclass
 
 import onnx_ir as ir
 
-from omforge.model.analysis.vendor_operators import VENDOR_OPSETS
 from omforge.model.graphs import name_of
 from omforge.passes.editor import Editor
 from omforge.passes.fuse import attention, geglu, group_norm, layer_norm, matmul
-from omforge.passes.fuse.chip_limits import HALF_ONLY
+from omforge.passes.fuse.chip_limits import HALF_ONLY, opsets_of
 from omforge.passes.fuse.match import Finder, Match
 from omforge.passes.rule import Declined, Outcome, Rule, rule
 from omforge.settings.fusions import chosen_fusions
 from omforge.settings.options import Settings
 from omforge.settings.side_files.names import named_nodes
 
-OPSETS = VENDOR_OPSETS | {"LayerNormalization": range(17, 19)}
 ERF_AS_TANH = "geglu-erf-as-tanh"
 ONLY_APPROXIMATE = "It uses the exact GELU, and NPUGeglu only the tanh approximation, which changes results."
 _NORM_ENDS = ("Add", "Mul", "Div")
-_GROUP_NORM_ENDS = ("Add", "Mul", "Cast", "Reshape", "GroupNormalization")
+_GROUP_NORM_ENDS = ("Add", "Mul", "Cast", "Reshape")
 
 
 @dataclass(frozen=True)
@@ -135,8 +133,8 @@ def _in_the_way(match: Match, editor: Editor) -> str:
 
 
 def _wrong_opset(match: Match, editor: Editor) -> str:
-    opsets = OPSETS.get(match.operator)
-    if opsets is None or editor.opset in opsets:
+    opsets = opsets_of(match.operator)
+    if editor.opset in opsets:
         return ""
     span = f"{opsets[0]} to {opsets[-1]}"
     reason = f"atc knows {match.operator} only at opsets {span}, and the model is at {editor.opset}."

@@ -14,7 +14,7 @@ import onnx_ir as ir
 
 from omforge.model.analysis.dims import high
 from omforge.model.analysis.operands import slice_cuts
-from omforge.model.graphs import attribute, given_inputs
+from omforge.model.graphs import given_inputs
 from omforge.model.tensors import Array
 from omforge.passes.editor import Editor
 from omforge.passes.fuse.chip_limits import missing_on_chip, wrong_type
@@ -45,7 +45,7 @@ def find_geglu(node: ir.Node, editor: Editor) -> Match | None:
     halves = _take_arithmetic(trail, node.outputs[0])
     if len(halves) != 2:
         return None
-    by_tanh = any(step.op_type == "Tanh" or attribute(step, "approximate") == "tanh" for step in trail.nodes)
+    by_tanh = any(step.op_type == "Tanh" for step in trail.nodes)
     (x, position), (other, other_position) = (_half_of(editor, half) for half in halves)
     if x is None or x is not other or position == other_position:
         return None
@@ -104,7 +104,7 @@ def _take_arithmetic(trail: Trail, result: ir.Value) -> list[ir.Value]:
         known = trail.editor.facts(value)
         if known.size == 1 and known.uniform is not None:
             continue
-        if len(trail.nodes) < _MOST_NODES and (node := trail.take(value, "Gelu", *_ARITHMETIC)):
+        if len(trail.nodes) < _MOST_NODES and (node := trail.take(value, *_ARITHMETIC)):
             values += [operand for operand in dict.fromkeys(given_inputs(node)) if operand not in values]
         else:
             leaves.append(value)
@@ -141,8 +141,7 @@ def _is_gated(editor: Editor, root: ir.Node, passed: ir.Value, gate: ir.Value, b
             if node is None or editor.facts(value).tensor is not None:
                 return editor.facts(value).uniform
             operands = [evaluated(operand) for operand in given_inputs(node)]
-            is_gelu = node.op_type == "Gelu"
-            known[value] = _gelu(operands[0], by_tanh) if is_gelu else _ARITHMETIC[node.op_type](*operands)
+            known[value] = _ARITHMETIC[node.op_type](*operands)
         return known[value]
 
     # Constants are as exact as their type, or as the five digits that people write.

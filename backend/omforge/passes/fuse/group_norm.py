@@ -17,7 +17,7 @@ _OPERATOR = "NPUGroupNormSilu"
 
 
 class _Core(NamedTuple):
-    """`norm` has the epsilon, and a scale and a bias for each group or each channel."""
+    """`norm` has the epsilon, and a scale and a bias for each group."""
 
     norm: ir.Node
     groups: int
@@ -69,8 +69,6 @@ def _take_core(trail: Trail, value: ir.Value, shape: Shape) -> _Core | None:
     editor = trail.editor
     if len(shape) < 2 or not isinstance(channels := shape[1], int):
         return None
-    if whole := trail.take(value, "GroupNormalization"):
-        return _Core(whole, attribute(whole, "num_groups"), lambda: first(whole))
     ungroup = trail.take(value, "Reshape")
     norm = ungroup and trail.take(first(ungroup), "InstanceNormalization")
     if ungroup is None or norm is None:

@@ -3,16 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from omforge.chips.operators import PARSER_OPSETS
 from omforge.diagnostics import Diagnostic, Remedy, Severity
-from omforge.model.analysis.vendor_operators import VENDOR_OPSETS
+from omforge.model.analysis.vendor_operators import VENDOR_OPERATORS
 from omforge.model.graphs import name_of, walk
 from omforge.passes.editor import Editor
 from omforge.passes.engine import Engine
-from omforge.passes.fuse.chip_limits import PROMPT_ATTENTION, TIK_ATTENTION, missing_on_chip
+from omforge.passes.fuse.chip_limits import PROMPT_ATTENTION, TIK_ATTENTION, missing_on_chip, opsets_of
 from omforge.passes.fuse.fusions import (
     ERF_AS_TANH,
     ONLY_APPROXIMATE,
-    OPSETS,
     Fusion,
     active_fusions,
     erf_as_tanh,
@@ -49,7 +49,7 @@ def wanted_opsets(editor: Editor) -> range | None:
     """
     wanted = None
     for opsets in _opset_needs(editor):
-        within = wanted or range(editor.settings.max_opset + 1)
+        within = wanted or range(PARSER_OPSETS.start, editor.settings.max_opset + 1)
         wanted = range(max(within.start, opsets.start), min(within.stop, opsets.stop)) or wanted
     return wanted
 
@@ -57,7 +57,7 @@ def wanted_opsets(editor: Editor) -> range | None:
 def _opset_needs(editor: Editor) -> Iterator[range]:
     nodes, settings = list(walk(editor.graph)), editor.settings
     present = {node.op_type for node in nodes if not node.domain}
-    yield from (opsets for operator, opsets in VENDOR_OPSETS.items() if operator in present)
+    yield from (opsets_of(operator) for operator in VENDOR_OPERATORS if operator in present)
     for fusion in active_fusions(settings):
         if fusion.rule_name in settings.disabled_rules:
             continue
@@ -67,11 +67,11 @@ def _opset_needs(editor: Editor) -> Iterator[range]:
             and "Attention" in present
             and not missing_on_chip(PROMPT_ATTENTION, settings)
         ):
-            yield OPSETS[PROMPT_ATTENTION]
+            yield opsets_of(PROMPT_ATTENTION)
         for node in nodes:
             match = fusion.match(node, editor)
-            if match and match.operator in OPSETS and not fusion.refusal(match, editor):
-                yield OPSETS[match.operator]
+            if match and not fusion.refusal(match, editor):
+                yield opsets_of(match.operator)
 
 
 def fuse(engine: Engine, tidy: Sequence[Rule]) -> None:
@@ -128,7 +128,7 @@ def _outcome(engine: Engine, name: str, fusions: list[Fusion]) -> Iterator[Diagn
 def _needs(operators: set[str]) -> str:
     if TIK_ATTENTION in operators:
         return f"atc knows {TIK_ATTENTION} only when the MindIE-SD operator package is installed."
-    vendor = sorted(operators.intersection(VENDOR_OPSETS))
+    vendor = sorted(operators.intersection(VENDOR_OPERATORS))
     return f"The model now holds {vendor[0]}, which older CANN releases do not know." if vendor else ""
 
 
