@@ -136,7 +136,7 @@ def summed_bias(attention: Attention) -> ir.Value:
 def mask_survives_narrowing(attention: Attention) -> bool:
     """Whether each term that is wider than the query means the same in 16 bits."""
     editor = attention.trail.editor
-    ranges = []
+    ranges: list[tuple[float, float]] = []
     for term in _terms(attention):
         if editor.facts(term).dtype != editor.facts(attention.query).dtype:
             choice = editor.producer(term, "Where")
