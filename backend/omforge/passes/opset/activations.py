@@ -1,13 +1,14 @@
-"""Activations written out in the form that exporters use, which is the one that atc fuses again."""
+"""Element-by-element operators, written out in the forms that exporters use."""
 
 import math
 
 import onnx_ir as ir
 
 from omforge.model.graphs import attribute, given_inputs, optional_input
+from omforge.passes import build
 from omforge.passes.editor import Editor
 from omforge.passes.opset.expansion import expansion
-from omforge.passes.opset.forms import plus, with_number
+from omforge.passes.opset.forms import dtype_of, plus, with_number
 from omforge.passes.rule import Outcome
 
 
@@ -48,3 +49,15 @@ def expand_near_zero(node: ir.Node, editor: Editor) -> Outcome:
         editor.add("Add", half, half),
         editor.add("Log", with_number(editor, "Add", x, 1)),
     )
+
+
+@expansion("expand-bernoulli", "Bernoulli")
+def expand_bernoulli(node: ir.Node, editor: Editor) -> Outcome:
+    """Writes Bernoulli below opset 15 as a comparison with uniform noise.
+
+    ONNX's own body compares the other way round, and so gives 1 with the probability 1 - p.
+    """
+    chance = given_inputs(node)[0]
+    noise = editor.add("RandomUniformLike", chance, seed=attribute(node, "seed"))
+    dtype = ir.DataType(attribute(node, "dtype", dtype_of(editor, chance)))
+    return build.cast(editor, editor.add("Less", noise, chance), dtype)

@@ -10,7 +10,7 @@ from omforge.passes.opset.down_layers import LAYER_STEPS
 from omforge.passes.opset.down_layout import LAYOUT_STEPS
 from omforge.passes.opset.draft import ConversionError, Draft, Values
 from omforge.passes.opset.element_types import fit_types
-from omforge.passes.opset.expansion import checked
+from omforge.passes.opset.expansion import building_at, checked
 from omforge.passes.opset.function_bodies import inline_definition
 from omforge.passes.opset.history import PLAIN_STEPS
 from omforge.passes.opset.upward import UPWARD
@@ -58,15 +58,14 @@ def reads_the_same(node: ir.Node, editor: Editor) -> bool:
 
 def lowest_opset(node: ir.Node, editor: Editor) -> int:
     """The first opset from the target upwards in which a node that stayed behind can be written."""
-    target = editor.opset
-    while editor.opset < (node.version or 0):
-        outcome = convert_opset.rewrite(node, editor)
+    own = max(node.version or 0, editor.opset)
+    for opset in range(editor.opset, own):
+        with building_at(editor, opset):
+            outcome = convert_opset.rewrite(node, editor)
         discard_built(editor)
         if not isinstance(outcome, Declined):
-            break
-        editor.opsets[""] += 1
-    found, editor.opsets[""] = editor.opset, target
-    return found
+            return opset
+    return own
 
 
 def _advance(draft: Draft) -> Values | None:

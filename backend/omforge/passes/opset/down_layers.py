@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from omforge.model.analysis.dims import floor_divide
-from omforge.passes import build
+from omforge.passes.editor import is_used
 from omforge.passes.opset.draft import ConversionError, Draft, Steps, Values, steps
-from omforge.passes.opset.forms import dtype_of, fixed_ints, fixed_size, shape_of, swap_axes
+from omforge.passes.opset.forms import cut, dtype_of, fixed_ints, fixed_size, shape_of, swap_axes
 
 
 def _undilated(draft: Draft) -> None:
@@ -37,25 +36,24 @@ def _last_window(draft: Draft) -> None:
         return
     editor, kernel = draft.editor, draft.get("kernel_shape")
     rank = len(kernel)
-    pads, strides = draft.get("pads", [0] * 2 * rank), draft.get("strides", [1] * rank)
+    pads, strides = list(draft.get("pads", [0] * 2 * rank)), draft.get("strides", [1] * rank)
     spans = [(k - 1) * d + 1 for k, d in zip(kernel, draft.get("dilations", [1] * rank), strict=True)]
-    shape = shape_of(editor, draft.data)[2:]
-    slack = [shape[i] + pads[i] + pads[rank + i] - spans[i] for i in range(rank)]
-    kept = {}
-    for i in range(rank):
-        if pads[rank + i] + strides[i] > spans[i]:
-            size = fixed_size(editor, draft.data, 2 + i, "size that decides on its last window")
-            last = math.ceil((size + pads[i] + pads[rank + i] - spans[i]) / strides[i])
-            if last * strides[i] >= size + pads[i]:
-                kept[2 + i] = last
-    if not kept:
-        return
-    wanted = shape_of(editor, draft.node.outputs[0])[2:]
-    if all(floor_divide(slack[i], strides[i]) + 1 == wanted[i] for i in range(rank)):
-        draft.set("ceil_mode", 0)
-    else:
-        bounds = [0] * len(kept), list(kept.values()), list(kept)
-        draft.then_all(lambda values: [build.slice_(editor, value, *bounds) for value in values])
+    for i, (stride, span) in enumerate(zip(strides, spans, strict=True)):
+        if pads[rank + i] + stride <= span:
+            continue
+        size = fixed_size(editor, draft.data, 2 + i, "size that decides on its last window")
+        last_start = math.ceil((pads[i] + size + pads[rank + i] - span) / stride) * stride
+        if last_start < pads[i] + size:
+            continue
+        # End the axis with the window before, so that there is nothing to round.
+        overhang = last_start - stride + span - pads[i] - size
+        if pads[rank + i]:
+            pads[rank + i] = max(overhang, 0)
+            draft.set("pads", tuple(pads))
+        if overhang < 0:
+            if any(map(is_used, draft.node.outputs[1:])):
+                raise ConversionError("It gives indices, and its last window starts past the input.")
+            draft.inputs[0] = cut(editor, draft.data, 2 + i, 0, overhang)
 
 
 def _roi_align(draft: Draft) -> None:

@@ -1,15 +1,17 @@
 """What the rules of this stage share: when they apply, and that they build only valid nodes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import wraps
 
 import onnx_ir as ir
 
-from omforge.chips.operators import has_plugin
+from omforge.chips.operators import PARSER_OPSETS, has_plugin
 from omforge.model.analysis.operators import find_schema, schema_of
 from omforge.passes.editor import Editor, is_used
 from omforge.passes.opset.draft import ConversionError
 from omforge.passes.rule import Declined, Outcome, Rewriter, Rule, rule
+from omforge.passes.splice import discard_built
 
 
 def is_lacking(node: ir.Node, editor: Editor) -> bool:
@@ -26,12 +28,30 @@ def expansion(name: str, *operators: str) -> Callable[[Rewriter], Rule]:
         @wraps(rewrite)
         def where_lacking(node: ir.Node, editor: Editor) -> Outcome:
             # Below the opset that brought it, a name in ONNX's domain is somebody's own operator.
-            known = node.domain or schema_of(node)
-            return rewrite(node, editor) if known and is_lacking(node, editor) else None
+            if not (node.domain or schema_of(node)) or not is_lacking(node, editor):
+                return None
+            outcome = checked(rewrite)(node, editor)
+            if isinstance(outcome, Declined) and any(
+                built in editor.analysis.faults for built in editor.built
+            ):
+                # Newer opsets take more types. Conversion then brings each node down with the Casts it needs.
+                discard_built(editor)
+                with building_at(editor, max(editor.opset, PARSER_OPSETS[-1])):
+                    outcome = checked(rewrite)(node, editor)
+            return outcome
 
-        return rule(name, *operators)(checked(where_lacking))
+        return rule(name, *operators)(where_lacking)
 
     return declare
+
+
+@contextmanager
+def building_at(editor: Editor, opset: int) -> Iterator[None]:
+    target, editor.opsets[""] = editor.opset, opset
+    try:
+        yield
+    finally:
+        editor.opsets[""] = target
 
 
 def checked(rewrite: Rewriter) -> Rewriter:

@@ -11,8 +11,12 @@ from omforge.passes.editor import Editor
 from omforge.passes.opset.expansion import checked, is_lacking
 from omforge.passes.rule import ANY_OPERATOR, Outcome, rule
 
+_RULE = "expand-by-definition"
+# The quantised ones get a verdict of their own, and the body of Bernoulli contradicts its description.
+_NEVER = QUANTISED_OPERATORS | {"Bernoulli"}
 
-@rule("expand-by-definition", ANY_OPERATOR)
+
+@rule(_RULE, ANY_OPERATOR)
 @checked
 def expand_by_definition(node: ir.Node, editor: Editor) -> Outcome:
     """Replaces any other operator that the opset or atc lacks by the ones that ONNX defines it with."""
@@ -21,7 +25,7 @@ def expand_by_definition(node: ir.Node, editor: Editor) -> Outcome:
 
 def has_definition(node: ir.Node) -> bool:
     schema = schema_of(node)
-    if schema is None or node.op_type in QUANTISED_OPERATORS:
+    if schema is None or node.op_type in _NEVER:
         return False
     return bool(schema.has_function or schema.has_context_dependent_function)  # type: ignore[attr-defined]
 
@@ -29,8 +33,14 @@ def has_definition(node: ir.Node) -> bool:
 def inline_definition(node: ir.Node, editor: Editor) -> list[ir.Value | None] | None:
     """The body's nodes keep the opset that it is written in, and are converted in their turn."""
     schema = schema_of(node)
-    if schema is None or not has_definition(node) or not (body := _body(node, schema, editor)).node:
+    if schema is None or not has_definition(node) or _RULE in editor.settings.disabled_rules:
         return None
+    if not (body := _body(node, schema, editor)).node:
+        return None
+    # A body declares every output of the operator, but makes only those that the node asks for.
+    made = {name for inner in body.node for name in inner.output}
+    declared = body.output[: len(node.outputs)]
+    body.output[:] = present = [name for name in declared if name in made]
     function = ir.serde.deserialize_function(body)
     defaults = {
         name: ir.serde.deserialize_attribute(attribute.default_value)
@@ -38,9 +48,8 @@ def inline_definition(node: ir.Node, editor: Editor) -> list[ir.Value | None] | 
         if attribute.default_value.name
     }
     opsets = {"": schema.since_version, **function.opset_imports}
-    return editor.inline(function.graph, node.inputs, {**defaults, **node.attributes}, opsets)[
-        : len(node.outputs)
-    ]
+    values = editor.inline(function.graph, node.inputs, {**defaults, **node.attributes}, opsets)
+    return list(map(dict(zip(present, values, strict=True)).get, declared))
 
 
 def _body(node: ir.Node, schema: onnx.defs.OpSchema, editor: Editor) -> onnx.FunctionProto:
@@ -59,5 +68,5 @@ def _body(node: ir.Node, schema: onnx.defs.OpSchema, editor: Editor) -> onnx.Fun
 def _serialised_type(facts: Facts) -> bytes:
     if facts.dtype is None:
         return facts.container or b""
-    shape = facts.shape and [size if isinstance(size, int) else None for size in facts.shape]
+    shape = None if facts.shape is None else [size if isinstance(size, int) else None for size in facts.shape]
     return onnx.helper.make_tensor_type_proto(facts.dtype.value, shape).SerializeToString()

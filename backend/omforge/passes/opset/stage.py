@@ -28,6 +28,7 @@ _EXPANSIONS = (
     activations.expand_gelu,
     activations.expand_swish,
     activations.expand_near_zero,
+    activations.expand_bernoulli,
     norms.expand_layer_norm,
     norms.expand_skip_layer_norm,
     norms.expand_group_norm,
@@ -103,7 +104,7 @@ def _bring_to(engine: Engine, target: int) -> list[ir.Node]:
 def _settle(node: ir.Node, editor: Editor) -> bool:
     """Most nodes need no more than the new number. False if a rule has work to do."""
     _renumber(node, editor)
-    if is_behind(node, editor):
+    if not node.domain and node.version != editor.opset:
         return False
     return not ((operator_key(node) in _EXPANDED or has_definition(node)) and is_lacking(node, editor))
 
