@@ -1,0 +1,1 @@
+"""Read what atc and aoe say: stages, errors, warnings and result files."""

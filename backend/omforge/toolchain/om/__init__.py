@@ -1,0 +1,1 @@
+"""Read what atc builds: .om files and their JSON dumps."""

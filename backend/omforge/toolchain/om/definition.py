@@ -1,0 +1,76 @@
+"""Read an .om's graph definition, leaving on disk any weights that are stored inside it."""
+
+from collections.abc import Callable
+from typing import BinaryIO
+
+from google.protobuf.message import DecodeError
+
+from omforge.model.wire import MAX_NESTING, WireError, field_header
+from omforge.model.wire import _next_field as next_field
+from omforge.toolchain.om.container import Partition
+from omforge.toolchain.om.faults import damaged, too_large
+from omforge.toolchain.om.schema import Message, new_model
+
+MOST_BYTES = 1 << 30
+MOST_OPERATORS = 500_000
+
+_LARGE_BYTES = 1 << 16
+_MOST_FIELDS = 2 * MOST_OPERATORS
+_FIELDS_TO_A_PULSE = 1024
+_WEIGHTS = "weights"
+_WAYS_TO_WEIGHTS: dict[str, dict[int, str]] = {
+    "model": {7: "graph"},
+    "graph": {6: "op"},
+    "op": {10: "entry"},
+    "entry": {2: "attr"},
+    "attr": {1: "list", 12: "tensor", 13: "graph"},
+    "list": {9: "tensor", 10: "graph"},
+    "tensor": {2: _WEIGHTS},
+}
+
+
+def read_definition(stream: BinaryIO, partition: Partition, pulse: Callable[[], None]) -> Message:
+    model = new_model()
+    try:
+        model.ParseFromString(_Walk(stream, pulse).weightless("model", partition.start, partition.end, 0))
+    except (WireError, DecodeError) as error:
+        raise damaged("The part that describes its graph cannot be decoded.") from error
+    return model
+
+
+class _Walk:
+    def __init__(self, stream: BinaryIO, pulse: Callable[[], None]) -> None:
+        self._stream, self._pulse = stream, pulse
+        self._fields = self._bytes = 0
+
+    def weightless(self, kind: str, start: int, end: int, depth: int) -> bytes:
+        if depth > MAX_NESTING:
+            raise WireError("its graphs are nested too deeply")
+        pieces = []
+        copied = position = start
+        while position < end:
+            self._count_field()
+            field_start = position
+            number, body, position = next_field(self._stream, position, end)
+            inner = _WAYS_TO_WEIGHTS[kind].get(number)
+            if inner and position - body >= _LARGE_BYTES:
+                pieces.append(self._read(copied, field_start))
+                copied = position
+                if inner != _WEIGHTS:
+                    content = self.weightless(inner, body, position, depth + 1)
+                    pieces += [field_header(number, len(content)), content]
+        return b"".join([*pieces, self._read(copied, end)])
+
+    def _count_field(self) -> None:
+        self._fields += 1
+        if self._fields > _MOST_FIELDS:
+            raise too_large(f"Its graph has more than {_MOST_FIELDS:,} parts.")
+        if not self._fields % _FIELDS_TO_A_PULSE:
+            self._pulse()
+
+    def _read(self, start: int, end: int) -> bytes:
+        self._bytes += end - start
+        if self._bytes > MOST_BYTES:
+            raise too_large(f"Its graph takes more than {MOST_BYTES >> 30} GB without the weights.")
+        self._stream.seek(start)
+        return self._stream.read(end - start)
