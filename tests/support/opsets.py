@@ -5,7 +5,9 @@ import re
 import onnx
 from onnx.reference import ReferenceEvaluator
 
-from tests.support.models import assert_same_arrays, convert, parse_model, run, seeded_feeds
+from omforge.passes.catalogue import rule_infos
+from omforge.views.progress import Stage
+from tests.support.models import assert_same_arrays, convert, operators, parse_model, run, seeded_feeds
 
 
 def model_of(inputs, body, opset, **weights):
@@ -59,3 +61,9 @@ def assert_matches_reference(model, feeds=None, **options):
         expected = ReferenceEvaluator(model).run(None, inputs)
         assert_same_arrays(run(converted, inputs), expected, atol=1e-4)
     return prepared, converted
+
+
+def own_operators(model, **options):
+    """The operators as the opset stage leaves them, before the forms that only atc needs."""
+    later = [info.name for info in rule_infos() if info.stage == Stage.LEGALIZE]
+    return operators(convert(model, disabled_rules=later, **options)[1])

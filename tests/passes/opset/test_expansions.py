@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.support.models import convert, convert_checked, operators, run
-from tests.support.opsets import assert_matches_reference, ints, model_of, open_sizes, opset_of
+from tests.support.opsets import assert_matches_reference, ints, model_of, open_sizes, opset_of, own_operators
 
 X = "float[N,4,6] x"
 MS = "com.microsoft."
@@ -112,7 +112,7 @@ def test_an_expansion_is_small_and_computes_the_same(check, inputs, body, opset,
     assert [entry.domain for entry in converted.opset_import] == [""]
     assert opset_of(converted) <= highest
     assert not [problem for problem in prepared.problems if problem.severity == "error"]
-    assert highest < 18 or len(converted.graph.node) <= most
+    assert highest < 18 or len(own_operators(model, **open_sizes(model))) <= most
 
 
 def test_the_group_norm_of_opset_18_has_a_scale_for_each_group():

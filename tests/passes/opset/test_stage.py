@@ -28,6 +28,24 @@ def test_a_vendor_operator_keeps_the_model_where_atc_knows_it():
     assert opset_of(converted) == 16
 
 
+@pytest.mark.parametrize(
+    ("body", "opset", "expected"),
+    [
+        (f"{SHRINK} y1 = NPUPromptFlashAttention(x, x, x)", 21, 18),
+        (
+            floats(e=[], s=[1, 1, 2, 2], g=[1, 1, 1, 1])
+            + 'y = Resize<coordinate_transformation_mode = "tf_half_pixel_for_nn">(x, e, s)'
+            + "y1 = LayerNormalization(x, g)",
+            11,
+            12,
+        ),
+    ],
+)
+def test_a_preferred_opset_gives_way_to_one_that_holds_every_node(body, opset, expected):
+    prepared, converted = convert(model_of(IMAGE, body, opset))
+    assert (opset_of(converted), errors(prepared)) == (expected, [])
+
+
 def test_an_opset_that_onnx_does_not_know_is_refused():
     with pytest.raises(OmforgeError, match="Export the model again"):
         convert(

@@ -22,8 +22,10 @@ def expand_gelu(node: ir.Node, editor: Editor) -> Outcome:
         curve = editor.add("Tanh", with_number(editor, "Mul", inner, math.sqrt(2 / math.pi)))
     else:
         curve = editor.add("Erf", with_number(editor, "Div", x, math.sqrt(2)))
-    # Halved first, since twice x can overflow float16.
-    return editor.add("Mul", x, with_number(editor, "Mul", with_number(editor, "Add", curve, 1), 0.5))
+    gate = with_number(editor, "Add", curve, 1)
+    if dtype_of(editor, x) == ir.DataType.FLOAT16:  # where twice x can overflow
+        return editor.add("Mul", x, with_number(editor, "Mul", gate, 0.5))
+    return with_number(editor, "Mul", editor.add("Mul", x, gate), 0.5)
 
 
 @expansion("expand-swish", "Swish", "com.microsoft::QuickGelu")

@@ -56,10 +56,10 @@ def reads_the_same(node: ir.Node, editor: Editor) -> bool:
     return _advance(draft) is None and draft.unchanged
 
 
-def lowest_opset(node: ir.Node, editor: Editor) -> int:
-    """The first opset from the target upwards in which a node that stayed behind can be written."""
-    own = max(node.version or 0, editor.opset)
-    for opset in range(editor.opset, own):
+def nearest_opset(node: ir.Node, editor: Editor) -> int:
+    """The first opset, from the target towards its own, in which a node that stayed behind can be written."""
+    own = node.version or editor.opset
+    for opset in range(editor.opset, own, 1 if own > editor.opset else -1):
         with building_at(editor, opset):
             outcome = convert_opset.rewrite(node, editor)
         discard_built(editor)

@@ -15,7 +15,7 @@ from omforge.model.summary import QUANTISED_OPERATORS
 from omforge.passes.editor import Editor
 from omforge.passes.engine import Engine
 from omforge.passes.opset import activations, attention, indexing, loops, norms, products, recurrent, signals
-from omforge.passes.opset.convert import convert_opset, is_behind, lowest_opset, reads_the_same
+from omforge.passes.opset.convert import convert_opset, is_behind, nearest_opset, reads_the_same
 from omforge.passes.opset.draft import ConversionError
 from omforge.passes.opset.expansion import is_lacking
 from omforge.passes.opset.function_bodies import expand_by_definition, has_definition
@@ -55,11 +55,10 @@ def choose_opset(engine: Engine, wanted: range | None = None) -> None:
         return
     _require_known_opset(editor.opset)
     stuck = _bring_to(engine, _best_opset(editor, wanted))
+    stuck = _retreat(engine, stuck, editor.settings.max_opset)
     editor.problems += _errors(engine, stuck)
     # atc will refuse the model either way, but at a higher opset it is still valid for anything else.
-    while stuck and (needed := max(lowest_opset(node, editor) for node in stuck)) > editor.opset:
-        stuck = _bring_to(engine, needed)
-    for node in stuck:
+    for node in _retreat(engine, stuck, onnx.defs.onnx_opset_version()):
         node.version = editor.opset
 
 
@@ -101,6 +100,17 @@ def _bring_to(engine: Engine, target: int) -> list[ir.Node]:
     return _left_behind(editor)
 
 
+def _retreat(engine: Engine, stuck: list[ir.Node], highest: int) -> list[ir.Node]:
+    """Move the model towards the nodes that stayed behind, and return those that it cannot reach."""
+    editor = engine.editor
+    untried = set(range(PARSER_OPSETS.start, highest + 1)) - {editor.opset}
+    while choices := sorted(untried.intersection(nearest_opset(node, editor) for node in stuck)):
+        farthest = choices[-1] if choices[-1] > editor.opset else choices[0]
+        untried.remove(farthest)
+        stuck = _bring_to(engine, farthest)
+    return stuck
+
+
 def _settle(node: ir.Node, editor: Editor) -> bool:
     """Most nodes need no more than the new number. False if a rule has work to do."""
     _renumber(node, editor)
@@ -131,7 +141,7 @@ def _errors(engine: Engine, stuck: list[ir.Node]) -> Iterator[Diagnostic]:
             by_cause[node.op_type, _cause(engine, node)].append(node)
     for (op_type, cause), nodes in by_cause.items():
         names = {origin: None for node in nodes for origin in editor.record.origins(name_of(node))[:1]}
-        needed = max(lowest_opset(node, editor) for node in nodes)
+        needed = max(nearest_opset(node, editor) for node in nodes)
         count = f"{len(names)} node{'s' * (len(names) != 1)}"
         fix, remedy = "Export the model without this form, or cut it off with out_nodes or cut_inputs.", None
         if editor.settings.max_opset < needed and needed in PARSER_OPSETS:
