@@ -114,6 +114,12 @@ def test_one_error_lists_every_node_with_that_cause():
     assert [error.nodes for error in errors(prepared)] == [("bend", "twist"), ("shrink",)]
 
 
+def test_nodes_that_did_convert_are_not_blamed():
+    model = model_of(DEFORM_INPUTS, f"{DEFORM} y1 = Sin(y)", 22)
+    problems = convert(model)[0].problems
+    assert [problem.nodes for problem in problems if problem.severity == "error"] == [("bend",)]
+
+
 def test_a_step_that_nobody_classified_is_not_taken(monkeypatch):
     monkeypatch.setattr(conversion, "KNOWN_STEPS", conversion.KNOWN_STEPS - {("Sin", 22)})
     prepared, converted = convert(model_of(IMAGE, "y = Sin(x)", 22))

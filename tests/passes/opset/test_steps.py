@@ -13,6 +13,7 @@ from tests.support.opsets import (
     model_of,
     open_sizes,
     opset_of,
+    own_operators,
 )
 
 X, IMAGE, WHOLE = "float[N,3,4] x", "float[1,2,5,6] x", "int64[N,3] x, int64[N,3] z"

@@ -3,8 +3,7 @@
 import onnx
 import onnx_ir as ir
 
-from omforge.model.analysis.facts import Facts
-from omforge.model.analysis.onnx_inference import detached_proto
+from omforge.model.analysis.onnx_inference import detached_proto, type_proto
 from omforge.model.analysis.operators import schema_of
 from omforge.model.summary import QUANTISED_OPERATORS
 from omforge.passes.editor import Editor
@@ -60,13 +59,6 @@ def _body(node: ir.Node, schema: onnx.defs.OpSchema, editor: Editor) -> onnx.Fun
         text = schema.get_context_dependent_function_with_opset_version(  # type: ignore[attr-defined]
             min(schema.context_dependent_function_opset_versions),  # type: ignore[attr-defined]
             detached_proto(node).SerializeToString(),
-            [_serialised_type(editor.facts(value)) for value in node.inputs],
+            [type_proto(editor.facts(value)).SerializeToString() for value in node.inputs],
         )
     return onnx.FunctionProto.FromString(text)
-
-
-def _serialised_type(facts: Facts) -> bytes:
-    if facts.dtype is None:
-        return facts.container or b""
-    shape = None if facts.shape is None else [size if isinstance(size, int) else None for size in facts.shape]
-    return onnx.helper.make_tensor_type_proto(facts.dtype.value, shape).SerializeToString()
