@@ -14,6 +14,7 @@ from omforge.passes.legalize.findings import PARSED_TYPES, Finding, findings, pa
 from omforge.passes.legalize.ports import RELAY
 from omforge.passes.legalize.quantised import DEQUANTISE
 from omforge.passes.legalize.verdict import quantisation_style, quantised_model
+from omforge.passes.opset.convert import convert_opset
 from omforge.passes.opset.stage import OPSET_RULES
 from omforge.passes.rule import ANY_OPERATOR, Declined, Rule, operator_key
 from omforge.passes.splice import discard_built
@@ -30,8 +31,7 @@ class _Obstacle(NamedTuple):
 
 def remaining_problems(engine: Engine, mends: Sequence[Rule]) -> Iterator[Diagnostic]:
     editor = engine.editor
-    errors = errors_in(editor.problems)
-    reported = {name for problem in errors for name in problem.nodes}
+    reported = {name for problem in errors_in(editor.problems) for name in problem.nodes}
     undoing = DEQUANTISE in set(editor.settings.enabled_rules) - set(editor.settings.disabled_rules)
     expansions = {DEQUANTISE, *(rule.name for rule in OPSET_RULES)}
     declined = {node: reason for (rule, node), reason in engine.refusals.items() if rule in expansions}
@@ -52,8 +52,8 @@ def remaining_problems(engine: Engine, mends: Sequence[Rule]) -> Iterator[Diagno
         yield quantised_model(quantised, _source_names(editor, quantised), editor.settings)
     for (finding, obstacle), nodes in groups.items():
         yield _diagnostic(editor, finding, obstacle, _source_names(editor, nodes))
-    yield from _input_problems(editor)
-    if editor.opset not in parsed_opsets(editor) and not any(p.code.startswith("opset.") for p in errors):
+    yield from _port_problems(editor)
+    if editor.opset not in parsed_opsets(editor) and not engine.enabled(convert_opset):
         yield _opset_out_of_range(editor)
 
 
@@ -126,7 +126,7 @@ def _source_names(editor: Editor, nodes: Iterable[ir.Node]) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*editor.record.origins(name), name)[0] for name in names))
 
 
-def _input_problems(editor: Editor) -> Iterator[Diagnostic]:
+def _port_problems(editor: Editor) -> Iterator[Diagnostic]:
     if not editor.graph.inputs:
         yield Diagnostic(
             code="legalize.no-input",
@@ -134,6 +134,14 @@ def _input_problems(editor: Editor) -> Iterator[Diagnostic]:
             cause="Everything in this one is constant or fixed by input_values.",
             fix="Leave at least one input open.",
             option="input_values" if editor.settings.input_values else None,
+        )
+    ports = map(name_of, (*editor.graph.inputs, *editor.graph.outputs))
+    if unspeakable := [repr(name) for name in ports if "\0" in name]:
+        yield Diagnostic(
+            code="legalize.port-name",
+            summary=f"atc is expected to refuse the name {listing(unspeakable)}.",
+            cause="It holds a NUL character, which no command line can carry.",
+            fix="Export the model again with plain names for its inputs and outputs.",
         )
     if refused := [name_of(v) for v in editor.graph.inputs if editor.facts(v).dtype not in PARSED_TYPES]:
         yield Diagnostic(
@@ -149,7 +157,7 @@ def _opset_out_of_range(editor: Editor) -> Diagnostic:
     return Diagnostic(
         code="legalize.opset",
         summary=f"atc is expected to refuse the model's opset, {editor.opset}.",
-        cause=f"It takes {opsets[0]} to {opsets[-1]}, and the rule that converts opsets is switched off.",
-        fix="Take that rule out of disabled_rules.",
+        cause=f"It takes {opsets[0]} to {opsets[-1]}, and the rule {convert_opset.name} is switched off.",
+        fix=f"Take {convert_opset.name} out of disabled_rules.",
         option="disabled_rules",
     )

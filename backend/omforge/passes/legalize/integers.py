@@ -15,7 +15,6 @@ from omforge.model.analysis.operators import RESHAPING
 from omforge.model.graphs import name_of, walk
 from omforge.model.record import Rewrite
 from omforge.passes.editor import Editor
-from omforge.passes.legalize.graph_rule import graph_rule
 from omforge.passes.legalize.regions import (
     Converter,
     Form,
@@ -30,6 +29,7 @@ from omforge.passes.legalize.regions import (
     replace_output,
 )
 from omforge.passes.legalize.retyping import narrower_form, retype
+from omforge.passes.rule import graph_rule
 from omforge.settings.typed_text import listing
 
 NARROW, INT32_PORTS, TOPK = "int64-to-int32", "int32-inputs-outputs", "cast-topk-indices"

@@ -19,7 +19,6 @@ from omforge.model.graphs import (
 from omforge.model.tensors import DiskTensor
 from omforge.passes import build
 from omforge.passes.editor import Editor
-from omforge.passes.legalize.graph_rule import graph_rule
 from omforge.passes.legalize.regions import (
     Converter,
     Form,
@@ -30,6 +29,7 @@ from omforge.passes.legalize.regions import (
     is_editable,
     read_by,
 )
+from omforge.passes.rule import graph_rule
 
 LIFT = "lift-conv1d"
 _CONVOLUTIONS = {"Conv", "ConvTranspose"}

@@ -10,10 +10,9 @@ from omforge.model.tensors import byte_size
 from omforge.model.wire import LARGE_BYTES
 from omforge.passes import build
 from omforge.passes.editor import Editor, is_used
-from omforge.passes.legalize.graph_rule import graph_rule
 from omforge.passes.legalize.regions import place_built
 from omforge.passes.legalize.sizes import axis_size
-from omforge.passes.rule import ANY_OPERATOR, Declined, Outcome, rule
+from omforge.passes.rule import ANY_OPERATOR, Declined, Outcome, graph_rule, rule
 
 _GATES = {"GRU": 3, "LSTM": 4}
 RELAY = "relay-outer-values"

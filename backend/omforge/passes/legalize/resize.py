@@ -1,6 +1,5 @@
 """atc reads only a Resize's mode and coordinate transform, so the rest must go without saying."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -34,7 +33,7 @@ def spell_resize_axes(node: ir.Node, editor: Editor) -> Outcome:
     if _keeps_aspect(node, editor):
         if (stretches := _stretches(node, editor)) is None:
             return _OPEN
-        if any(not math.isclose(s.before * s.scale, s.after) for s in stretches.values()):
+        if any(stretch.is_rounded for stretch in stretches.values()):
             return _sampled(node, editor, stretches)
         sizes = editor.constant([stretch.after for stretch in stretches.values()])
         inputs = [*node.inputs[:_SIZES], sizes]
@@ -56,7 +55,12 @@ def mend_resize_sampling(node: ir.Node, editor: Editor) -> Outcome:
     if _is_nearest(node) and editor.facts(data).rank == 3 and _resized_axes(node, editor) <= {2}:
         inputs = _spread(node, editor, build.unsqueeze(editor, data, [2]), [0, 1, 3], 4)
         return build.squeeze(editor, editor.rebuild(node, inputs)[0], [2])
-    if _is_nearest(node) and _is_image(node, editor):
+    # Under a rounded scale ONNX and the chip read one spelling differently, so no other would suit both.
+    if (
+        _is_nearest(node)
+        and _is_image(node, editor)
+        and not any(s.is_rounded for s in (stretches or {}).values())
+    ):
         for transform, rounding in _CHIP_ROUNDING.items():
             if _chip_agrees(node, editor, transform):
                 return editor.rebuild(node, coordinate_transformation_mode=transform, nearest_mode=rounding)

@@ -9,8 +9,8 @@ from omforge.model.graphs import attribute, given_inputs, name_of, subgraphs, wa
 from omforge.model.tensors import Array, ComputedTensor, tensor_of
 from omforge.passes import build
 from omforge.passes.editor import Editor
-from omforge.passes.legalize.graph_rule import graph_rule
 from omforge.passes.legalize.regions import Converter, Form, Ports, Region, is_editable
+from omforge.passes.rule import graph_rule
 from omforge.passes.splice import replace
 
 FLOAT32 = "float64-to-float32"

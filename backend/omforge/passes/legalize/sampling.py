@@ -20,6 +20,10 @@ class Stretch:
     scale: float
     roi: tuple[float, float] = (0, 1)
 
+    @property
+    def is_rounded(self) -> bool:
+        return bool(np.float32(self.scale) != np.float32(self.after / self.before))
+
     def coordinates(self, transform: str) -> Array:
         """In float32, as runtimes have them, since that decides which way a tie falls."""
         steps, scale = np.arange(self.after, dtype=np.float32), np.float32(self.scale)
