@@ -145,6 +145,22 @@ def test_an_operator_that_only_shares_a_name_with_a_later_one_is_left():
     assert operators(converted) == ["Swish"]
 
 
+@pytest.mark.parametrize(
+    ("body", "opset", "reason"),
+    [
+        (f"y = {MS}SkipLayerNormalization(x)", 13, "lacks an input"),
+        (f"y = {MS}FusedMatMul(x)", 13, "lacks an input"),
+        (f'y = {MS}FusedConv<activation = "Odd">(x, x)', 13, "Odd"),
+        ("y = SimplifiedLayerNormalization(x)", 13, "lacks an input"),
+        ("y = Attention(x, x, x)", 23, "q_num_heads"),
+        ("y = GroupNormalization(x, c4, c4)", 21, "num_groups"),
+    ],
+)
+def test_a_malformed_node_is_an_error_that_says_why(body, opset, reason):
+    prepared, _ = convert(model_of("float[1,4,6] x", body, opset, **WEIGHTS))
+    assert any(reason in problem.cause for problem in prepared.problems if problem.severity == "error")
+
+
 def test_a_transform_past_the_limit_is_left():
     model = model_of("float[1,9000,1] x", ints(s=3, n=8192) + " y = STFT(x, s, , n)", 17)
     assert operators(convert(model)[1]) == ["STFT"]

@@ -4,18 +4,18 @@ import math
 
 import onnx_ir as ir
 
-from omforge.model.graphs import attribute, given_inputs, optional_input
+from omforge.model.graphs import attribute, optional_input
 from omforge.passes import build
 from omforge.passes.editor import Editor
 from omforge.passes.opset.expansion import expansion
-from omforge.passes.opset.forms import dtype_of, plus, with_number
+from omforge.passes.opset.forms import dtype_of, operands, plus, with_number
 from omforge.passes.rule import Outcome
 
 
 @expansion("expand-gelu", "Gelu", "com.microsoft::Gelu", "com.microsoft::BiasGelu", "com.microsoft::FastGelu")
 def expand_gelu(node: ir.Node, editor: Editor) -> Outcome:
     """Writes Gelu and BiasGelu with Erf, and FastGelu and the approximate Gelu with Tanh."""
-    x = plus(editor, given_inputs(node)[0], optional_input(node, 1))
+    x = plus(editor, operands(node, 1)[0], optional_input(node, 1))
     if node.op_type == "FastGelu" or attribute(node, "approximate") == "tanh":
         cube = editor.add("Mul", x, editor.add("Mul", x, x))
         inner = editor.add("Add", x, with_number(editor, "Mul", cube, 0.044715))
@@ -31,7 +31,7 @@ def expand_gelu(node: ir.Node, editor: Editor) -> Outcome:
 @expansion("expand-swish", "Swish", "com.microsoft::QuickGelu")
 def expand_swish(node: ir.Node, editor: Editor) -> Outcome:
     """Writes Swish and QuickGelu as x * Sigmoid(alpha * x)."""
-    x, alpha = given_inputs(node)[0], attribute(node, "alpha", 1.702 if node.domain else 1)
+    x, alpha = operands(node, 1)[0], attribute(node, "alpha", 1.702 if node.domain else 1)
     return editor.add(
         "Mul", x, editor.add("Sigmoid", x if alpha == 1 else with_number(editor, "Mul", x, alpha))
     )
@@ -40,10 +40,19 @@ def expand_swish(node: ir.Node, editor: Editor) -> Outcome:
 @expansion("expand-expm1-log1p", "Expm1", "Log1p")
 def expand_near_zero(node: ir.Node, editor: Editor) -> Outcome:
     """Writes Expm1 and Log1p with Tanh and Atanh, which keep their precision near zero."""
-    x = given_inputs(node)[0]
-    if node.op_type == "Expm1":
-        half = editor.add("Tanh", with_number(editor, "Mul", x, 0.5))
-        return editor.add("Mul", half, with_number(editor, "Add", editor.add("Exp", x), 1))
+    [x] = operands(node, 1)
+    dtype = dtype_of(editor, x)
+    if dtype.bitwidth < 32:  # rounding after each step would add up
+        x = build.cast(editor, x, ir.DataType.FLOAT)
+    return build.cast(editor, (_expm1 if node.op_type == "Expm1" else _log1p)(editor, x), dtype)
+
+
+def _expm1(editor: Editor, x: ir.Value) -> ir.Value:
+    half = editor.add("Tanh", with_number(editor, "Mul", x, 0.5))
+    return editor.add("Mul", half, with_number(editor, "Add", editor.add("Exp", x), 1))
+
+
+def _log1p(editor: Editor, x: ir.Value) -> ir.Value:
     half = editor.add("Atanh", editor.add("Div", x, with_number(editor, "Add", x, 2)))
     return editor.add(
         "Where",
@@ -59,7 +68,7 @@ def expand_bernoulli(node: ir.Node, editor: Editor) -> Outcome:
 
     ONNX's own body compares the other way round, and so gives 1 with the probability 1 - p.
     """
-    chance = given_inputs(node)[0]
+    chance = operands(node, 1)[0]
     noise = editor.add("RandomUniformLike", chance, seed=attribute(node, "seed"))
     dtype = ir.DataType(attribute(node, "dtype", dtype_of(editor, chance)))
     return build.cast(editor, editor.add("Less", noise, chance), dtype)

@@ -5,7 +5,7 @@ from functools import partial, reduce
 
 import onnx_ir as ir
 
-from omforge.model.graphs import attribute, given_inputs, optional_input
+from omforge.model.graphs import attribute, optional_input
 from omforge.passes import build
 from omforge.passes.editor import Editor
 from omforge.passes.opset.expansion import expansion
@@ -14,8 +14,10 @@ from omforge.passes.opset.forms import (
     cut,
     dtype_of,
     fixed_size,
+    operands,
     plus,
     positions,
+    positive_attribute,
     shape_of,
     size_of,
     stack,
@@ -30,12 +32,12 @@ _MASK, _PAST_KEY, _PAST_VALUE, _KEY_COUNTS = 3, 4, 5, 6
 @expansion("expand-attention", "Attention")
 def expand_attention(node: ir.Node, editor: Editor) -> Outcome:
     """Writes Attention, with its masks, shared heads and cache, as MatMul, Softmax and MatMul."""
-    query, key, value = given_inputs(node)[:3]
+    query, key, value = operands(node, 3)
     packed = len(shape_of(editor, query)) == 3
     if packed:
-        query = swap_axes(editor, _in_heads(editor, query, attribute(node, "q_num_heads")), 1, 2)
-        key = swap_axes(editor, _in_heads(editor, key, attribute(node, "kv_num_heads")), 1, 2)
-        value = swap_axes(editor, _in_heads(editor, value, attribute(node, "kv_num_heads")), 1, 2)
+        query = swap_axes(editor, _in_heads(editor, query, positive_attribute(node, "q_num_heads")), 1, 2)
+        key = swap_axes(editor, _in_heads(editor, key, positive_attribute(node, "kv_num_heads")), 1, 2)
+        value = swap_axes(editor, _in_heads(editor, value, positive_attribute(node, "kv_num_heads")), 1, 2)
     if optional_input(node, _PAST_KEY) is not None:
         key = editor.add("Concat", node.inputs[_PAST_KEY], key, axis=2)
         value = editor.add("Concat", optional_input(node, _PAST_VALUE), value, axis=2)
@@ -124,10 +126,10 @@ def _may_hide_a_row(node: ir.Node, editor: Editor) -> bool:
 @expansion("expand-rotary-embedding", "RotaryEmbedding")
 def expand_rotary_embedding(node: ir.Node, editor: Editor) -> Outcome:
     """Writes RotaryEmbedding as products of the two halves of each head with the cosines and sines."""
-    x, *tables = given_inputs(node)[:3]
+    x, *tables = operands(node, 3)
     packed, interleaved = len(shape_of(editor, x)) == 3, attribute(node, "interleaved")
     if packed:
-        x = _in_heads(editor, x, attribute(node, "num_heads"))
+        x = _in_heads(editor, x, positive_attribute(node, "num_heads"))
     width = fixed_size(editor, x, 3, "size of a head")
     half = (attribute(node, "rotary_embedding_dim") or width) // 2
     if (places := optional_input(node, 3)) is not None:

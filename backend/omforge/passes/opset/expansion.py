@@ -72,12 +72,12 @@ def checked(rewrite: Rewriter) -> Rewriter:
 
 def _require_valid(node: ir.Node, editor: Editor, results: Sequence[ir.Value | None]) -> None:
     faults = editor.analysis.faults
-    if (built := next((built for built in editor.built if built in faults), None)) is not None:
+    if broken := [built for built in editor.built if built in faults]:
         editor.analysis.infer(node)
         # A node in a branch that these shapes never take may have been at fault all along.
-        if node not in faults:
-            reason = str(faults[built]).rstrip(".")
-            raise ConversionError(f"The {built.op_type} that it needs would not be valid: {reason}.")
+        if node not in faults or any(built.op_type != node.op_type for built in broken):
+            reason = str(faults[broken[0]]).rstrip(".")
+            raise ConversionError(f"The {broken[0].op_type} that it needs would not be valid: {reason}.")
     for index, old in enumerate(node.outputs):
         new = results[index] if index < len(results) else None
         if new is None and is_used(old):

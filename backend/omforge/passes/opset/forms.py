@@ -5,11 +5,27 @@ from collections.abc import Sequence
 import onnx_ir as ir
 
 from omforge.model.analysis.dims import Shape
+from omforge.model.graphs import attribute
 from omforge.passes import build
 from omforge.passes.editor import Editor
 from omforge.passes.opset.draft import ConversionError
 
 TO_THE_END = 2**31 - 1
+
+
+def operands(node: ir.Node, count: int) -> list[ir.Value]:
+    """The first inputs. Nothing has checked them where ONNX has no schema."""
+    values = [value for value in node.inputs[:count] if value is not None]
+    if len(values) < count:
+        raise ConversionError("It lacks an input that it needs.")
+    return values
+
+
+def positive_attribute(node: ir.Node, name: str) -> int:
+    number = attribute(node, name)
+    if not isinstance(number, int) or number < 1:
+        raise ConversionError(f"It needs a positive {name}.")
+    return number
 
 
 def shape_of(editor: Editor, value: ir.Value | None) -> Shape:

@@ -6,12 +6,20 @@ import numpy as np
 import onnx_ir as ir
 
 from omforge.model.analysis.operators import schema_of
-from omforge.model.graphs import attribute, given_inputs, optional_input
+from omforge.model.graphs import attribute, optional_input
 from omforge.passes import build
 from omforge.passes.editor import Editor, is_used
 from omforge.passes.opset.draft import Draft
 from omforge.passes.opset.expansion import checked, expansion, is_lacking
-from omforge.passes.opset.forms import dtype_of, plus, shape_of, shaped_like, with_number
+from omforge.passes.opset.forms import (
+    dtype_of,
+    operands,
+    plus,
+    positive_attribute,
+    shape_of,
+    shaped_like,
+    with_number,
+)
 from omforge.passes.rule import Outcome, rule
 
 _LAYER_NORM_SINCE = 17
@@ -30,7 +38,7 @@ def expand_layer_norm(node: ir.Node, editor: Editor) -> Outcome:
     if not is_lacking(node, editor):
         # onnxruntime writes the same operator into older opsets.
         return None if schema_of(node) else Draft(node, editor).build()
-    x, scale = given_inputs(node)[:2]
+    x, scale = operands(node, 2)
     axis, centred = attribute(node, "axis", -1), node.op_type == "LayerNormalization"
     first = axis if axis < 0 else axis - len(shape_of(editor, x))
     found = _normalise(editor, node, x, scale, first, attribute(node, "epsilon", 1e-5), centred=centred)
@@ -47,7 +55,7 @@ def expand_layer_norm(node: ir.Node, editor: Editor) -> Outcome:
 )
 def expand_skip_layer_norm(node: ir.Node, editor: Editor) -> Outcome:
     """Writes SkipLayerNormalization and its simplified form as Add and a normalisation."""
-    x, skip, scale = given_inputs(node)[:3]
+    x, skip, scale = operands(node, 3)
     centred, epsilon = node.op_type == "SkipLayerNormalization", attribute(node, "epsilon", 1e-12)
     shift = optional_input(node, 3) if centred else None
     total = plus(editor, editor.add("Add", x, skip), optional_input(node, 4 if centred else 3))
@@ -83,8 +91,8 @@ def _stashed(editor: Editor, node: ir.Node, x: ir.Value) -> ir.Value:
 @expansion("expand-group-norm", "GroupNormalization")
 def expand_group_norm(node: ir.Node, editor: Editor) -> Outcome:
     """Writes GroupNormalization as an InstanceNormalization of the groups."""
-    x, scale, shift = given_inputs(node)
-    groups, epsilon = attribute(node, "num_groups"), attribute(node, "epsilon", 1e-5)
+    x, scale, shift = operands(node, 3)
+    groups, epsilon = positive_attribute(node, "num_groups"), attribute(node, "epsilon", 1e-5)
     grouped = build.reshape(editor, _stashed(editor, node, x), [0, groups, -1])
     dtype = dtype_of(editor, grouped)
     # Opset 18 has a scale for each group and 21 for each channel, but exporters have mixed the two up.

@@ -2,12 +2,12 @@
 
 import onnx_ir as ir
 
-from omforge.model.graphs import attribute, given_inputs, optional_input
+from omforge.model.graphs import attribute, optional_input
 from omforge.passes import build
 from omforge.passes.editor import Editor
 from omforge.passes.opset.draft import ConversionError
 from omforge.passes.opset.expansion import expansion
-from omforge.passes.opset.forms import plus, shape_of, with_number
+from omforge.passes.opset.forms import operands, plus, shape_of, with_number
 from omforge.passes.rule import Outcome
 
 # Each activation's attributes, in the order of its parameters.
@@ -23,13 +23,15 @@ _HARD_SWISH_SINCE = 14
 def expand_fused_activation(node: ir.Node, editor: Editor) -> Outcome:
     """Writes FusedConv and FusedGemm as Conv or Gemm, and the sum and activation after it."""
     own = {name: attr for name, attr in node.attributes.items() if not name.startswith("activation")}
-    product = editor.add_node(node.op_type.removeprefix("Fused"), node.inputs[:3], own).outputs[0]
+    product = editor.add_node(
+        node.op_type.removeprefix("Fused"), [*operands(node, 2), optional_input(node, 2)], own
+    ).outputs[0]
     result, activation = plus(editor, product, optional_input(node, 3)), attribute(node, "activation")
     named = [attribute(node, f"activation_{name}") for name in ("alpha", "beta")]
     parameters = attribute(node, "activation_params", named)
     if not activation:
         return result
-    if activation == "Clip":
+    if activation == "Clip" and "activation_params" in node.attributes:
         return editor.add("Clip", result, *(build.scalar_like(editor, p, result) for p in parameters))
     if activation not in ACTIVATIONS:
         raise ConversionError(f"Its activation, {activation}, is not one that omforge knows.")
@@ -41,14 +43,14 @@ def expand_fused_activation(node: ir.Node, editor: Editor) -> Outcome:
 @expansion("expand-fused-matmul", "com.microsoft::FusedMatMul", "com.microsoft::TransposeMatMul")
 def expand_fused_matmul(node: ir.Node, editor: Editor) -> Outcome:
     """Writes FusedMatMul as Transpose, MatMul and Mul."""
-    operands = []
-    for side, value in zip("AB", given_inputs(node), strict=True):
+    factors = []
+    for side, value in zip("AB", operands(node, 2), strict=True):
         batch_first, transposed = attribute(node, f"transBatch{side}"), attribute(node, f"trans{side}")
         if (batch_first or transposed) and (rank := len(shape_of(editor, value))) > 1:
             order = [*range(1, rank - 1), 0, rank - 1] if batch_first else list(range(rank))
             if transposed:
                 order[-2:] = order[-1], order[-2]
             value = editor.add("Transpose", value, perm=order)
-        operands.append(value)
-    product, alpha = editor.add("MatMul", *operands), attribute(node, "alpha", 1)
+        factors.append(value)
+    product, alpha = editor.add("MatMul", *factors), attribute(node, "alpha", 1)
     return product if alpha == 1 else with_number(editor, "Mul", product, alpha)

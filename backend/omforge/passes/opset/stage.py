@@ -161,9 +161,7 @@ def _errors(engine: Engine, stuck: list[ir.Node]) -> Iterator[Diagnostic]:
 def _cause(engine: Engine, node: ir.Node) -> str:
     editor = engine.editor
     reasons = [r for rule in OPSET_RULES if (r := engine.refusals.pop((rule.name, name_of(node)), None))]
-    if find_schema("", node.op_type, editor.opset) is not None:
-        reasons.reverse()  # the conversion failed, whatever became of an expansion
-    else:
+    if is_lacking(node, editor):
         own = [rule for rule in _EXPANSIONS if node.op_type in rule.operators]
         for rule in own + [expand_by_definition] * has_definition(node):
             if not engine.enabled(rule):
