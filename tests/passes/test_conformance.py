@@ -11,6 +11,7 @@ from tests.support.models import assert_same_arrays, convert, run
 
 # How many inputs stay inputs: all, only the data (the rest being parameters), or none.
 FORMS = {"as they are": None, "parameters constant": 1, "all constant": 0}
+ROUNDING = {"float16": 1e-2, "bfloat16": 2e-2}
 # Refusals that are right: an opset from before broadcasting, or an input that atc cannot be given.
 RIGHT_REFUSALS = ("model.opset-too-old", "input.")
 
@@ -26,11 +27,10 @@ def agrees(runtime, model, feeds, expected, case):
             actual = runtime(model, feeds)
     except Exception:
         return None
-    narrow = any(getattr(array, "dtype", None) == np.float16 for array in expected)
+    # An expansion rounds at other steps than the operator did, which shows in types of so few digits.
+    rounding = max((ROUNDING.get(str(getattr(array, "dtype", "")), 1e-5) for array in expected), default=0)
     try:
-        assert_same_arrays(
-            actual, expected, max(case.rtol, 1e-2 * narrow), max(case.atol, 1e-2 if narrow else 1e-5)
-        )
+        assert_same_arrays(actual, expected, max(case.rtol, rounding), max(case.atol, rounding))
     except (AssertionError, TypeError):
         return False
     return True
@@ -49,7 +49,8 @@ def outcome(case, keep):
         prepared, converted = convert(model, input_shape=shapes)
     except OmforgeError as error:
         return "refused" if error.problems[0].code.startswith(RIGHT_REFUSALS) else f"wrongly refused: {error}"
-    if not errors_in(prepared.problems):
+    refused = any(problem.code != "legalize.no-input" for problem in errors_in(prepared.problems))
+    if not refused:
         onnx.checker.check_model(converted)
     # Each runtime has gaps and faults of its own, so it judges only the cases whose source it gets right.
     for runtime in (run, run_in_reference):
@@ -57,7 +58,7 @@ def outcome(case, keep):
         if verdict:
             return "right"
         if agrees(runtime, model, feeds, expected, case):
-            if verdict is None and errors_in(prepared.problems):
+            if verdict is None and refused:
                 return "refused"
             if verdict is False or runtime is run:
                 return "wrong result" if verdict is False else "no longer runs"

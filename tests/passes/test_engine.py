@@ -179,3 +179,28 @@ def test_the_result_is_the_same_every_time():
     assert first.SerializeToString() == second.SerializeToString()
     feeds = {"x": np.ones((2, 4), np.float32)}
     assert_same_arrays(run(first, feeds), run(model, feeds))
+
+
+def test_axes_that_only_share_a_name_may_differ():
+    model = parse_model("g (float[len] a, float[len] b) => (y) { p = Shape(a) q = Shape(b) y = Sub(p, q) }")
+    _, converted = convert(model, input_shape="a:-1;b:-1")
+    assert run(converted, {"a": np.ones(5, np.float32), "b": np.ones(3, np.float32)})[0].tolist() == [2]
+
+
+def test_a_gear_is_checked_inside_a_local_function():
+    model = parse_model(
+        """g (float[n,6] x) => (y) { [call] y = local.Rows(x) }
+        <domain: "local", opset_import: ["": 17]>
+        Rows (a) => (b) { s = Constant<value_ints=[4,-1]>()  b = Reshape(a, s) }""",
+        domains={"local": 1},
+    )
+    with pytest.raises(SettingsError, match="batch 3") as caught:
+        convert(model, input_shape="x:-1,6", dynamic_batch_size="2,3")
+    assert caught.value.problems[0].nodes == ("call",)
+
+
+def test_layers_with_equal_weights_and_inputs_are_merged():
+    weight = np.random.default_rng(0).normal(size=(64, 64)).astype(np.float32)
+    body = "p = MatMul(x, a) q = MatMul(x, b) y = Mul(p, q)"
+    model = parse_model(f"g (float[1,64] x) => (y) {{ {body} }}", a=weight, b=weight)
+    assert operators(convert_checked(model)[1]) == ["MatMul", "Mul"]

@@ -74,6 +74,10 @@ def assert_same_arrays(actual, expected, rtol=1e-4, atol=1e-5):
             assert_same_arrays(got, wanted, rtol, atol)
         elif getattr(wanted, "dtype", np.dtype(object)).kind == "f":
             np.testing.assert_allclose(got, wanted, rtol=rtol, atol=atol, strict=True)
+        elif getattr(wanted, "dtype", None) == "bfloat16" == got.dtype:
+            np.testing.assert_allclose(
+                got.astype(np.float32), wanted.astype(np.float32), rtol=rtol, atol=atol
+            )
         else:
             np.testing.assert_array_equal(got, wanted, strict=True)
 

@@ -107,7 +107,10 @@ def _declare(editor: Editor, analysis: Analysis, shapes: Mapping[str, Shape]) ->
 
 
 def _formulas(graph: ir.Graph, shapes: InputShapes) -> dict[str, Shape]:
-    """Axes share a symbol if every gear sizes them alike or, without gears, the model names them alike."""
+    """Axes share a symbol only if every gear sizes them alike.
+
+    A shared name proves nothing: exporters give one name to lengths that differ, and atc ignores names.
+    """
     symbols: dict[object, Dim] = {}
     names = UniqueNames()
 
@@ -123,8 +126,7 @@ def _formulas(graph: ir.Graph, shapes: InputShapes) -> dict[str, Shape]:
             key = sizes = tuple(case.shapes[name_of(value)][axis] for case in shapes.cases)
             least, most = min(sizes), max(sizes)
         else:
-            # A name that one input repeats is usually a placeholder, such as "unk", and no promise.
-            key = (label, size) if label and stated.count(label) == 1 else (value, axis)
+            key = (value, axis)
             least, most = (size.low, size.high) if isinstance(size, Range) else (1, dims.MAX_SIZE)
         if key not in symbols:
             symbols[key] = dims.symbol(names.claim(label or f"dim{axis}"), least, most)

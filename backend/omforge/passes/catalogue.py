@@ -1,12 +1,15 @@
 """Every rule that a user can switch, by name."""
 
+from collections.abc import Sequence
 from functools import cache
 
 from omforge.diagnostics import SettingsError
+from omforge.passes.constants import MERGE_WEIGHTS
 from omforge.passes.engine import DROP_DEAD
-from omforge.passes.finish import MERGE_WEIGHTS
 from omforge.passes.fuse.fusions import fusion_rules
+from omforge.passes.legalize.stage import LEGALIZE_RULES
 from omforge.passes.opset.stage import OPSET_RULES
+from omforge.passes.rule import Switchable
 from omforge.passes.simplify.rules import SIMPLIFY_RULES
 from omforge.passes.twins import MERGE_DUPLICATES, MERGE_SIZES
 from omforge.passes.unknown_names import unknown_name
@@ -14,10 +17,11 @@ from omforge.settings.options import Settings
 from omforge.views.progress import Stage
 from omforge.views.rules import RuleInfo
 
-_BY_STAGE = {
+_BY_STAGE: dict[Stage, Sequence[Switchable]] = {
     Stage.SIMPLIFY: SIMPLIFY_RULES,
     Stage.OPSET: OPSET_RULES,
     Stage.FUSE: fusion_rules(),
+    Stage.LEGALIZE: LEGALIZE_RULES,
 }
 _OF_THE_ENGINE = {
     DROP_DEAD: "Drops a node whose results nothing reads, unless it is random or unknown.",

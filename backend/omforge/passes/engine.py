@@ -7,7 +7,7 @@ import onnx_ir as ir
 
 from omforge.model.graphs import name_of, subgraphs, walk
 from omforge.passes.editor import Editor
-from omforge.passes.rule import ANY_OPERATOR, Declined, Rule, operator_key
+from omforge.passes.rule import ANY_OPERATOR, Declined, Rule, Switchable, operator_key
 from omforge.passes.splice import Change, discard_built, is_dead, replace
 from omforge.passes.twins import Twins
 from omforge.views.progress import Progress, ProgressEvent, Stage
@@ -31,7 +31,7 @@ class Engine:
         self._queued: set[ir.Node] = set()
         self._switched_off = set(editor.settings.disabled_rules)
 
-    def enabled(self, rule: Rule) -> bool:
+    def enabled(self, rule: Switchable) -> bool:
         asked_for = not rule.opt_in or rule.name in self.editor.settings.enabled_rules
         return asked_for and rule.name not in self._switched_off
 

@@ -1,19 +1,15 @@
 """Turn the rewritten graph into a model that can be written."""
 
 import re
-from collections import defaultdict
-from itertools import zip_longest
 
 import onnx_ir as ir
 
 from omforge import __version__
-from omforge.model.graphs import all_graphs, given_inputs, name_of, sort_graph, walk
+from omforge.model.graphs import all_graphs, name_of, sort_graph, walk
 from omforge.model.record import Rewrite
-from omforge.model.tensors import DiskTensor, data_chunks
 from omforge.model.wire import LARGE_BYTES
 from omforge.passes.editor import Editor
 
-MERGE_WEIGHTS = "merge-duplicate-weights"
 MEND_NAMES = "mend-node-name"
 # These split an entry in one of atc's flags or side files.
 _SEPARATORS = re.compile(r"[:;,=\s\"'#\[\]\x00-\x1f]")
@@ -22,8 +18,6 @@ _OLDEST_IR_VERSION = 8  # the one that goes with opset 18
 
 def finish(editor: Editor) -> ir.Model:
     graphs, original = all_graphs(editor.graph), editor.copy.original
-    if MERGE_WEIGHTS not in editor.settings.disabled_rules:
-        _merge_equal_weights(editor, graphs)
     _mend_names(editor)
     for graph in graphs:
         sort_graph(graph)
@@ -69,27 +63,6 @@ def _place_constants(editor: Editor, graph: ir.Graph) -> None:
                 )
                 graph.register_initializer(local[value])
             node.replace_input_with(index, local[value])
-
-
-def _merge_equal_weights(editor: Editor, graphs: list[ir.Graph]) -> None:
-    """Last of all, since a shared weight cannot be folded into. The pool merges small constants."""
-    alike: dict[object, list[ir.Value]] = defaultdict(list)
-    for value in {value: None for graph in graphs for node in graph for value in given_inputs(node)}:
-        tensor = value.const_value
-        if not isinstance(tensor, DiskTensor) or tensor.nbytes < LARGE_BYTES:
-            continue
-        candidates = alike[tensor.dtype, tensor.shape.dims, next(tensor.chunks(LARGE_BYTES))]
-        twin = next((other for other in candidates if _same_data(tensor, other.const_value)), None)
-        if twin is None:
-            candidates.append(value)
-            continue
-        readers = tuple(map(name_of, value.consumers()))
-        value.replace_all_uses_with(twin)
-        editor.record.rewrites.append(Rewrite(MERGE_WEIGHTS, readers, readers))
-
-
-def _same_data(one: ir.TensorProtocol, other: ir.TensorProtocol | None) -> bool:
-    return other is not None and all(a == b for a, b in zip_longest(data_chunks(one), data_chunks(other)))
 
 
 def _mend_names(editor: Editor) -> None:

@@ -8,17 +8,20 @@ import onnx_ir as ir
 
 from omforge.diagnostics import Diagnostic, OmforgeError, SettingsError, Severity
 from omforge.memory import collector_paused
+from omforge.model.analysis.operators import schema_of
 from omforge.model.graphs import name_of, walk
 from omforge.model.record import RewriteRecord
 from omforge.model.source import Source
 from omforge.passes import names
 from omforge.passes.bind import bind_inputs, check_every_case, invalid_nodes, require_no_broken_node
 from omforge.passes.catalogue import require_known_rules
+from omforge.passes.constants import MERGE_WEIGHTS
 from omforge.passes.editor import Editor
 from omforge.passes.edits import cut_and_override, with_fixed_inputs
 from omforge.passes.engine import Engine
 from omforge.passes.finish import finish
 from omforge.passes.fuse.stage import fuse, wanted_opsets
+from omforge.passes.legalize.stage import legalize, undo_quantisation
 from omforge.passes.opset.stage import choose_opset
 from omforge.passes.simplify.rules import SIMPLIFY_RULES
 from omforge.passes.working_copy import WorkingCopy
@@ -56,7 +59,9 @@ def prepare(source: Source, settings: Settings, progress: Progress = ignore_prog
     record = RewriteRecord(map(name_of, walk(source.model.graph)))
     for rewrite in edited.rewrites:
         record.add(rewrite)
-    editor = Editor(WorkingCopy(reference, edited.summary.weight_bytes, record), settings)
+    merge_weights = MERGE_WEIGHTS not in settings.disabled_rules
+    copy = WorkingCopy(reference, edited.summary.weight_bytes, record, merge_weights=merge_weights)
+    editor = Editor(copy, settings)
     user_pins = editor.analysis.opaque = names.nodes_named(settings, "keep_nodes", record.source_nodes)
     editor.pinned = user_pins | names.pinned_by_side_files(settings)
     engine = Engine(editor, progress)
@@ -64,15 +69,23 @@ def prepare(source: Source, settings: Settings, progress: Progress = ignore_prog
     with _stage(Stage.BIND, editor, progress):
         bind_inputs(editor, shapes)
         _check_dynamic_shapes(editor, shapes, progress)
+        had_unknown_operators = any(schema_of(node) is None for node in editor.graph)
     with _stage(Stage.SIMPLIFY, editor, progress):
         engine.sweep(Stage.SIMPLIFY, SIMPLIFY_RULES)
         require_no_broken_node(editor, shapes)
         editor.problems += invalid_nodes(editor)
     nodes_after_simplify = _node_count(editor)
     with _stage(Stage.OPSET, editor, progress):
+        undo_quantisation(engine)
         choose_opset(engine, wanted_opsets(editor))
+        if had_unknown_operators:  # no shape could be followed through those until they were expanded
+            require_no_broken_node(editor, shapes)
+            _check_dynamic_shapes(editor, shapes, ignore_progress)
     with _stage(Stage.FUSE, editor, progress):
         fuse(engine, SIMPLIFY_RULES)
+    with _stage(Stage.LEGALIZE, editor, progress):
+        editor.pinned = user_pins
+        legalize(engine)
     model = finish(editor)
 
     source.require_unchanged()

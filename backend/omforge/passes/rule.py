@@ -24,10 +24,11 @@ Rewriter = Callable[[ir.Node, Editor], Outcome]
 
 
 @dataclass(frozen=True)
-class Rule:
+class Switchable:
+    """What every kind of rule has: a name by which users turn it off, or on."""
+
     name: str
-    operators: frozenset[str]
-    rewrite: Rewriter
+    rewrite: Callable[..., object]
     opt_in: bool = False
     lossy: bool = False
 
@@ -37,13 +38,32 @@ class Rule:
         return " ".join((inspect.getdoc(self.rewrite) or "").partition("\n\n")[0].split())
 
 
+@dataclass(frozen=True)
+class Rule(Switchable):
+    rewrite: Rewriter
+    operators: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class GraphRule(Switchable):
+    """A rule that has to see the whole graph at once, and edits it in place."""
+
+    rewrite: Callable[[Editor], None]
+
+
+def graph_rule(
+    name: str, *, opt_in: bool = False, lossy: bool = False
+) -> Callable[[Callable[[Editor], None]], GraphRule]:
+    return lambda rewrite: GraphRule(name, rewrite, opt_in or lossy, lossy)
+
+
 def rule(name: str, *operators: str, opt_in: bool = False, lossy: bool = False) -> Callable[[Rewriter], Rule]:
     """Declare a rule for nodes of these operators, written "Relu" or "com.microsoft::Gelu".
 
     The node is the last of the pattern, so a rule looks back at producers. It edits nothing: it builds new
     nodes with the editor and returns what replaces the node's outputs. A lossy rule is always opt-in.
     """
-    return lambda rewrite: Rule(name, frozenset(operators), rewrite, opt_in or lossy, lossy)
+    return lambda rewrite: Rule(name, rewrite, opt_in or lossy, lossy, frozenset(operators))
 
 
 def operator_key(node: ir.Node) -> str:

@@ -86,14 +86,10 @@ def _can_be_output(editor: Editor, value: ir.Value, graph: ir.Graph, built: set[
 def _needed(editor: Editor, results: Iterable[ir.Value]) -> list[ir.Node]:
     """Take the built nodes that the results depend on, and let go of the rest."""
     wanted, needed = set(results), []
-    keep_effects = bool(wanted)
+    applied = bool(wanted)
     for node in reversed(editor.built):
-        pinned = node.name in editor.pinned
-        if (
-            pinned
-            or not wanted.isdisjoint(node.outputs)
-            or (keep_effects and has_effects(node, editor.facts))
-        ):
+        # A copied or moved node has a name already. If it is dead, it is dropped later, and on the record.
+        if not wanted.isdisjoint(node.outputs) or (applied and node.name is not None):
             needed.append(node)
             wanted.update(values_read(node))
         else:

@@ -12,24 +12,28 @@ import onnx_ir as ir
 from omforge.model.graphs import UniqueNames, all_graphs, name_of, walk
 from omforge.model.record import Rewrite, RewriteRecord
 from omforge.model.tensors import constant_tensor
-from omforge.passes.constants import ConstantPool
+from omforge.passes.constants import MERGE_WEIGHTS, ConstantPool
 
 LIFT_CONSTANT = "lift-constant"
 Scope = MutableMapping[ir.Value, ir.Value | None]
 
 
 class WorkingCopy:
-    def __init__(self, model: ir.Model, weight_bytes: int, record: RewriteRecord) -> None:
+    def __init__(
+        self, model: ir.Model, weight_bytes: int, record: RewriteRecord, *, merge_weights: bool = True
+    ) -> None:
         self.original, self.record = model, record
         graphs = all_graphs(model.graph)
         self.node_names = UniqueNames((*map(name_of, walk(model.graph)), *record.source_nodes))
         self.value_names = UniqueNames(name_of(value) for graph in graphs for value in _defined_in(graph))
-        self.constants = ConstantPool(self.value_names, weight_bytes)
+        self.constants = ConstantPool(self.value_names, weight_bytes, merge_weights=merge_weights)
         self.opsets = {"": 18, **model.opset_imports}  # a model of other domains alone may not import ours
         # Where a subgraph reuses a name, the main graph's tensor keeps it.
         self._unused_names = {name_of(v): v for graph in reversed(graphs) for v in _defined_in(graph)}
         self._nodes_keep_names = True
         self.graph = self.copy_graph(model.graph, {}, {}, self.opsets)
+        for _ in range(self.constants.merged_weights):
+            record.add(Rewrite(MERGE_WEIGHTS, (), ()))
         self._unused_names.clear()
         self._nodes_keep_names = False
 

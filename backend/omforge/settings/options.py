@@ -16,7 +16,13 @@ from pydantic_core import ErrorDetails
 
 from omforge.diagnostics import Diagnostic, SettingsError
 from omforge.settings.declaration import Option, OptionGroup
-from omforge.settings.groups.advanced import AdvancedShapeOptions, AdvancedTypeOptions, RawOptions
+from omforge.settings.groups.accuracy import AccuracyOptions
+from omforge.settings.groups.advanced import (
+    AdvancedShapeOptions,
+    AdvancedTypeOptions,
+    PlanOptions,
+    RawOptions,
+)
 from omforge.settings.groups.compiler import MachineOptions, OptimiserOptions, ScheduleOptions
 from omforge.settings.groups.debugging import DebuggingOptions
 from omforge.settings.groups.deployment import RuntimeOptions, TuningOptions
@@ -30,11 +36,13 @@ class Settings(
     TargetOptions,
     InputOptions,
     PrecisionOptions,
+    AccuracyOptions,
     FusionOptions,
     PreprocessingOptions,
     PassOptions,
     TuningOptions,
     RuntimeOptions,
+    PlanOptions,
     RawOptions,
     AdvancedShapeOptions,
     AdvancedTypeOptions,

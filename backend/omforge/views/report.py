@@ -8,6 +8,7 @@ from typing import Literal
 from omforge import __version__
 from omforge.diagnostics import Diagnostic, ExitStatus, errors_in
 from omforge.settings.model_summary import Port
+from omforge.views.builds import BuildRecord
 from omforge.views.verification import Verdict
 
 CompileMode = Literal["auto", "always", "never"]
@@ -72,6 +73,7 @@ class Report:
     compilation: Compilation = Compilation.NOT_RUN
     om: str | None = None
     om_reason: str = ""
+    built: BuildRecord | None = None
 
     @property
     def exit_status(self) -> ExitStatus:

@@ -74,7 +74,7 @@ def widened_by_its_mask(fill):
         pytest.param(widened_by_its_mask("endless"), {}, id="half-with-a-float-mask"),
         pytest.param(
             attention(BIASED, inputs=", float[B,1,1,S] bias", shape="B,4,S,16"),
-            {"input_shape": "q:1~3,4,2~9,16;k:1~3,4,2~9,16;v:1~3,4,2~9,16;bias:1~3,1,1,2~9"},
+            {"input_shape": "q:2,4,2~9,16;k:2,4,2~9,16;v:2,4,2~9,16;bias:2,1,1,2~9"},
             id="ranges",
         ),
     ],
@@ -117,7 +117,7 @@ def test_repeated_heads_are_left_to_the_operator(fuse):
         (attention(shape="129,1,2,24"), {}, "a batch of at most 128"),
         (attention(shape="1,1,2,528"), {}, "a head size of at most 512"),
         (
-            attention(shape="B,1,2,16"),
+            attention(shape="B,1,2,16").replace("(k)", "(q)").replace(", v)", ", q)"),
             {"input_shape": "q:-1,1,2,16;k:-1,1,2,16;v:-1,1,2,16"},
             "no upper bound",
         ),

@@ -21,8 +21,8 @@ def declared(value: ir.Value) -> Inferred:
 def body_inputs(node: ir.Node, body: ir.Graph, facts: Lookup) -> list[Inferred]:
     inputs = [declared(value) for value in body.inputs]
     if node.op_type == "Loop" and len(inputs) == len(node.inputs) >= 2:
-        counter_shape = (1,) if inputs[0][1] == (None,) else ()
-        inputs[:2] = [(ir.DataType.INT64, counter_shape, None), (ir.DataType.BOOL, None, None)]
+        for index, dtype in enumerate((ir.DataType.INT64, ir.DataType.BOOL)):  # the counter and the condition
+            inputs[index] = (dtype, (1,) if inputs[index][1] == (None,) else (), None)
         for index, initial in enumerate(given_inputs(node)[len(given_inputs(node)) - len(inputs) + 2 :], 2):
             if facts(initial).dtype is not None:
                 inputs[index] = (facts(initial).dtype, None, None)  # its shape may change on every turn

@@ -91,6 +91,10 @@ class Analysis:
         inputs = [None if value is None else self.facts(value) for value in node.inputs]
         if schema is None or any(f and f.dtype is None and f.container is None for f in inputs):
             return [control_flow.declared(value) for value in node.outputs]
+        if (data := inputs[0] if inputs else None) and node.op_type == "GroupNormalization":
+            return [(data.dtype, data.shape, None)]  # ONNX infers nothing for it, and disowns its first form
+        if data and node.op_type == "STFT" and data.shape and len(data.shape) == 2:
+            inputs[0] = Facts(data.dtype, (*data.shape, 1))  # as PyTorch writes it, and runtimes take it
         inferred = self._onnx(node, schema, inputs)
         if (formula := formula_shape(node, self.facts)) is not None:
             inferred = [(dtype, _completed(formula, shape), None) for dtype, shape, _ in inferred]
@@ -102,6 +106,8 @@ class Analysis:
     def _learn(self, value: ir.Value, found: Inferred) -> bool:
         known, (dtype, shape, container) = self.facts(value), found
         before = (known.dtype, known.shape, known.container)
+        if known.dtype is None:
+            known.bounds = None  # any that were worked out knew nothing of the type
         known.dtype, known.container = known.dtype or dtype, known.container or container
         if shape is not None and shape != known.shape:
             known.shape = self._merged(known.shape, shape)

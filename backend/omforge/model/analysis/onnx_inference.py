@@ -83,7 +83,7 @@ def _infer(
     for index, facts in enumerate(inputs):
         if facts is None:
             continue
-        types[f"i{index}"] = _type_proto(facts)
+        types[f"i{index}"] = type_proto(facts)
         formulas.update({dim.text: dim for dim in facts.shape or () if isinstance(dim, Sym)})
         if data[index] is not None and facts.dtype is not None:
             tensors[f"i{index}"] = onnx.TensorProto(
@@ -105,7 +105,7 @@ def _infer(
     return [_parse(outputs.get(f"o{index}"), formulas) for index in range(len(node.outputs))]
 
 
-def _type_proto(facts: Facts) -> onnx.TypeProto:
+def type_proto(facts: Facts) -> onnx.TypeProto:
     if facts.dtype is None:
         return onnx.TypeProto.FromString(facts.container or b"")
     shape = None if facts.shape is None else [d if isinstance(d, int) else d.text for d in facts.shape]

@@ -14,10 +14,22 @@ from omforge.settings.declaration import (
     OptionGroup,
     option,
 )
-from omforge.settings.kinds.lists import Names, OptionMap, Subject, Switches
+from omforge.settings.kinds.lists import Attributes, Names, OptionMap, Subject, Switches
 from omforge.settings.kinds.scalars import Choice, File, Switch
 from omforge.settings.kinds.sizes import ShapeList, Shapes
 from omforge.settings.shapes import Shape
+
+
+class PlanOptions(OptionGroup):
+    group = Group.ADVANCED
+    topic = "Device plan"
+
+    operator_registry: dict[str, dict[str, str]] = option(
+        "Operator registry",
+        "Adds to or overrides what the device plan knows of an operator, for a custom one or a newer CANN. "
+        "The keys are op, engine, class, dtypes and formats.",
+        Attributes(Subject.OPERATOR, "="),
+    )
 
 
 class RawOptions(OptionGroup):
