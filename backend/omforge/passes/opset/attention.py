@@ -45,6 +45,9 @@ def expand_attention(node: ir.Node, editor: Editor) -> Outcome:
     scale = attribute(node, "scale") or 1 / math.sqrt(fixed_size(editor, query, 3, "size of a head"))
 
     keys = swap_axes(editor, _repeated(editor, key, heads), 2, 3)
+    if dtype.bitwidth < 32 and scale > 0:  # where the rounding of ONNX's own order of scaling shows
+        scale = math.sqrt(scale)
+        keys = with_number(editor, "Mul", keys, scale)
     raw = capped = editor.add("MatMul", with_number(editor, "Mul", query, scale), keys)
     if (cap := attribute(node, "softcap", 0)) > 0:
         capped = with_number(editor, "Mul", editor.add("Tanh", with_number(editor, "Div", raw, cap)), cap)
