@@ -14,6 +14,7 @@ from omforge.model import wire
 from omforge.model.graphs import all_graphs
 from omforge.model.tensors import StampedFile
 from omforge.model.weight_files import IN_MODEL_FILE, WeightFiles, wrong_size
+from omforge.wire_fields import TruncatedError, WireError
 
 MAX_SPARSE_ELEMENTS = 1 << 27
 _LOOKALIKES = {
@@ -54,9 +55,9 @@ def _parse(file: StampedFile) -> onnx.ModelProto:
         try:
             pieces: list[bytes | wire.Payload] = wire.splice(stream, file.size, _reference)
             proto = onnx.ModelProto.FromString(b"".join(p for p in pieces if isinstance(p, bytes)))
-        except (wire.WireError, DecodeError) as error:
+        except (WireError, DecodeError) as error:
             # Every exporter writes the IR version first.
-            if isinstance(error, wire.TruncatedError) and head.startswith(b"\x08"):
+            if isinstance(error, TruncatedError) and head.startswith(b"\x08"):
                 cause = f"It is truncated: {error}."
                 raise _unreadable(file, "truncated", cause, "Download or export it again.") from error
             cause = f"It is not an ONNX model: {error}."

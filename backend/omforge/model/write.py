@@ -15,6 +15,7 @@ from omforge.model import wire
 from omforge.model.serialise import to_proto
 from omforge.model.tensors import data_chunks
 from omforge.views.progress import Progress, ProgressEvent, Stage, ignore_progress
+from omforge.wire_fields import field_header
 
 MAX_FILE_BYTES = 2**31 - 1  # protobuf's limit, and atc's
 _PAGE_BYTES = 4096
@@ -74,7 +75,7 @@ def _embedded(model: ir.Model) -> list[_Piece]:
 
     def fill_place(offset: int, length: int) -> list[_Piece]:
         tensor = tensors[int.from_bytes(skeleton[offset : offset + length], "little")]
-        return [wire.field_header(wire.RAW_DATA, tensor.nbytes), tensor]
+        return [field_header(wire.RAW_DATA, tensor.nbytes), tensor]
 
     return wire.splice(io.BytesIO(skeleton), len(skeleton), fill_place)
 
