@@ -17,6 +17,7 @@ from omforge.passes.legalize.verdict import quantisation_style, quantised_model
 from omforge.passes.opset.convert import convert_opset
 from omforge.passes.opset.stage import OPSET_RULES
 from omforge.passes.rule import ANY_OPERATOR, Declined, Rule, operator_key
+from omforge.passes.simplify.folding import inline_function
 from omforge.passes.splice import discard_built
 from omforge.settings.typed_text import listing
 
@@ -33,8 +34,6 @@ def remaining_problems(engine: Engine, mends: Sequence[Rule]) -> Iterator[Diagno
     editor = engine.editor
     reported = {name for problem in errors_in(editor.problems) for name in problem.nodes}
     undoing = DEQUANTISE in set(editor.settings.enabled_rules) - set(editor.settings.disabled_rules)
-    expansions = {DEQUANTISE, *(rule.name for rule in OPSET_RULES)}
-    declined = {node: reason for (rule, node), reason in engine.refusals.items() if rule in expansions}
     groups: dict[tuple[Finding, _Obstacle], list[ir.Node]] = defaultdict(list)
     quantised = []
     for node, outer in _parsed_nodes(editor.graph, None):
@@ -44,10 +43,7 @@ def remaining_problems(engine: Engine, mends: Sequence[Rule]) -> Iterator[Diagno
             continue
         for finding in [_still_quantised(node)] if is_quantised else findings(node, editor, outer):
             if reported.isdisjoint(_source_names(editor, [node])):
-                obstacle = _obstacle(engine, node, finding, mends)
-                if finding.code in ("no-plugin", "custom-operator", "quantised"):
-                    obstacle = _Obstacle(declined.get(name_of(node), ""), obstacle.pinned)
-                groups[finding, obstacle].append(node)
+                groups[finding, _obstacle(engine, node, finding, mends)].append(node)
     if quantised:
         yield quantised_model(quantised, _source_names(editor, quantised), editor.settings)
     for (finding, obstacle), nodes in groups.items():
@@ -69,7 +65,7 @@ def _still_quantised(node: ir.Node) -> Finding:
     return Finding(
         "quantised",
         f"atc is expected to refuse the {node.op_type} at {{nodes}}.",
-        f"It has no plugin for quantised operators, and {DEQUANTISE} found no float form for this one.",
+        f"There is no plugin for quantised operators, and {DEQUANTISE} found no float form for this one.",
         "Start from the float model.",
     )
 
@@ -78,10 +74,11 @@ def _obstacle(engine: Engine, node: ir.Node, finding: Finding, mends: Sequence[R
     """Found by trying the rules, so that no fix is offered that would not help."""
     editor, reason = engine.editor, ""
     if finding.code == "quantised":
-        return _Obstacle(pinned=node.name in editor.pinned)
+        return _Obstacle(engine.refusals.get((DEQUANTISE, name_of(node)), ""), node.name in editor.pinned)
     if node in editor.analysis.faults:
         return _Obstacle()
-    for rule in mends:
+    lacks_plugin = finding.code in ("no-plugin", "custom-operator")
+    for rule in (inline_function, *OPSET_RULES) if lacks_plugin else mends:
         if not rule.operators.isdisjoint((operator_key(node), ANY_OPERATOR)):
             outcome = rule.rewrite(node, editor)
             discard_built(editor)

@@ -10,13 +10,11 @@ from omforge.diagnostics import Severity
 from omforge.model.analysis.operators import schema_of
 from omforge.model.graphs import attribute, given_inputs
 from omforge.passes.editor import Editor, is_used
-from omforge.passes.legalize.plain_forms import needs_floor
+from omforge.passes.legalize.plain_forms import CONSTANT_TYPES, needs_floor
 from omforge.passes.legalize.ports import out_of_reach
 from omforge.passes.legalize.resize import sampling_fault
 
-_TYPE = ir.DataType
-_CONSTANT_TYPES = {*map(_TYPE, range(_TYPE.FLOAT, _TYPE.BFLOAT16 + 1)), _TYPE.INT4}
-PARSED_TYPES = {*_CONSTANT_TYPES, _TYPE.FLOAT8E4M3FN, _TYPE.FLOAT8E5M2}
+PARSED_TYPES = {*CONSTANT_TYPES, ir.DataType.FLOAT8E4M3FN, ir.DataType.FLOAT8E5M2}
 _EXPORT_OTHERWISE = (
     "Change that layer and export the model again, or cut it off with out_nodes or cut_inputs."
 )
@@ -121,7 +119,7 @@ def _limited(node: ir.Node, effect: Effect, form: str, *, certain: bool = True) 
 def _tensors(node: ir.Node, editor: Editor) -> Iterator[Finding]:
     constants = {value.const_value.dtype for value in given_inputs(node) if value.const_value is not None}
     made = [editor.facts(value) for value in node.outputs if is_used(value)]
-    types = constants - _CONSTANT_TYPES | {facts.dtype for facts in made if facts.dtype} - PARSED_TYPES
+    types = constants - CONSTANT_TYPES | {facts.dtype for facts in made if facts.dtype} - PARSED_TYPES
     for dtype in sorted(types):
         summary = f"atc is expected to refuse the {dtype.name.lower()} tensors at {{nodes}}."
         yield Finding(

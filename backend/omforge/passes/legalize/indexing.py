@@ -28,7 +28,9 @@ def count_from_front(node: ir.Node, editor: Editor) -> Outcome:
     if isinstance(size, int) and least < -size:
         return None  # either the range is loose or the model is wrong, and neither is ours to hide
     if known.tensor is not None and isinstance(size, int):
-        positive = editor.derived(lambda index: index % size, [indices], known.static_shape or ())
+        positive = editor.derived(
+            lambda index: index + size * (index < 0), [indices], known.static_shape or ()
+        )
         return editor.rebuild(node, [data, positive])
     if known.tensor is not None and known.size == 1 and len(known.shape or ()) < 2:
         end = int(least) + 1 or int(ir.DataType.INT32.max)

@@ -139,7 +139,7 @@ def expand_packed_product(node: ir.Node, editor: Editor) -> Outcome:
 
     def unpacked(packed: Array) -> Array:
         shifts = np.arange(0, 8, bits, dtype=np.uint8)
-        return ((packed.reshape(columns, -1, 1) >> shifts) & (2**bits - 1)).reshape(columns, -1)
+        return np.asarray((packed.reshape(columns, -1, 1) >> shifts) & (2**bits - 1)).reshape(columns, -1)
 
     def compute(scale: Array, weight: Array, zero: Array | None = None) -> Array:
         scale = scale.reshape(columns, -1, 1).astype(np.float32)

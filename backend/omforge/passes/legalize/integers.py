@@ -9,8 +9,7 @@ from collections.abc import Iterator
 import onnx_ir as ir
 
 from omforge.diagnostics import Diagnostic, Severity
-from omforge.model.analysis.dims import Sym
-from omforge.model.analysis.facts import Facts, dtype_bounds, fits
+from omforge.model.analysis.facts import TRACKED_ELEMENTS, Facts, dtype_bounds, fits
 from omforge.model.analysis.operators import RESHAPING
 from omforge.model.graphs import name_of, walk
 from omforge.model.record import Rewrite
@@ -77,23 +76,25 @@ def int64_to_int32(editor: Editor) -> None:
 
 
 def _candidates(editor: Editor) -> Iterator[tuple[ir.Node, Ports]]:
+    sizes: set[ir.Value] = set()
     for node in walk(editor.graph):
-        if node.op_type not in _NARROWABLE or not is_editable(editor, node):
-            continue
-        compares, result = node.op_type in _COMPARING, editor.facts(node.outputs[0])
-        if editor.facts(node.inputs[0] if compares else node.outputs[0]).dtype != _WIDE:
-            continue
-        inputs = [
-            port for port in _DATA_PORTS.get(node.op_type, range(len(node.inputs))) if port < len(node.inputs)
-        ]
-        ports = Ports(inputs, () if compares else range(len(node.outputs)))
         # atc works sizes out by itself, and a Cast among them would only be in its way.
-        if not (all(_is_sizes(editor.facts(v)) for v in node.inputs) if compares else _is_sizes(result)):
-            yield node, ports
+        if _computes_sizes(editor, node, sizes):
+            sizes.update(node.outputs)
+        elif node.op_type in _NARROWABLE and is_editable(editor, node):
+            compares, every = node.op_type in _COMPARING, range(len(node.inputs))
+            if editor.facts(node.inputs[0] if compares else node.outputs[0]).dtype == _WIDE:
+                inputs = [port for port in _DATA_PORTS.get(node.op_type, every) if port in every]
+                yield node, Ports(inputs, () if compares else range(len(node.outputs)))
 
 
-def _is_sizes(facts: Facts) -> bool:
-    return facts.dims is not None and not any(isinstance(dim, Sym) and dim.from_data for dim in facts.dims)
+def _computes_sizes(editor: Editor, node: ir.Node, sizes: set[ir.Value]) -> bool:
+    if node.op_type in ("Shape", "Size"):
+        return True
+    if not all(value is None or value in sizes or value.const_value is not None for value in node.inputs):
+        return False
+    counts = (editor.facts(value).size for value in node.outputs)
+    return all(count is not None and count <= TRACKED_ELEMENTS for count in counts)
 
 
 def _fits(editor: Editor, value: ir.Value) -> bool:
@@ -157,9 +158,9 @@ def int32_inputs_outputs(editor: Editor) -> None:
         for value in node.outputs:
             editor.facts(value).bounds = None  # they may be tighter now
     for value in dict.fromkeys(editor.graph.outputs):
-        if editor.facts(value).dtype == _WIDE and (node := value.producer()):
+        if editor.facts(value).dtype == _WIDE and (producer := value.producer()):
             if _fits(editor, value):
-                _narrow_output(editor, node, value)
+                _narrow_output(editor, producer, value)
             else:
                 kept.append(name_of(value))
     if kept:

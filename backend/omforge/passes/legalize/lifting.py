@@ -30,6 +30,7 @@ from omforge.passes.legalize.regions import (
     read_by,
 )
 from omforge.passes.rule import graph_rule
+from omforge.passes.splice import replace
 
 LIFT = "lift-conv1d"
 _CONVOLUTIONS = {"Conv", "ConvTranspose"}
@@ -51,7 +52,7 @@ def lift_conv1d(editor: Editor) -> None:
             {node: ports for node in in_dependency_order(graph) if (ports := _ports(editor, node))}
         )
         form = _lifted_form(editor, members)
-        converter = Converter(editor, form)
+        converter, lifted = Converter(editor, form), False
         for region in connected(members):
             # The parser gives each convolution a pair of its own, so more than that would be a loss.
             by_parser = 2 * sum(node.op_type in _CONVOLUTIONS for node in region)
@@ -59,6 +60,19 @@ def lift_conv1d(editor: Editor) -> None:
                 converter.convert(region)
                 for node in region:
                     _respell(editor, node)
+                lifted = True
+        if lifted:
+            _join_borders(editor, graph)
+
+
+def _join_borders(editor: Editor, graph: ir.Graph) -> None:
+    """A region may begin or end where the model had four axes anyway."""
+    for node in [node for node in graph if node.op_type == "Unsqueeze" and is_editable(editor, node)]:
+        if squeeze := editor.producer(node.inputs[0], "Squeeze"):
+            shape = editor.facts(squeeze.inputs[0]).shape
+            if shape is not None and shape == editor.facts(node.outputs[0]).shape:
+                editor.root_name = name_of(node)
+                replace(editor, LIFT, node, squeeze.inputs[:1])
 
 
 def _ports(editor: Editor, node: ir.Node) -> Ports | None:

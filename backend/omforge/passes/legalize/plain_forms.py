@@ -2,16 +2,18 @@
 
 import onnx_ir as ir
 
-from omforge.model.analysis.facts import fits, is_float, is_integer
+from omforge.model.analysis.facts import fits, is_integer
 from omforge.model.analysis.operands import permutation
 from omforge.model.analysis.operators import REDUCING
 from omforge.model.graphs import attribute, given_inputs, optional_input
+from omforge.model.tensors import ComputedTensor
 from omforge.passes import build
 from omforge.passes.editor import Editor
 from omforge.passes.legalize.sizes import axis_size
 from omforge.passes.rule import Declined, Outcome, rule
 
 UNKNOWN_RANK = Declined("The rank of its input is not known.")
+CONSTANT_TYPES = {*map(ir.DataType, range(ir.DataType.FLOAT, ir.DataType.BFLOAT16 + 1)), ir.DataType.INT4}
 # What is left of a reduction over no axis, where that is not the input itself.
 _UNREDUCED = {"ReduceL1": "Abs", "ReduceL2": "Abs", "ReduceLogSum": "Log"}
 
@@ -68,18 +70,17 @@ def floor_remainder(node: ir.Node, editor: Editor) -> Outcome:
     """Corrects the sign of a Mod whose operands may be negative, as atc computes every Mod as fmod."""
     if not needs_floor(node, editor):
         return None
-    divisor = given_inputs(node)[1]
+    dividend, divisor = given_inputs(node)
     if (dtype := editor.facts(divisor).dtype) is None:
         return Declined("The type of its operands is not known.")
-    (rest,), zero = editor.rebuild(node, fmod=1), build.scalar_like(editor, 0, divisor)
-    signed = rest
+    if is_integer(dtype) and dtype.bitwidth < 32:  # before opset 14, these cannot be added
+        widened = [build.cast(editor, value, ir.DataType.INT32) for value in (dividend, divisor)]
+        return build.cast(editor, editor.rebuild(node, widened)[0], dtype)
+    rest = signed = editor.rebuild(node, fmod=1)[0]
     if editor.value_range(divisor)[0] < 0:
         signed = editor.add("Mul", editor.add("Sign", rest), editor.add("Sign", divisor))
-    opposed = editor.add("Less", signed, zero)
-    if is_float(dtype):
-        return editor.add("Where", opposed, editor.add("Add", rest, divisor), rest)
-    correction = editor.add("Mul", build.cast(editor, opposed, dtype), divisor)
-    return editor.add("Add", rest, correction)
+    opposed = editor.add("Less", signed, editor.constant(0, dtype))
+    return editor.add("Where", opposed, editor.add("Add", rest, divisor), rest)
 
 
 @rule("complete-clip", "Clip")
@@ -117,6 +118,15 @@ def mend_prelu_slope(node: ir.Node, editor: Editor) -> Outcome:
         return editor.rebuild(node, [data, build.squeeze(editor, slope, [0])]) if len(shape) == rank else None
     negative = editor.add("Less", data, build.scalar_like(editor, 0, data))
     return editor.add("Where", negative, editor.add("Mul", data, slope), data)
+
+
+@rule("widen-stored-type", "Cast")
+def widen_stored_type(node: ir.Node, editor: Editor) -> Outcome:
+    """Stores a weight in the type that it is cast to, where atc cannot read the type that it has."""
+    tensor, dtype = given_inputs(node)[0].const_value, editor.facts(node.outputs[0]).dtype
+    if tensor is None or tensor.dtype in CONSTANT_TYPES or dtype is None or dtype.numpy().kind not in "iuf":
+        return None
+    return editor.constant(ComputedTensor(tensor.numpy, dtype, tuple(tensor.shape.numpy())))
 
 
 @rule("expand-even-lrn", "LRN")

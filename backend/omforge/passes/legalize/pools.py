@@ -6,6 +6,7 @@ import numpy as np
 import onnx_ir as ir
 
 from omforge.model.graphs import attribute, given_inputs
+from omforge.model.tensors import Array
 from omforge.passes import build
 from omforge.passes.editor import Editor, is_used
 from omforge.passes.legalize.sizes import along, count_up
@@ -29,7 +30,8 @@ def split_large_pool(node: ir.Node, editor: Editor) -> Outcome:
     rounds_up = bool(attribute(node, "ceil_mode"))
     chains, reduced = [], []
     for axis, (window, size) in enumerate(zip(windows, sizes, strict=True)):
-        ragged = rounds_up and not (isinstance(size, int) and (size - window.size) % window.stride == 0)
+        slack = window.before + window.after - window.size
+        ragged = rounds_up and not (isinstance(size, int) and (size + slack) % window.stride == 0)
         if whole[axis] and (all(whole) or not _fits([window])):
             reduced.append(axis + 2)
             chains.append([_STILL])
@@ -60,7 +62,7 @@ def _chain(window: Window, is_max: bool, ragged: bool) -> list[Window] | None:
     while not _fits([window]):
         padded, common = window.before or window.after, math.gcd(window.size, window.stride)
         block = max(factor for factor in range(1, _MAX_STRIDE + 1) if common % factor == 0)
-        if ragged or (padded and window.stride > 1 and not is_max):
+        if ragged:
             return None
         if block > 1 and not padded:
             chain.append(Window(block, block))
@@ -131,15 +133,16 @@ def compute_pool_indices(node: ir.Node, editor: Editor) -> Outcome:
     tap_on_axis = np.indices([window.size for window in windows], np.int64).reshape(count, -1)
     for axis, table in enumerate(tables):
         pitch = math.prod(sizes[:axis] if attribute(node, "storage_order") else sizes[axis + 1 :])
-        rows = np.arange(0, table.size, table.shape[1], np.int64).reshape(along(axis + 2, rank, -1))
+        rows = np.arange(0, table.size, table.shape[1], dtype=np.int64).reshape(along(axis + 2, rank, -1))
         tap = editor.add("Gather", editor.constant(tap_on_axis[axis]), winner)
         entry = editor.add("Add", tap, editor.constant(rows))
         index = editor.add("Add", index, editor.add("Gather", editor.constant(table.ravel() * pitch), entry))
     return [values, index]
 
 
-def _positions(window: Window, size: int, count: int) -> np.ndarray:
+def _positions(window: Window, size: int, count: int) -> Array:
     """What each window reads. A tap in the padding repeats the nearest one that is not, so it never wins."""
     starts = np.arange(count, dtype=np.int64)[:, None] * window.stride - window.before
     first, last = -(starts // window.dilation), (size - 1 - starts) // window.dilation
-    return np.clip(starts + np.clip(np.arange(window.size), first, last) * window.dilation, 0, size - 1)
+    taps: Array = starts + np.arange(window.size).clip(first, last) * window.dilation
+    return taps.clip(0, size - 1)

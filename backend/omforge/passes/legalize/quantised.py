@@ -85,7 +85,7 @@ def _float_weight(node: ir.Node, editor: Editor) -> ir.Value:
         return parameter.reshape(along(axis, len(shape), -1))
 
     def compute(scale: Array, data: Array, *zero: Array) -> Array:
-        return (data.astype(np.float32) - sum(map(spread, zero))) * spread(scale)
+        return np.asarray((data.astype(np.float32) - sum(map(spread, zero))) * spread(scale))
 
     weight = editor.derived(compute, [scale, data, *zero], shape)
     return build.cast(editor, weight, editor.facts(node.outputs[0]).dtype or ir.DataType.FLOAT)

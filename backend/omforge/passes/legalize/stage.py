@@ -1,5 +1,6 @@
 """The legalize stage: mend what atc would refuse, suit the rest to the chips, and check the result."""
 
+from omforge.model.graphs import walk
 from omforge.passes.engine import Engine
 from omforge.passes.legalize import (
     indexing,
@@ -55,11 +56,15 @@ _GRAPH_RULES = (
     lifting.lift_conv1d,
     ports.relay_outer_values,
 )
-LEGALIZE_RULES = (quantised.dequantise, *_NODE_RULES, *_GRAPH_RULES)
+LEGALIZE_RULES = (plain_forms.widen_stored_type, quantised.dequantise, *_NODE_RULES, *_GRAPH_RULES)
 
 
 def undo_quantisation(engine: Engine) -> None:
     """Before the opset is chosen, as the newer quantised forms do not exist at any that atc takes."""
+    editor = engine.editor
+    casts = (node for node in walk(editor.graph) if node.op_type == "Cast")
+    if any(editor.facts(node.inputs[0]).tensor is not None for node in casts):
+        engine.sweep(Stage.LEGALIZE, (plain_forms.widen_stored_type,), TIDY_RULES)
     if engine.enabled(quantised.dequantise):
         engine.sweep(Stage.LEGALIZE, (quantised.dequantise, *EXPANSIONS), SIMPLIFY_RULES)
         engine.sweep(Stage.LEGALIZE, (quantised.spell_out,), SIMPLIFY_RULES)
