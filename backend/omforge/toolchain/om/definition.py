@@ -5,11 +5,10 @@ from typing import BinaryIO
 
 from google.protobuf.message import DecodeError
 
-from omforge.model.wire import MAX_NESTING, WireError, field_header
-from omforge.model.wire import _next_field as next_field
 from omforge.toolchain.om.container import Partition
 from omforge.toolchain.om.faults import damaged, too_large
 from omforge.toolchain.om.schema import Message, new_model
+from omforge.wire_fields import MAX_NESTING, WireError, field_header, next_field
 
 MOST_BYTES = 1 << 30
 MOST_OPERATORS = 500_000
