@@ -14,6 +14,7 @@ class Group(StrEnum):
     TARGET = "Target"
     INPUTS = "Inputs and shapes"
     PRECISION = "Precision"
+    ACCURACY = "Accuracy"
     FUSION = "Fusion"
     PREPROCESSING = "Preprocessing"
     PASSES = "Passes"

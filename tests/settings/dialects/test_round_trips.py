@@ -11,7 +11,7 @@ from omforge.settings.dialects.atc import export_atc
 from omforge.settings.dialects.files import read_settings_text
 from omforge.settings.dialects.mslite import export_mslite
 from omforge.settings.dialects.project import project_text
-from omforge.settings.kinds import lists, scalars, sizes
+from omforge.settings.kinds import accuracy, lists, scalars, sizes
 from omforge.settings.options import OPTIONS, Settings
 from omforge.settings.shapes import Range
 
@@ -34,6 +34,10 @@ def table(items, keys=names):
 
 shapes = st.lists(counts | st.just(-1) | counts.map(lambda high: Range(1, high)), max_size=4)
 BY_KIND = {
+    accuracy.Similarity: st.sampled_from([0.5, 0.99999]),
+    accuracy.PerChannel: st.sampled_from([(127.5,), (58.395, 57.12, 57.0)]),
+    accuracy.Exponents: st.just({"/a/Conv": 4, "onnx::b": -2}),
+    accuracy.Samples: st.just("/data/samples"),
     scalars.Switch: st.booleans(),
     scalars.ChipName: st.sampled_from(["Ascend310P3", "Ascend910B4-1", "Ascend910_9391"]),
     scalars.Place: names,
