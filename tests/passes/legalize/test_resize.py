@@ -114,6 +114,13 @@ def test_open_sizes(text, scale, severities):
     assert [p.severity for p in prepared.problems if p.code == "legalize.ignored-form"] == severities
 
 
+@pytest.mark.parametrize("scales", [(1, 2, 3, 1), (1, 1, 2, 1, 2)])
+def test_repeating_other_axes_at_open_sizes(scales):
+    model = resize(",".join("abcde"[: len(scales)]), "", scales=floats(*scales))
+    _, converted = convert_parsed(model, input_shape="x:" + ",".join(["1~5"] * len(scales)))
+    assert "Resize" not in operators(converted)
+
+
 def test_nearest_only_when_asked():
     model = resize("1,1,2,2", 'mode="linear"', scales=floats(1, 1, 2, 2))
     assert attributes(convert(model)[1], "Resize")[0]["mode"] == "linear"

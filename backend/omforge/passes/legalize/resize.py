@@ -12,7 +12,7 @@ from omforge.passes import build
 from omforge.passes.editor import Editor
 from omforge.passes.legalize.plain_forms import UNKNOWN_RANK
 from omforge.passes.legalize.sampling import CROP, DEFAULT_CUBIC, Stretch
-from omforge.passes.legalize.sizes import along
+from omforge.passes.legalize.sizes import along, axis_size, count_up
 from omforge.passes.rule import Declined, Outcome, rule
 
 _ROI, _SCALES, _SIZES = 1, 2, 3
@@ -64,7 +64,7 @@ def mend_resize_sampling(node: ir.Node, editor: Editor) -> Outcome:
         for transform, rounding in _CHIP_ROUNDING.items():
             if _chip_agrees(node, editor, transform):
                 return editor.rebuild(node, coordinate_transformation_mode=transform, nearest_mode=rounding)
-    return _OPEN if stretches is None else _sampled(node, editor, stretches)
+    return _repeated(node, editor) if stretches is None else _sampled(node, editor, stretches)
 
 
 @rule("resize-nearest", "Resize", lossy=True)
@@ -119,7 +119,7 @@ def _chip_agrees(node: ir.Node, editor: Editor, transform: str) -> bool | None:
     """Whether the chip, told this transform, picks the node's neighbours. None if that depends on the run."""
     if _transform(node) == CROP:
         return False
-    own = _transform(node), attribute(node, "nearest_mode", "round_prefer_floor")
+    own = _transform(node), _rounding(node)
     chip = transform, _CHIP_ROUNDING[transform]
     stretches = _stretches(node, editor, probing="align_corners" not in (own[0], transform))
     if stretches is None:
@@ -171,7 +171,7 @@ def _sampled(node: ir.Node, editor: Editor, stretches: dict[int, Stretch]) -> Ou
         return Declined("It interpolates integers, which each runtime rounds in its own way.")
     for axis, stretch in stretches.items():
         if _is_nearest(node):
-            picked = stretch.nearest(transform, attribute(node, "nearest_mode", "round_prefer_floor"))
+            picked = stretch.nearest(transform, _rounding(node))
             data = editor.add("Gather", data, editor.constant(picked), axis=axis)
             continue
         cubic = (
@@ -187,6 +187,22 @@ def _sampled(node: ir.Node, editor: Editor, stretches: dict[int, Stretch]) -> Ou
         if (outside := (places < 0) | (places > stretch.before - 1)).any():
             fill = build.scalar_like(editor, attribute(node, "extrapolation_value", 0), data)
             data = editor.add("Where", editor.constant(outside), fill, data)
+    return data
+
+
+def _repeated(node: ir.Node, editor: Editor) -> Outcome:
+    """At open sizes, for the usual nearest Resize, which only repeats each element."""
+    data, transform = given_inputs(node)[0], _transform(node)
+    stretches = _stretches(node, editor, probing=True)
+    if stretches is None or not _is_nearest(node) or transform in (CROP, "align_corners"):
+        return _OPEN
+    for axis, stretch in stretches.items():
+        picked = stretch.nearest(transform, _rounding(node))
+        if stretch.scale % 1 or not np.array_equal(picked, np.arange(stretch.after) // stretch.scale):
+            return _OPEN
+        times = editor.constant(int(stretch.scale))
+        steps = count_up(editor, editor.add("Mul", axis_size(editor, given_inputs(node)[0], axis), times))
+        data = editor.add("Gather", data, editor.add("Div", steps, times), axis=axis)
     return data
 
 
@@ -240,6 +256,10 @@ def _is_nearest(node: ir.Node) -> bool:
 
 def _transform(node: ir.Node) -> str:
     return str(attribute(node, "coordinate_transformation_mode", "half_pixel"))
+
+
+def _rounding(node: ir.Node) -> str:
+    return str(attribute(node, "nearest_mode", "round_prefer_floor"))
 
 
 def _chip_transform(node: ir.Node) -> str:
