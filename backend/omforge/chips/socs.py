@@ -16,6 +16,7 @@ _PRODUCTS = {
     "950": "950",
     "035": "IPV350",
 }
+_FIGURES = ("ai_cores", "vector_cores", "mhz", "l2_bytes", "memory_bytes", "bandwidth_gbs")
 PRODUCT_TITLES = {
     "310": "Ascend 310",
     "310B": "Atlas 200I/500 A2",
@@ -30,13 +31,17 @@ PRODUCT_TITLES = {
 
 @dataclass(frozen=True)
 class Chip:
-    """Core counts are None where the vendor publishes none."""
+    """Figures are None where the vendor publishes none."""
 
     name: str
     family: str
     ai_cores: int | None
     vector_cores: int | None
     bf16: bool
+    mhz: int | None
+    l2_bytes: int | None
+    memory_bytes: int | None
+    bandwidth_gbs: int | None
 
     @property
     def product(self) -> str:
@@ -45,6 +50,21 @@ class Chip:
     @property
     def max_gears(self) -> int:
         return 256 if self.product == "950" else 100
+
+    @property
+    def float32_cube(self) -> bool:
+        """Whether the matrix unit computes in float32."""
+        return self.family in ("310B", "910B", "910_93", "950")
+
+    @property
+    def split_cores(self) -> bool:
+        """Whether matrix and vector units are cores of their own, with no buffer in common."""
+        return self.family in ("910B", "910_93", "950")
+
+    @property
+    def saturates(self) -> bool:
+        """Whether overflow gives the largest finite value by default, and not infinity."""
+        return not self.split_cores
 
     def is_among(self, products: tuple[str, ...] | None) -> bool:
         """Whether a feature of these product lines (None: of all) exists on this chip."""
@@ -59,9 +79,8 @@ def all_chips() -> dict[str, Chip]:
         row["name"]: Chip(
             name=row["name"],
             family=row["family"],
-            ai_cores=int(row["ai_cores"]) if row["ai_cores"] else None,
-            vector_cores=int(row["vector_cores"]) if row["vector_cores"] else None,
             bf16=row["bf16"] == "1",
+            **{figure: int(row[figure]) if row[figure] else None for figure in _FIGURES},
         )
         for row in csv.DictReader(table.splitlines())
     }

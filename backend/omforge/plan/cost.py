@@ -1,0 +1,210 @@
+"""A kernel's time: its start, then the slower of arithmetic and memory traffic, plus part of the other.
+
+docs/device-plan.md says which measurements each figure comes from.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from omforge.chips.socs import Chip
+from omforge.model.analysis.operands import permutation
+from omforge.model.graphs import attribute
+from omforge.plan.kernels import PRODUCTS, Group
+from omforge.plan.layouts import BLOCK, bit_width, element_count
+from omforge.plan.tasks import Buffer, Task
+from omforge.views.plan import Duration, Engine, PlanTensor
+
+Tensors = Callable[[Buffer], PlanTensor]
+
+
+class _Family(NamedTuple):
+    """`spread` is the factor, either way, within which a real time is expected."""
+
+    start_us: float
+    cube_share: float
+    spread: float
+
+
+_FAMILIES = {
+    "310": _Family(4.0, 0.7, 3.0),
+    "310B": _Family(3.0, 0.7, 2.0),
+    "310P": _Family(4.0, 0.7, 2.0),
+    "910": _Family(4.0, 0.7, 3.0),
+}
+_SPLIT_CORES = _Family(4.0, 0.7, 3.0)
+_MACS_PER_CYCLE = 16**3
+_MEMORY_SHARE = 0.7
+# The 310B's platform files give far less than its profiles show.
+_LEAST_MEMORY_BYTES_PER_CYCLE = {"310B": 40}
+_CACHE_BYTES_PER_CYCLE = 90
+_NOT_OVERLAPPED = 0.3
+_SPLIT_TRANSPOSE_US = 8.0
+_RECURRENT_STEP_US = 4.0
+_AICPU_START_US, _AICPU_ELEMENT_US, _AICPU_SPREAD = 300.0, 0.005, 5.0
+_GUESS_SPREAD = 4.0
+
+# Float16 elements that one core finishes in a cycle.
+_SIMPLE_RATE = 64.0
+_MOVED_AXIS_RATE = 2.0
+_RATES = {
+    kind: rate
+    for rate, kinds in {
+        24.0: "Div Exp HardSigmoid HardSwish Log Reciprocal Sigmoid Sqrt Swish",
+        8.0: "Celu Cos Elu Erf Gelu Mish Mod NPUGeglu Pow Selu Sin Softplus Tanh Resize Upsample",
+        6.0: "InstanceNormalization LayerNormalization LpNormalization LRN NPUGroupNormSilu NPURmsNorm",
+        3.0: "ArgMax ArgMin LogSoftmax Softmax",
+    }.items()
+    for kind in kinds.split()
+}
+# These move single elements. Only GatherElements was measured, so the others' range is wide.
+_SCALAR_RATES = {
+    **dict.fromkeys(("GatherElements", "ScatterElements", "Scatter", "NonZero"), 0.01),
+    **dict.fromkeys(("CumSum", "GridSample", "NonMaxSuppression", "RoiAlign", "TopK"), 0.25),
+    **dict.fromkeys(("DepthToSpace", "SpaceToDepth"), _MOVED_AXIS_RATE),
+}
+_ROW_CYCLES = 20
+_ATTENTION = ("NPUPromptFlashAttention", "FlashAttentionTik")
+
+
+class _Work(NamedTuple):
+    macs: float = 0
+    vector_cycles: float = 0
+    serial_us: float = 0
+
+
+class CostModel:
+    def __init__(self, chip: Chip, aicore_num: str | None) -> None:
+        self._chip, self._family = chip, _FAMILIES.get(chip.family, _SPLIT_CORES)
+        mhz, cores = chip.mhz or 0, chip.ai_cores or 0
+        vectors = (chip.vector_cores or cores) if chip.split_cores else cores
+        memory = max((chip.bandwidth_gbs or 0) * 1e3 * _MEMORY_SHARE, 0)
+        self._memory_rate = max(memory, _LEAST_MEMORY_BYTES_PER_CYCLE.get(chip.family, 0) * min(mhz, 750))
+        if aicore_num:
+            limits = [int(count) for count in aicore_num.split("|")]
+            cores, vectors = min(cores, limits[0]), min(vectors, limits[-1])
+        # All rates are per microsecond.
+        self._mac_rate = _MACS_PER_CYCLE * mhz * cores * self._family.cube_share
+        self._vector_rate = mhz * vectors
+        self._cache_rate = max(_CACHE_BYTES_PER_CYCLE * mhz * cores, self._memory_rate)
+
+    def time(self, group: Group, inputs: list[Buffer], tensor: Tensors) -> Duration | None:
+        engine, ports = (
+            group.main.choice.engine,
+            [*map(tensor, inputs), *map(tensor, group.tasks[-1].outputs)],
+        )
+        sizes = [port.nbytes for port in ports if port.nbytes is not None]
+        if len(sizes) < len(ports) or engine not in (Engine.AICORE, Engine.AICPU) or not self._mac_rate:
+            return None
+        if engine is Engine.AICPU:
+            elements = max((_count(port) for port in ports if not port.constant), default=0)
+            return _duration(_AICPU_START_US + elements * _AICPU_ELEMENT_US, _AICPU_SPREAD)
+        macs, cycles, serial = map(sum, zip(*(self._work(task, tensor) for task in group.tasks), strict=True))
+        parts = (macs / self._mac_rate, cycles / self._vector_rate, self._traffic_us(group.main, ports))
+        point = self._family.start_us + serial + max(parts) + _NOT_OVERLAPPED * (sum(parts) - max(parts))
+        return _duration(point, _GUESS_SPREAD if group.main.kind in _SCALAR_RATES else self._family.spread)
+
+    def _traffic_us(self, main: Task, ports: list[PlanTensor]) -> float:
+        sizes = [port.nbytes or 0 for port in ports]
+        if main.kind in ("Gather", "GatherElements", "GatherND", "Slice"):
+            sizes[0] = min(sizes[0], sizes[-1])
+        weights = sum(size for size, port in zip(sizes, ports, strict=True) if port.constant)
+        activations = sum(sizes) - weights
+        cached = min(activations, (self._chip.l2_bytes or 0) ** 2 / max(activations, 1))
+        return cached / self._cache_rate + (weights + activations - cached) / self._memory_rate
+
+    def _work(self, task: Task, tensor: Tensors) -> _Work:
+        if not task.inputs or not task.outputs:
+            return _Work()
+        inputs, result, kind = [*map(tensor, task.inputs)], tensor(task.outputs[0]), task.kind
+        width = (bit_width(task.choice.working) or 16) / 16
+        if macs := _multiplications(task, inputs, result):
+            if width > 1 and not self._chip.float32_cube:
+                return _Work(vector_cycles=macs * width / _SIMPLE_RATE)
+            if kind in _ATTENTION:
+                scores = macs / 2 / _head_size(task, inputs[0])
+                return _Work(macs, scores / _RATES["LayerNormalization"])
+            steps = _sizes(inputs[0])[0] if kind in ("LSTM", "GRU") else 0
+            # Float32 halves both sides of the unit's block, and int8 doubles one.
+            return _Work(macs * (4 if width > 1 else width), serial_us=steps * _RECURRENT_STEP_US)
+        elements = _count(result) if kind in ("Slice", "Pad") else max(_count(inputs[0]), _count(result))
+        if kind == "Transpose":
+            return self._transposition(task, inputs[0])
+        if kind in ("Gather", "GatherND", "ScatterND") and len(inputs) > 1:
+            return _Work(vector_cycles=_rows_moved(task, inputs) * _ROW_CYCLES)
+        if kind in ("MaxPool", "AveragePool", "LpPool") and task.step:
+            elements = _count(result) * math.prod(attribute(task.step.node, "kernel_shape", ()))
+        if kind in _SCALAR_RATES:
+            counted = _count(
+                result if kind == "GatherElements" else inputs[-1] if "Scatter" in kind else inputs[0]
+            )
+            return _Work(vector_cycles=counted / _SCALAR_RATES[kind])
+        return _Work(vector_cycles=elements * max(width, 1) / _RATES.get(kind, _SIMPLE_RATE))
+
+    def _transposition(self, task: Task, source: PlanTensor) -> _Work:
+        """Whole rows move at the speed of memory, and single elements far below it."""
+        shape = _sizes(source)
+        order = (0,) if task.inserted or not task.step else permutation(task.step.node, len(shape) or 1)
+        longer = [axis for axis in order if axis < len(shape) and shape[axis] > 1]
+        row = shape[longer[-1]] if longer and longer[-1] == max(longer) and not task.inserted else 1
+        cycles = 0 if longer == sorted(longer) and not task.inserted else _count(source) / min(row, 8)
+        return _Work(0, cycles / _MOVED_AXIS_RATE, _SPLIT_TRANSPOSE_US * self._chip.split_cores)
+
+
+def _duration(point: float, spread: float) -> Duration:
+    return Duration(round(point / spread, 2), round(point, 2), round(point * spread, 2))
+
+
+def _count(tensor: PlanTensor) -> int:
+    return element_count(tensor.padded_shape) or 0
+
+
+def _sizes(tensor: PlanTensor) -> list[int]:
+    return [size or 0 for size in tensor.shape or ()]
+
+
+def _whole_blocks(size: int) -> int:
+    return -(-size // BLOCK) * BLOCK
+
+
+def _rows_moved(task: Task, inputs: list[PlanTensor]) -> int:
+    indices = _sizes(inputs[1])
+    if task.kind != "Gather" or not task.step:
+        return math.prod(indices[:-1])
+    return math.prod(_sizes(inputs[0])[: attribute(task.step.node, "axis", 0)]) * math.prod(indices)
+
+
+def _head_size(task: Task, query: PlanTensor) -> int:
+    shape = _sizes(query)
+    heads = attribute(task.step.node, "num_heads", 1) if task.step and len(shape) == 3 else 1
+    return max(shape[-1] // max(heads, 1), 1)
+
+
+def _multiplications(task: Task, inputs: list[PlanTensor], result: PlanTensor) -> int:
+    """What the matrix unit does, padding included."""
+    if len(inputs) < 2 or not task.step or not all(tensor.shape for tensor in inputs[:2]):
+        return 0
+    kind, first, second, made = task.kind, _sizes(inputs[0]), _sizes(inputs[1]), _sizes(result)
+    if kind in ("Conv", "ConvTranspose"):
+        places = made if kind == "Conv" else first
+        return _count(inputs[1]) * _whole_blocks(math.prod(places[:1] + places[2:]))
+    if kind in PRODUCTS:
+        flipped = 0 in task.step.transposed or attribute(task.step.node, "transA", 0)
+        *batch, rows, columns = [1, 1, *made]
+        if len(second) <= 2:
+            batch, rows = [], rows * math.prod(batch)
+        depth = first[-2 if flipped and len(first) > 1 else -1]
+        return math.prod(batch) * math.prod(map(_whole_blocks, (rows, depth, columns)))
+    if kind == "Einsum":
+        terms = attribute(task.step.node, "equation", "").replace(" ", "").partition("->")[0].split(",")
+        sizes = {
+            letter: size
+            for term, tensor in zip(terms, inputs, strict=False)
+            for letter, size in zip(term[::-1], _sizes(tensor)[::-1], strict=False)
+        }
+        return math.prod(sizes.values())
+    if kind in ("LSTM", "GRU") and len(first) == 3:
+        return first[0] * _whole_blocks(first[1]) * sum(map(_count, inputs[1:3]))
+    if kind in _ATTENTION and len(second) > 1:
+        return 2 * math.prod(first) * second[-2]
+    return 0

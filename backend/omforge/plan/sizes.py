@@ -1,0 +1,134 @@
+"""What the prepared model says of its tensors, and their sizes at one set of input shapes."""
+
+import ast
+import math
+from collections.abc import Callable, Mapping
+from functools import cache
+
+import onnx_ir as ir
+
+from omforge.model.analysis import dims
+from omforge.model.analysis.annotate import with_inferred_shapes
+from omforge.model.analysis.facts import Facts
+from omforge.model.graphs import name_of, walk
+from omforge.model.summary import real_inputs
+from omforge.model.tensors import constant_tensor
+from omforge.views.plan import Sizes
+
+Shapes = Callable[[ir.Value], Sizes | None]
+
+_UNKNOWN = dims.symbol("?")
+_symbol = cache(dims.symbol)
+_FUNCTIONS = {"min": min, "max": max, "broadcast": max}
+
+
+class StatedFacts:
+    """A lookup of the types, shapes and constants that a model's values carry."""
+
+    def __init__(self) -> None:
+        self.known: dict[ir.Value, Facts] = {}
+
+    def __call__(self, value: ir.Value) -> Facts:
+        if (facts := self.known.get(value)) is None:
+            facts = self.known[value] = _stated(value)
+        return facts
+
+
+def _stated(value: ir.Value) -> Facts:
+    tensor, producer = value.const_value, value.producer()
+    if tensor is None and producer and producer.op_type == "Constant" and len(producer.attributes) == 1:
+        attr = next(iter(producer.attributes.values()))
+        tensor = None if attr.name == "sparse_value" else constant_tensor(attr)
+    if tensor is not None:
+        return Facts.of_tensor(tensor)
+    if not isinstance(value.type, ir.TensorType):
+        return Facts()
+    if value.shape is None:
+        return Facts(value.dtype)
+    sizes = (size if isinstance(size, int) else size.value for size in value.shape.dims)
+    return Facts(
+        value.dtype, tuple(s if isinstance(s, int) else _symbol(s) if s else _UNKNOWN for s in sizes)
+    )
+
+
+class Sizer:
+    """Evaluates the formulas in the model's shapes, which is far quicker than inferring each gear."""
+
+    def __init__(self, model: ir.Model, facts: StatedFacts) -> None:
+        self._model, self._facts = model, facts
+        self._values = [*real_inputs(model.graph), *(v for node in walk(model.graph) for v in node.outputs)]
+        shapes = {facts(value).shape or () for value in self._values}
+        texts = sorted({size.text for shape in shapes for size in shape if not isinstance(size, int)})
+        self._formulas = {text: _parsed(text) for text in texts}
+        self._inference_helps = any(facts(value).static_shape is None for value in real_inputs(model.graph))
+
+    def at(self, inputs: Mapping[str, tuple[int, ...]]) -> tuple[Shapes, object]:
+        """The shapes, and a key that is equal for cases whose sizes are all aligned alike."""
+        names = {
+            size.text: actual
+            for value in real_inputs(self._model.graph)
+            for size, actual in zip(
+                self._facts(value).shape or (), inputs.get(name_of(value), ()), strict=False
+            )
+            if not isinstance(size, int) and size != _UNKNOWN
+        }
+        sizes = {text: names.get(text, _evaluate(tree, names)) for text, tree in self._formulas.items()}
+
+        @cache
+        def evaluated(shape: dims.Shape | None) -> Sizes | None:
+            return shape and tuple(size if isinstance(size, int) else sizes[size.text] for size in shape)
+
+        found = {value: evaluated(self._facts(value).shape) for value in self._values}
+        learned = self._inferred(inputs, found) if self._inference_helps and None in sizes.values() else {}
+        found |= learned
+        varying = [*sizes.values(), *(size for shape in learned.values() for size in shape)]
+        key = tuple(size and (size == 1, math.gcd(size, 32)) for size in varying)
+        return lambda value: found[value] if value in found else self._facts(value).static_shape, key
+
+    def _inferred(
+        self, inputs: Mapping[str, tuple[int, ...]], found: Mapping[ir.Value, Sizes | None]
+    ) -> dict[ir.Value, Sizes]:
+        """Sizes whose formulas were too long to be written down."""
+        copy = with_inferred_shapes(self._model, inputs).graph
+        twins = [*real_inputs(copy), *(value for node in walk(copy) for value in node.outputs)]
+        learned = {}
+        for value, twin in zip(self._values, twins, strict=True):
+            if twin.shape is not None and None in (found[value] or ()):
+                shape = tuple(size if isinstance(size, int) else None for size in twin.shape.dims)
+                if shape.count(None) < (found[value] or ()).count(None):
+                    learned[value] = shape
+        self._inference_helps = bool(learned)
+        return learned
+
+
+def _parsed(text: str) -> ast.expr | None:
+    try:
+        # "(a)//(b)" binds tighter in a formula than it would in Python, so it is read as a pair.
+        return ast.parse(text.replace(")//(", ","), mode="eval").body
+    except (SyntaxError, ValueError):
+        return None
+
+
+def _evaluate(tree: ast.expr | None, names: Mapping[str, int]) -> int | None:
+    def number(node: ast.expr | None) -> int:
+        match node:
+            case ast.Constant(int(constant)):
+                return constant
+            case ast.Name(name):
+                return names[name]
+            case ast.UnaryOp(ast.USub(), operand):
+                return -number(operand)
+            case ast.BinOp(left, ast.Mult(), right):
+                return number(left) * number(right)
+            case ast.BinOp(left, ast.Add() | ast.Sub() as sign, right):
+                return number(left) + number(right) * (1 if isinstance(sign, ast.Add) else -1)
+            case ast.Tuple([dividend, divisor]):
+                return number(dividend) // number(divisor)
+            case ast.Call(ast.Name(function), arguments):
+                return _FUNCTIONS[function](map(number, arguments))
+        raise LookupError
+
+    try:
+        return max(number(tree), 0)
+    except (LookupError, ZeroDivisionError, ValueError):
+        return None

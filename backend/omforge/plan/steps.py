@@ -1,0 +1,119 @@
+"""A model as the compiler first sees it: one step for each node, and which tensors are known beforehand."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import onnx_ir as ir
+
+from omforge.model.analysis.facts import TRACKED_ELEMENTS, is_integer
+from omforge.model.analysis.operands import Lookup
+from omforge.model.analysis.operators import RANDOM, schema_of
+from omforge.model.graphs import given_inputs, name_of, subgraphs
+from omforge.model.summary import dtype_name
+
+VIEWS = frozenset(("Dropout", "Identity", "Reshape", "Squeeze", "Unsqueeze"))
+
+_dtype_name = cache(dtype_name)
+
+
+@dataclass(slots=True, eq=False)
+class Step:
+    """One operator. Once others are fused into it, `nodes` has them all and `kind` says what it now is.
+
+    A step with a `free` reason needs no kernel. `transposed` are the inputs that a MatMul reads so.
+    """
+
+    node: ir.Node
+    kind: str
+    nodes: list[ir.Node]
+    inputs: list[ir.Value | None]
+    outputs: list[ir.Value]
+    free: str = ""
+    transposed: tuple[int, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return name_of(self.node)
+
+    @property
+    def is_view(self) -> bool:
+        return self.kind in VIEWS
+
+
+class StepGraph:
+    """`dynamic` graphs are compiled for a range of shapes, and the others for each shape by itself."""
+
+    def __init__(
+        self, nodes: Iterable[ir.Node], outputs: Sequence[ir.Value], facts: Lookup, dynamic: bool
+    ) -> None:
+        self.facts, self.dynamic, self.outputs = facts, dynamic, list(outputs)
+        self.constants: set[ir.Value] = set()
+        self.steps: list[Step] = []
+        self.folded: list[Step] = []
+        self.producers: dict[ir.Value, Step] = {}
+        self.readers: dict[ir.Value, list[Step]] = defaultdict(list)
+        self.returned = set(outputs)
+        for node in _inner_first(nodes):
+            self._add(node)
+
+    def dtype(self, value: ir.Value) -> str:
+        return _dtype_name(self.facts(value).dtype)
+
+    def is_constant(self, value: ir.Value | None) -> bool:
+        return value is None or value in self.constants
+
+    def sole_reader(self, value: ir.Value, *kinds: str) -> Step | None:
+        readers = self.readers.get(value, ())
+        if len(readers) != 1 or value in self.returned or readers[0].kind not in kinds:
+            return None
+        return readers[0]
+
+    def _add(self, node: ir.Node) -> None:
+        results = [value for body in subgraphs(node) for value in body.outputs]
+        kind = node.op_type if node.domain in ("", "npu") else f"{node.domain}::{node.op_type}"
+        step = Step(node, kind, [node], [*node.inputs, *results], list(node.outputs))
+        read = dict.fromkeys(value for value in step.inputs if value is not None)
+        self.constants.update(value for value in read if self.facts(value).tensor is not None)
+        if not results and (reason := self._folding(node)):
+            step.free = reason
+            self.constants.update(node.outputs)
+            self.folded.append(step)
+            return
+        if step.is_view:
+            step.free = "It only gives its input another shape or name."
+        elif kind == "If":
+            step.free = "It only chooses a branch. The plan counts the kernels of both."
+        self.steps.append(step)
+        self.producers.update(dict.fromkeys(step.outputs, step))
+        for value in read:
+            self.readers[value].append(step)
+
+    def _folding(self, node: ir.Node) -> str:
+        if node.op_type == "Constant":
+            return "It is a constant."
+        if node.op_type not in ("Shape", "Size") and (
+            node.op_type in RANDOM
+            or not all(value in self.constants for value in given_inputs(node))
+            or schema_of(node) is None
+        ):
+            return ""
+        stated = [self.facts(value).tensor is not None for value in given_inputs(node)]
+        if not self.dynamic or all(stated):
+            return "Its result follows from constants and shapes, so the compiler works it out."
+        # Sizes are known only at run time here, and the host works with those but not with tensors.
+        results = [self.facts(value) for value in node.outputs]
+        if all(
+            result.size is not None and result.size <= (TRACKED_ELEMENTS if is_integer(result.dtype) else 8)
+            for result in results
+        ):
+            return "It works with sizes only, which the host does."
+        return ""
+
+
+def _inner_first(nodes: Iterable[ir.Node]) -> Iterator[ir.Node]:
+    for node in nodes:
+        for body in subgraphs(node):
+            yield from _inner_first(body)
+        yield node

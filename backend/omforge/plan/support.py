@@ -1,0 +1,153 @@
+"""The first stage: which vendor operators a step may become, or why the parser refuses it."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import onnx_ir as ir
+
+from omforge.chips.operators import PARSER_OPSETS, plugin_opsets
+from omforge.chips.registry import Entry
+from omforge.chips.tables import DeviceTables, lowering
+from omforge.model.analysis.operators import schema_of
+from omforge.model.graphs import attribute, given_inputs, optional_input
+from omforge.plan.steps import Step, StepGraph
+from omforge.views.plan import Confidence, Engine
+
+
+class Offer(NamedTuple):
+    """`names` are all that the operator is called on its way, and `entries` its AI Core kernels, best first.
+
+    `verdict` is set where the matter is closed whatever the types, and `reason` then says why.
+    """
+
+    names: tuple[str, ...]
+    entries: tuple[Entry, ...] = ()
+    verdict: Engine | None = None
+    reason: str = ""
+    confidence: Confidence = Confidence.VENDOR_TABLE
+
+
+def _has(name: str, value: object) -> Callable[[ir.Node], bool]:
+    return lambda node: bool(attribute(node, name) == value)
+
+
+def _lacks(*names: str) -> Callable[[ir.Node], bool]:
+    return lambda node: not any(name in node.attributes for name in names)
+
+
+_LAST_INDEX = ("select_last_index=1", _has("select_last_index", 1))
+_MANY_AXES = ("more than three spatial axes", lambda node: len(attribute(node, "kernel_shape", ())) > 3)
+_REFUSED_FORMS: dict[str, list[tuple[str, Callable[[ir.Node], bool]]]] = {
+    "ArgMax": [_LAST_INDEX],
+    "ArgMin": [_LAST_INDEX],
+    "AveragePool": [_MANY_AXES],
+    "Clip": [("no limits", lambda node: (node.version or 0) >= 11 and len(node.inputs) < 2)],
+    "Conv": [
+        ("no attribute of its window", _lacks("kernel_shape", "pads", "strides", "dilations")),
+        (
+            "three spatial axes and SAME padding",
+            lambda node: (
+                len(attribute(node, "kernel_shape", ())) == 3 and "SAME" in attribute(node, "auto_pad", "")
+            ),
+        ),
+    ],
+    "ConvTranspose": [("no kernel_shape", _lacks("kernel_shape"))],
+    "DepthToSpace": [("a blocksize of 1", _has("blocksize", 1))],
+    "GatherND": [("batch_dims", lambda node: bool(attribute(node, "batch_dims")))],
+    "LRN": [("an even size", lambda node: attribute(node, "size", 1) % 2 == 0)],
+    "LpPool": [_MANY_AXES],
+    "MaxPool": [
+        _MANY_AXES,
+        ("storage_order=1", _has("storage_order", 1)),
+        ("an output of indices", lambda node: len(node.outputs) > 1),
+    ],
+    "Resize": [("fewer than three inputs", lambda node: (node.version or 0) >= 11 and len(node.inputs) < 3)],
+    "ScatterND": [("reduction=mul", _has("reduction", "mul"))],
+    "Transpose": [("no perm", _lacks("perm"))],
+}
+
+
+class Support:
+    def __init__(self, graph: StepGraph, tables: DeviceTables, opsets: Mapping[str, int]) -> None:
+        self._graph, self._tables, self._opsets = graph, tables, opsets
+        self._offers: dict[tuple[str, str, bool], Offer] = {}
+
+    def offer(self, step: Step) -> Offer:
+        fixed = not self._graph.dynamic and all(map(self._graph.is_constant, step.inputs[1:]))
+        key = (step.kind, self._case(step), fixed)
+        if (offer := self._offers.get(key)) is None:
+            offer = self._offers[key] = self._look_up(*key)
+        if offer.entries and offer.entries[0].op in self._tables.added:
+            return offer
+        if refusal := self._refusal(step.node):
+            return Offer(offer.names, (), *refusal)
+        if step.kind in ("AveragePool", "MaxPool") and _is_huge(step.node) and self._has_cpu_kernel(offer):
+            reason = "Its window or stride is beyond what the vendor's list of 2021 allows on AI Core."
+            return Offer(offer.names, (), Engine.AICPU, reason, Confidence.INFERRED)
+        return offer
+
+    def inserted_cast(self) -> Offer:
+        return self._look_up("Cast", "", False)
+
+    def _has_cpu_kernel(self, offer: Offer) -> bool:
+        return not self._tables.chip.split_cores or any(
+            self._tables.aicpu(n) is not None for n in offer.names
+        )
+
+    def _look_up(self, kind: str, case: str, fixed: bool) -> Offer:
+        op_type, tables = kind.rpartition("::")[2], self._tables
+        with_constants, otherwise = lowering(f"{kind}/{case}") or lowering(kind) or ((), (op_type,))
+        tried = (*with_constants, *otherwise) if fixed else otherwise
+        names = (*tried, *(() if fixed else with_constants), op_type)
+        for name in (kind, op_type, *tried):
+            if own := tables.added.get(name):
+                return Offer((own.op, *names), (own,))
+        return Offer(names, tuple(filter(None, map(tables.aicore, tried))))
+
+    def _case(self, step: Step) -> str:
+        """What decides between the vendor's operators for one ONNX type."""
+        if step.kind in ("Resize", "Upsample", "Pad"):
+            return str(attribute(step.node, "mode", "nearest"))
+        if step.kind == "BitShift":
+            return str(attribute(step.node, "direction"))
+        if step.kind == "Clip":
+            limits = [bool(optional_input(step.node, port)) for port in (1, 2)]
+            return "" if limits[0] == limits[1] else "min" if limits[0] else "max"
+        shapes = [self._graph.facts(value).shape or () for value in given_inputs(step.node)[:2]]
+        if step.kind == "MatMul" and len(shapes) == 2:
+            # Chips that multiply in ND fold the batch into the rows.
+            flat = len(shapes[0]) == 2 or self._tables.chip.split_cores
+            return "2d" if flat and len(shapes[1]) == 2 else ""
+        if step.kind == "Conv" and all(shape[2:] == (1, 1) for shape in shapes):
+            whole = attribute(step.node, "group", 1) == 1 and not any(attribute(step.node, "pads", ()))
+            return "point" if whole else ""
+        return "3d" if shapes and len(shapes[0]) == 5 else ""
+
+    def _refusal(self, node: ir.Node) -> tuple[Engine, str, Confidence] | None:
+        opset, registered = self._opsets.get(node.domain), plugin_opsets(node.op_type, node.domain)
+        if opset is None or node.op_type == "Constant":
+            return None
+        if registered is None and not (schema_of(node) and not node.domain):
+            reason = "No table knows this operator. It needs a custom operator package with an ONNX plugin."
+            return Engine.UNKNOWN, reason, Confidence.UNKNOWN
+        if opset not in (registered or ()):
+            where = f" at opset {opset}" if registered else ""
+            sure = registered is not None and opset <= PARSER_OPSETS[-1]
+            confidence = Confidence.VENDOR_TABLE if sure else Confidence.INFERRED
+            return Engine.REJECTED, f"The parser has no plugin for {node.op_type}{where}.", confidence
+        for form, applies in () if node.domain else _REFUSED_FORMS.get(node.op_type, ()):
+            if applies(node):
+                return (
+                    Engine.REJECTED,
+                    f"The parser refuses a {node.op_type} with {form}.",
+                    Confidence.VENDOR_TABLE,
+                )
+        return None
+
+
+def _is_huge(pool: ir.Node) -> bool:
+    window = attribute(pool, "kernel_shape", ())
+    return (
+        math.prod(window) > 256 or max(window, default=0) > 255 or max(attribute(pool, "strides", (1,))) > 63
+    )
