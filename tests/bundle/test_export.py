@@ -6,14 +6,14 @@ from html.parser import HTMLParser
 
 import onnx
 import pytest
-from omforge.api import convert
-from omforge.pipeline import Conversion
 
+from omforge.api import convert
 from omforge.bundle.export import export_bundle
 from omforge.bundle.report import build_report
 from omforge.diagnostics import Diagnostic, OmforgeError
 from omforge.model import write
 from omforge.model.source import read_source
+from omforge.pipeline import Conversion
 from omforge.settings.dialects.files import read_settings_file
 from omforge.settings.options import Settings
 from omforge.views.progress import ignore_progress

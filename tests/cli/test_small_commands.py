@@ -5,6 +5,8 @@ from pathlib import Path
 import onnx
 import pytest
 
+from tests.support.om import Op, om_bytes
+
 COMMAND = """atc --framework=5 --model=./onnx/absent.onnx --output=../om/net \\
     --insert_op_conf=./absent.cfg --input_shape="x:1, 3,8,8" --soc_version=Ascend310P3
 """
@@ -88,9 +90,11 @@ def test_a_name_cannot_steer_the_terminal(omforge):
     assert "\\x1b]0;title\\x07" in omforge("inspect", "net.onnx").out
 
 
-def test_inspect_says_that_an_om_is_not_supported(omforge):
-    result = omforge("inspect", written("net.om", "IMOD"), "--json")
-    assert (result.status, result.errors) == (1, ["model.om-not-supported"])
+def test_inspect_reads_a_compiled_model(omforge, tmp_path):
+    (tmp_path / "net.om").write_bytes(om_bytes([Op("x", "Data"), Op("act", "Relu", ("x:0",))]))
+    found = omforge("inspect", str(tmp_path / "net.om"), "--json").json
+    assert (found["operators"]["Relu"], found["soc_version"]) == (1, "Ascend310P3")
+    assert "Relu" in omforge("inspect", str(tmp_path / "net.om")).out
 
 
 def test_the_listed_rules_are_those_that_the_flags_take(omforge):

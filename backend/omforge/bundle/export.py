@@ -18,6 +18,7 @@ from omforge.model.source import Source
 from omforge.model.write import write_model
 from omforge.passes.prepare import Prepared
 from omforge.settings.dialects.project import project_text
+from omforge.toolchain.logs.source_map import SOURCE_MAP, source_map_of
 from omforge.views.progress import Progress, ProgressEvent, Stage
 from omforge.views.report import Compilation, Report, report_json
 from omforge.views.verification import Verdict
@@ -33,6 +34,7 @@ def export_bundle(
     side_files = {name: side_file_content(option, prepared) for option, name in layout.side_files.items()}
     with workspace(folder) as stage:
         small_files = side_files | _settings_files(layout)
+        small_files[SOURCE_MAP] = source_map_of(prepared).to_json().encode("utf-8")
         for name, content in small_files.items():
             (stage / name).write_bytes(content)
         replacement = Replacement(stage, [*(file.path for file in source.files), *layout.originals.values()])

@@ -7,23 +7,33 @@ import click
 
 from omforge.cli.convert import ANY_PATH
 from omforge.cli.output import labelled, port_rows, show_json, show_rows
-from omforge.diagnostics import Diagnostic, OmforgeError
 
 
 @click.command()
 @click.argument("file", type=ANY_PATH)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def inspect(file: Path, as_json: bool) -> None:
-    """Show the inputs, outputs and operators of an .onnx file."""
-    if file.suffix.lower() == ".om":
-        raise OmforgeError(
-            Diagnostic(
-                code="model.om-not-supported",
-                summary=f"Inspecting {file.name} is not supported: this version reads no compiled model.",
-                fix="Inspect the .onnx that it was built from, or run atc --mode=6 --om=FILE.",
-            )
-        )
+    """Show the inputs, outputs and operators of an .onnx file, an .om file or an .om's JSON dump."""
+    from omforge.toolchain.om.read import is_compiled
 
+    if is_compiled(file):
+        _inspect_compiled(file, as_json)
+    else:
+        _inspect_onnx(file, as_json)
+
+
+def _inspect_compiled(file: Path, as_json: bool) -> None:
+    from omforge.toolchain.om.read import read_om
+    from omforge.toolchain.om.summary import summarise
+
+    summary = summarise(read_om(file))
+    if as_json:
+        show_json(asdict(summary))
+    else:
+        show_rows(summary.rows())
+
+
+def _inspect_onnx(file: Path, as_json: bool) -> None:
     from omforge import api
 
     summary = api.inspect(file)

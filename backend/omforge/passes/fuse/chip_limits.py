@@ -2,7 +2,7 @@
 
 import onnx_ir as ir
 
-from omforge.chips.operators import plugin_opsets
+from omforge.chips.operators import PARSER_OPSETS, plugin_opsets
 from omforge.chips.socs import PRODUCT_TITLES, Chip, find_chip
 from omforge.model.analysis.dims import MAX_SIZE, Dim, high
 from omforge.settings.options import Settings
@@ -30,8 +30,7 @@ def chip_of(settings: Settings) -> Chip:
 
 def opsets_of(operator: str) -> range:
     """Those at which atc's parser knows the operator."""
-    known = plugin_opsets(operator)
-    assert known
+    known = set(PARSER_OPSETS).intersection(plugin_opsets(operator) or ())
     return range(min(known), max(known) + 1)
 
 
