@@ -14,8 +14,10 @@ from pydantic import TypeAdapter
 
 from omforge.diagnostics import Diagnostic
 from omforge.memory import collector_paused
+from omforge.settings.hosts import THIS_COMPUTER, Host
 from omforge.settings.model_summary import ModelSummary
 from omforge.settings.options import Settings
+from omforge.views.builds import BuildEvent, HostCheck, QueueEntry, QueueOrder
 from omforge.views.details import NodeDetails
 from omforge.views.progress import ProgressEvent
 from omforge.views.report import Report
@@ -44,6 +46,7 @@ class Preview:
     revision: int
     model: Path
     settings: Settings
+    host: Host = THIS_COMPUTER
 
 
 @dataclass(frozen=True)
@@ -52,15 +55,30 @@ class Export:
     model: Path
     settings: Settings
     folder: Path
+    host: Host = THIS_COMPUTER
 
 
 @dataclass(frozen=True)
 class Compile:
-    """Needs only the bundle, so any worker can do it."""
+    """Needs only the bundle, so any worker can do it. Without a `report`, the bundle's own is read."""
 
     revision: int
     folder: Path
-    report: Report
+    report: Report | None
+    host: Host
+
+
+@dataclass(frozen=True)
+class CheckHost:
+    revision: int
+    host: Host
+
+
+@dataclass(frozen=True)
+class RunQueue:
+    revision: int
+    order: QueueOrder
+    host: Host
 
 
 @dataclass(frozen=True)
@@ -120,9 +138,21 @@ class PreparedDrawn:
 
 
 @dataclass(frozen=True)
+class HostChecked:
+    revision: int
+    check: HostCheck
+
+
+@dataclass(frozen=True)
+class QueueChanged:
+    revision: int
+    entry: QueueEntry
+
+
+@dataclass(frozen=True)
 class Progressed:
     revision: int
-    event: ProgressEvent
+    event: BuildEvent | ProgressEvent
 
 
 @dataclass(frozen=True)
@@ -140,7 +170,7 @@ class Described:
     details: NodeDetails
 
 
-Job = WriteExample | Open | Preview | Export | Compile
+Job = WriteExample | Open | Preview | Export | Compile | CheckHost | RunQueue
 Request = Job | Cancel | Describe
 Reply = (
     Ready
@@ -149,6 +179,8 @@ Reply = (
     | SourceDrawn
     | InputsKnown
     | PreparedDrawn
+    | HostChecked
+    | QueueChanged
     | Progressed
     | Finished
     | Described

@@ -21,8 +21,9 @@ from omforge.protocol import (
     Reply,
     encode,
 )
+from omforge.views.builds import BuildEvent, Detached
 from omforge.views.details import NodeDetails
-from omforge.views.progress import Cancelled, Progress, ProgressEvent, Stage
+from omforge.views.progress import Cancelled, Progress, ProgressEvent
 from omforge.worker.bench import Bench
 
 _SECONDS_BETWEEN_COUNTS = 0.05
@@ -34,6 +35,7 @@ class Server:
     def __init__(self, replies: BinaryIO) -> None:
         self._replies = replies
         self._writing = threading.Lock()
+        self._window_is_gone = False
         self._bench = Bench(self._send)
 
     def serve(self, requests: io.RawIOBase) -> None:
@@ -52,6 +54,7 @@ class Server:
                 else:
                     cancelled = threading.Event()
                     running = [jobs.submit(self._run, request, cancelled)]
+        self._window_is_gone = not cancelled.is_set()  # a cancel that came first stands
         cancelled.set()
         wait(running, _SECONDS_TO_TIDY_UP)
 
@@ -76,8 +79,8 @@ class Server:
         def listen(event: ProgressEvent) -> None:
             nonlocal stage, sent_at
             if cancelled.is_set():
-                raise Cancelled
-            is_tool_output = event.stage is Stage.COMPILE and event.message
+                raise Detached if self._window_is_gone else Cancelled
+            is_tool_output = isinstance(event, BuildEvent) and event.log
             is_due = time.monotonic() - sent_at >= _SECONDS_BETWEEN_COUNTS
             if is_due or is_tool_output or event.finished or event.stage is not stage:
                 stage, sent_at = event.stage, time.monotonic()

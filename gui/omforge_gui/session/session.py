@@ -276,7 +276,7 @@ class Session:
             self._export_problems = reply.problems
             self.notice = notices.failure("Nothing was exported.", reply.problems)
         elif reply.report and self._compile_after_export and not self.lane.abandoned:
-            self.compiler.start(Compile(job.revision, job.folder, reply.report))
+            self.compiler.start(Compile(job.revision, job.folder, reply.report, job.host))
         elif reply.report:
             self.notice = notices.exported(job.folder, reply.report)
 
