@@ -36,6 +36,7 @@ def test_the_files_and_the_report(source, out):
     export(source, out, rank_id=3, verify=True)
     report = json.loads((out / "report.json").read_bytes())
     files = ["build.sh", "m_prepared.onnx", "mslite.cfg", "project.toml", "report.html", "report.json"]
+    files.append("source-map.json")
     assert report["files"] == files
     assert sorted(path.name for path in out.iterdir()) == [".omforge-files.json", *files]
     assert (report["verification"], report["rank_id"], report["om"]) == ("passed", 3, None)
