@@ -1,0 +1,50 @@
+"""The device plan's part of the report page.
+
+Its tables all go through one loop of the template, which takes longer to compile than to fill.
+"""
+
+from typing import Any
+
+from omforge.views import plan_text
+from omforge.views.details import size_text
+from omforge.views.plan_sheet import PlanSheet
+
+_SLOWEST = 10
+_CHART_STEPS, _CHART_HEIGHT = 400, 100
+
+
+def plan_context(sheet: PlanSheet) -> dict[str, Any]:
+    """The variables of the template plan.html. A table is its title, headings and rows."""
+    operators = [
+        (row.op, f"{row.kernels:,}", plan_text.share_text(row.share))
+        for row in plan_text.operator_times(sheet)
+    ]
+    tables = [
+        ("Slowest kernels", *_kernels(sheet, plan_text.slowest_positions(sheet, _SLOWEST))),
+        ("Time by operator", ("Operator", "Kernels", "Share"), operators),
+    ]
+    several = len(sheet.cases) > 1
+    if several:
+        cases = [(totals.label, *plan_text.totals_cells(totals)) for totals in sheet.cases]
+        tables.insert(0, ("At each set of shapes", ("Shapes", *plan_text.TOTALS_HEADINGS), cases))
+    steps = plan_text.memory_steps(sheet, _CHART_STEPS)
+    return {
+        "caveat": plan_text.PREDICTION + f" The figures are for {sheet.totals.label}." * several,
+        "facts": plan_text.summary_rows(sheet),
+        "peak": size_text(max(steps, default=0)),
+        "kernels": plan_text.counted(len(sheet.tasks), "kernel"),
+        "view_box": f"0 0 {len(steps) or 1} {_CHART_HEIGHT}",
+        "outline": _outline(steps),
+        "tables": [table for table in tables if table[2]],
+    }
+
+
+def _kernels(sheet: PlanSheet, positions: list[int]) -> tuple[tuple[str, ...], list[tuple[str, ...]]]:
+    rows = [(*plan_text.task_cells(sheet, at), sheet.tasks[at].confidence.value) for at in positions]
+    return (*plan_text.TASK_HEADINGS, "Confidence"), rows
+
+
+def _outline(steps: list[int]) -> str:
+    peak = max(steps, default=0) or 1
+    stairs = "".join(f"V{_CHART_HEIGHT - _CHART_HEIGHT * step // peak}h1" for step in steps)
+    return f"M0 {_CHART_HEIGHT}{stairs}V{_CHART_HEIGHT}z"

@@ -1,0 +1,109 @@
+"""Findings about nodes that do not run on the AI Core."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+
+from omforge.diagnostics import Diagnostic, Remedy, Severity
+from omforge.plan.finding_notes import cost_text, finding, matters, time_of
+from omforge.settings.options import Settings
+from omforge.settings.remedies import remedy
+from omforge.settings.typed_text import listing
+from omforge.views.plan import CasePlan, Engine, Kernel, NodeVerdict
+from omforge.views.plan_text import counted
+
+NARROW_INTEGERS, INT32_PORTS, NARROW_FLOATS = "int64-to-int32", "int32-inputs-outputs", "float64-to-float32"
+_NEVER_NARROWING = ("must_keep_origin_dtype", "origin")
+_WORTH_A_WARNING = 0.05
+_MOST_GROUPS = 3
+
+
+def on_ai_cpu(case: CasePlan, settings: Settings) -> Iterator[Diagnostic]:
+    """One finding for each element type, as that decides the fix. The cheapest types share the last."""
+    by_type = defaultdict(list)
+    for kernel in case.kernels:
+        if kernel.engine is Engine.AICPU:
+            by_type[_working_type(kernel)].append(kernel)
+    groups = sorted(by_type.items(), key=lambda group: -time_of(group[1]))
+    if len(groups) > _MOST_GROUPS:
+        groups[_MOST_GROUPS - 1 :] = [("", [k for _, kernels in groups[_MOST_GROUPS - 1 :] for k in kernels])]
+    for dtype, kernels in groups:
+        kernels.sort(key=lambda kernel: -time_of([kernel]))
+        subject = f"{dtype or 'other'} {_operators(kernel.op for kernel in kernels)}"
+        subject = (
+            f"One {subject} falls" if len(kernels) == 1 else f"{len(kernels):,} kernels of {subject} fall"
+        )
+        fix, offered = _way_off_ai_cpu(dtype, case, settings)
+        yield finding(
+            "ai-cpu",
+            f"{subject} to the AI CPU, at {cost_text(kernels, case)}.",
+            kernels,
+            cause=kernels[0].reason,
+            fix=fix,
+            severity=Severity.WARNING if matters(kernels, case, _WORTH_A_WARNING) else Severity.NOTE,
+            remedy=offered,
+        )
+
+
+def without_verdict(case: CasePlan, chip: str, refused: Collection[str]) -> Iterator[Diagnostic]:
+    """`refused` are the source nodes that an error names already."""
+
+    def judged(engine: Engine) -> list[NodeVerdict]:
+        found = (verdict for verdict in case.verdicts if verdict.engine is engine)
+        return [verdict for verdict in found if not any(node in refused for node in verdict.source_nodes)]
+
+    if rejected := judged(Engine.REJECTED):
+        yield finding(
+            "no-kernel",
+            f"No kernel is known on {chip} for {_nodes(rejected)}, so atc may refuse the model.",
+            rejected,
+            cause=rejected[0].reason,
+            fix="Compile it to be sure. If atc refuses, export those nodes in another type or cut them off.",
+            severity=Severity.WARNING,
+        )
+    if unknown := judged(Engine.UNKNOWN):
+        yield finding(
+            "unknown",
+            f"It is not known how {chip} runs {_nodes(unknown)}, which the estimated time may leave out.",
+            unknown,
+            cause=unknown[0].reason,
+            fix="Plan with a CANN installation's own tables, or describe them in operator_registry.",
+        )
+
+
+def _nodes(verdicts: list[NodeVerdict]) -> str:
+    return f"{counted(len(verdicts), 'node')} ({_operators(verdict.onnx_op for verdict in verdicts)})"
+
+
+def _operators(names: Iterable[str]) -> str:
+    return listing(dict.fromkeys(names), 4)
+
+
+def _working_type(kernel: Kernel) -> str:
+    """A Cast is there for its wider side."""
+    types = [tensor.dtype for tensor in (*kernel.inputs[:1], *kernel.outputs[:1])]
+    return next((dtype for dtype in types if dtype.endswith("64")), types[0] if types else "")
+
+
+def _way_off_ai_cpu(dtype: str, case: CasePlan, settings: Settings) -> tuple[str, Remedy | None]:
+    enabled, disabled = settings.enabled_rules, settings.disabled_rules
+    if dtype == "int64" and NARROW_INTEGERS in disabled:
+        rest = [name for name in disabled if name != NARROW_INTEGERS]
+        return f"Take {NARROW_INTEGERS} out of disabled_rules.", remedy(
+            "Narrow to int32", disabled_rules=rest
+        )
+    if dtype == "int64":
+        fix = "Give the inputs' values in input_ranges, so that int32 is proved enough, or export in int32."
+        if INT32_PORTS in enabled or all(port.dtype != dtype for port in (*case.inputs, *case.outputs)):
+            return fix, None
+        fix += f" If the application can exchange int32, add {INT32_PORTS} to enabled_rules."
+        return fix, remedy("Use int32 inputs and outputs", enabled_rules=(*enabled, INT32_PORTS))
+    if dtype == "float64" and NARROW_FLOATS not in enabled:
+        fix = f"If float32 is precise enough, add {NARROW_FLOATS} to enabled_rules."
+        return fix, remedy("Compute in float32", enabled_rules=(*enabled, NARROW_FLOATS))
+    if dtype == "float32" and (settings.precision_mode or settings.precision_mode_v2) in _NEVER_NARROWING:
+        fix = "The precision mode allow_fp32_to_fp16 lets an operator with no float32 kernel use float16."
+        return fix, remedy("Allow float16", precision_mode="allow_fp32_to_fp16", precision_mode_v2=None)
+    return (
+        "If it is at an end of the model, cut it off (out_nodes, cut_inputs) and run it on the host.",
+        None,
+    )

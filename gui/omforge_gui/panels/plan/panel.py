@@ -1,0 +1,146 @@
+"""What the chip is predicted to do: a summary, the kernels, their memory, and other chips beside it."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QPalette
+from PySide6.QtWidgets import QButtonGroup, QHBoxLayout, QStackedWidget, QToolButton, QVBoxLayout, QWidget
+
+from omforge.views.plan_sheet import ChipOutcome, PlanSheet
+from omforge_gui import theme
+from omforge_gui.form.widgets import ComboBox
+from omforge_gui.panels.plan.chips import ChipPage
+from omforge_gui.panels.plan.kernels import KernelPage
+from omforge_gui.panels.plan.memory import MemoryChart
+from omforge_gui.panels.plan.notice import Notice
+from omforge_gui.panels.plan.summary import SummaryPage
+
+
+class PlanPanel(QStackedWidget):
+    kernel_chosen = Signal(str)
+    case_chosen = Signal(int)
+    comparison_wanted = Signal(object)
+    chip_chosen = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setBackgroundRole(QPalette.ColorRole.Base)
+        self.setAutoFillBackground(True)
+        self._sheet: PlanSheet | None = None
+        # The next sheet follows from a choice made here, which leaves a comparison as true as it was.
+        self._keeps_comparison = False
+        self.placeholder = Notice()
+        self.summary, self.kernels, self.memory, self.chips = (
+            SummaryPage(),
+            KernelPage(),
+            MemoryChart(),
+            ChipPage(),
+        )
+        self.cases = ComboBox()
+        self.cases.setAccessibleName("Input shapes")
+        self.cases.setToolTip("The gear, or the end of the range, that the plan is shown for")
+        self.cases.setMinimumContentsLength(10)
+        self.heading = theme.ElidedLabel(tone=theme.Tone.MUTED)
+        self._pages = QStackedWidget()
+        self._tools: dict[QWidget, tuple[QWidget, ...]] = {
+            self.summary: (self.heading,),
+            self.kernels: (self.kernels.search, self.kernels.export),
+            self.memory: (self.heading,),
+            self.chips: (self.chips.choose, self.chips.compare, self.chips.target),
+        }
+        self.page_buttons = QButtonGroup(self)
+        self._content = QWidget()
+        column = QVBoxLayout(self._content)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self._bar())
+        column.addWidget(self._pages, 1)
+        self.addWidget(self.placeholder)
+        self.addWidget(self._content)
+
+        self.page_buttons.idToggled.connect(self._show_page)
+        self.cases.activated.connect(self._choose_case)
+        self.kernels.table.picked.connect(self._choose_kernel)
+        self.memory.picked.connect(self._choose_kernel)
+        self.chips.comparison_wanted.connect(self.comparison_wanted)
+        self.chips.chip_chosen.connect(self._choose_chip)
+        self.page_buttons.button(0).setChecked(True)
+        self.show_placeholder("The device plan appears once a model is open and a chip is chosen.")
+
+    def show_placeholder(self, text: str) -> None:
+        self._sheet = None
+        self.placeholder.setText(text)
+        self.setCurrentWidget(self.placeholder)
+        if not self._keeps_comparison:
+            self.show_comparison(())
+
+    def show_sheet(self, sheet: PlanSheet) -> None:
+        self._sheet = sheet
+        self.cases.clear()
+        self.cases.addItems([totals.label for totals in sheet.cases])
+        self.cases.setCurrentIndex(sheet.case)
+        self.heading.setText(f"Predicted for {sheet.chip}")
+        for page in (self.summary, self.kernels, self.memory):
+            page.show_sheet(sheet)
+        if not self._keeps_comparison:
+            self.show_comparison(())
+        self._keeps_comparison = False
+        self.chips.set_chip(sheet.chip)
+        self._show_page()
+        self.setCurrentWidget(self._content)
+
+    def show_comparison(self, outcomes: Sequence[ChipOutcome]) -> None:
+        self.chips.show_comparison(outcomes)
+
+    def select_kernel(self, name: str) -> None:
+        tasks = self._sheet.tasks if self._sheet else ()
+        self._select(next((position for position, task in enumerate(tasks) if task.name == name), None))
+
+    def _bar(self) -> QWidget:
+        bar = QWidget(autoFillBackground=True)
+        bar.setBackgroundRole(QPalette.ColorRole.Window)
+        row = QHBoxLayout(bar)
+        row.setContentsMargins(theme.SNUG, 2, theme.SNUG, 2)
+        row.setSpacing(theme.TIGHT)
+        for index, (page, title) in enumerate(
+            zip(self._tools, ("Summary", "Kernels", "Memory", "Chips"), strict=True)
+        ):
+            button = QToolButton(text=title, autoRaise=True)
+            button.setCheckable(True)
+            self.page_buttons.addButton(button, index)
+            self._pages.addWidget(page)
+            row.addWidget(button)
+        row.addWidget(self.cases)
+        row.addStretch(1)
+        for tool in dict.fromkeys(tool for tools in self._tools.values() for tool in tools):
+            row.addWidget(tool)
+        # The bar keeps its height from page to page.
+        row.addStrut(self.kernels.export.sizeHint().height())
+        return bar
+
+    def _show_page(self) -> None:
+        self._pages.setCurrentIndex(self.page_buttons.checkedId())
+        page = self._pages.currentWidget()
+        for tools in self._tools.values():
+            for tool in tools:
+                tool.setVisible(tool in self._tools[page])
+        self.cases.setVisible(self.cases.count() > 1 and page is not self.chips)
+
+    def _select(self, position: int | None) -> None:
+        if position != self.kernels.table.position:
+            self.kernels.table.select(position)
+        self.memory.select(position)
+
+    def _choose_kernel(self, position: int) -> None:
+        if self._sheet:
+            self._select(position)
+            self.kernel_chosen.emit(self._sheet.tasks[position].name)
+
+    def _choose_case(self, case: int) -> None:
+        if self._sheet and case != self._sheet.case:
+            self._keeps_comparison = True
+            self.case_chosen.emit(case)
+
+    def _choose_chip(self, chip: str) -> None:
+        self._keeps_comparison = True
+        self.chip_chosen.emit(chip)
