@@ -13,14 +13,16 @@ from tests.support.atc import (
     FAILED_BUILDS,
     STAND_IN,
     SUCCEED,
+    complete_cann,
     hide_cann,
     install_atc,
     recorded_call,
     run_build_script,
+    succeeding,
     write_cann,
-    write_tool,
 )
 from tests.support.bundles import contents, export, write_source
+from tests.support.om import stored_weights
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +52,7 @@ def test_cann_is_found_and_a_badly_named_temporary_folder_avoided(build, out, tm
     monkeypatch.setenv("TMPDIR", str(out))
     assert build() == 0
     assert recorded_call(out / "m.om")["environment"]["ASCEND_HOME_PATH"] == str(home)
-    assert sorted(contents(out / "atc-output")) == ["atc.log", "fusion_result.json"]
+    assert contents(out / "atc-output").keys() - {"build.json"} == {"atc.log", "fusion_result.json"}
 
 
 def test_without_cann_the_build_fails(build, out):
@@ -60,11 +62,11 @@ def test_without_cann_the_build_fails(build, out):
 
 @pytest.mark.parametrize(("script", "expected"), FAILED_BUILDS)
 def test_a_failed_build_leaves_no_om_and_loses_none(build, out, tmp_path, monkeypatch, script, expected):
-    install_atc(tmp_path, monkeypatch, SUCCEED.replace("built", "earlier"))
+    install_atc(tmp_path, monkeypatch, succeeding(note="earlier"))
     assert build() == 0
     install_atc(tmp_path, monkeypatch, script)
     assert build() == 1
-    assert (models_in(out), (out / "m.om").read_bytes()) == (["m.om"], b"earlier\n")
+    assert (models_in(out), stored_weights(out / "m.om")) == (["m.om"], b"earlier")
 
 
 @pytest.mark.parametrize(
@@ -93,11 +95,12 @@ def test_tuning_runs_first_and_relative_folders_start_at_the_bundle(build, out, 
     calls = shlex.quote(str(tmp_path / "calls"))
     where = f'realpath "${{ASCEND_CUSTOM_OPP_PATH#/opt/ops:}}" >>{calls}'
     home = install_atc(tmp_path, monkeypatch, f"{where}; touch cache/kernel; {STAND_IN}")
-    write_tool(home, "aoe", f'grep -o "job_type=." <<<"$*" >>{calls}; echo "Aoe process finished"')
+    complete_cann(home, npu="310P3")
     folders = {"custom_opp_path": "/opt/ops:../my ops", "op_compiler_cache_dir": "cache"}
     assert build(aoe_mode="operator tuning, subgraph tuning", op_compiler_cache_mode="enable", **folders) == 0
-    said = (tmp_path / "calls").read_text(encoding="utf-8").splitlines()
-    assert said == ["job_type=1", "job_type=2", str(tmp_path / "my ops")]
+    assert (tmp_path / "calls").read_text(encoding="utf-8") == f"{tmp_path / 'my ops'}\n"
+    assert recorded_call(out / "m.om")["knowledge"] == ["opat.json", "sgat.json"]
+    assert (out / "atc-output/tune_bank/Ascend310P3/opat.json").exists()
     assert (out / "cache/kernel").exists()
 
 
@@ -123,7 +126,7 @@ def test_atcs_refusal_reaches_the_report(source, out, tmp_path, monkeypatch):
     install_atc(tmp_path, monkeypatch, f'set -- "$@" --out_nodes=gone:0; {STAND_IN}')
     assert export(source, out, "auto").exit_status is ExitStatus.FAILED
     [problem] = json.loads((out / "report.json").read_bytes())["problems"]
-    assert problem["cause"].startswith("E10016: Op name gone")
+    assert "Op name gone" in problem["cause"]
 
 
 def test_cancel_leaves_the_bundle_as_exported(source, out, tmp_path, monkeypatch):
@@ -132,7 +135,7 @@ def test_cancel_leaves_the_bundle_as_exported(source, out, tmp_path, monkeypatch
     before = contents(out)
 
     def cancel(event):
-        if event.message == "working":
+        if "working" in event.message:
             raise Cancelled
 
     with pytest.raises(Cancelled):

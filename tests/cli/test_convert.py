@@ -13,7 +13,8 @@ from omforge.passes.prepare import prepare
 from omforge.settings.dialects.files import read_settings_file
 from omforge.settings.options import OPTIONS
 from omforge.views.verification import Verdict, Verification
-from tests.support.atc import build_bundle, hide_cann, install_atc, recorded_call
+from tests.support.atc import build_bundle, hide_cann, install_atc, recorded_call, succeeding
+from tests.support.om import stored_weights
 
 CHIP = ("--soc-version", "Ascend310P3")
 SHAPE = ("--input-shape", "x:2,4;y:2,3")
@@ -204,13 +205,12 @@ def test_help_has_a_flag_for_every_option_under_its_group(omforge):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_keeps_the_earlier_om(omforge, tmp_path, monkeypatch, number):
-    install_atc(tmp_path, monkeypatch, "echo earlier >net.om; echo 'ATC run success'")
+    install_atc(tmp_path, monkeypatch, succeeding("net", "earlier"))
     omforge(*QUICK)
-    install_atc(
-        tmp_path, monkeypatch, f"echo half >net.om; kill -{int(number)} $PPID; exec tail -f /dev/null"
-    )
+    interrupt = f"echo half >net.om; kill -{int(number)} $OMFORGE_PID; exec tail -f /dev/null"
+    install_atc(tmp_path, monkeypatch, interrupt)
     result = subprocess.run(
-        [sys.executable, "-m", "omforge.cli", *QUICK],
+        ["bash", "-c", 'OMFORGE_PID=$$ exec "$@"', "bash", sys.executable, "-m", "omforge.cli", *QUICK],
         capture_output=True,
         encoding="utf-8",
         check=False,
@@ -218,4 +218,4 @@ def test_an_interrupt_keeps_the_earlier_om(omforge, tmp_path, monkeypatch, numbe
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     assert (result.returncode, "Traceback" in result.stderr) == (128 + number, False)
-    assert Path("out/net.om").read_text(encoding="utf-8") == "earlier\n"
+    assert stored_weights(Path("out/net.om")) == b"earlier"

@@ -1,7 +1,9 @@
 """Install the stand-in atc as CANN installs the real one, and run bundles through it."""
 
+import base64
 import json
 import os
+import platform
 import shlex
 import shutil
 import subprocess
@@ -11,18 +13,45 @@ from pathlib import Path
 
 import pytest
 
-REPOSITORY = Path(__file__).parents[2]
-STAND_IN = (
-    f"PYTHONPATH={shlex.quote(str(REPOSITORY))} OMP_NUM_THREADS=1 "
-    f'{shlex.quote(sys.executable)} -P -m tests.standin.atc "$@"'
-)
+from tests.support.om import Op, om_bytes, stored_weights
 
+REPOSITORY = Path(__file__).parents[2]
+NPU_TABLE = """\
+| NPU     Name      | Health          | Power(W)     Temp(C)           Hugepages-Usage(page) |
+| Chip    Device    | Bus-Id          | AICore(%)    Memory-Usage(MB)                        |
+| 0       {}     | OK              | 12.1         40                0    / 0              |
+| 0       0         | 0000:01:00.0    | 0            1000 / 21000                            |"""
+
+
+def stand_in(name):
+    python = f"PYTHONPATH={shlex.quote(str(REPOSITORY))} OMP_NUM_THREADS=1 {shlex.quote(sys.executable)}"
+    return f'{python} -P -m tests.standin.{name} "$@"'
+
+
+def replaying(**orders):
+    """The stand-in atc, told what else to do.
+
+    fault: no-kernel, kernel-build, internal, out-of-memory, crash-after-success, truncated or slow-operator.
+    layout: old, 8.0 or 8.5, for its errors. chatter: a number of further log lines.
+    gate: a path. It hangs until that exists, and writes its own and its workers' pids to `<gate>.pids`.
+    """
+    told = (f"STANDIN_{name.upper()}={shlex.quote(str(value))}" for name, value in orders.items())
+    return f"{' '.join(told)} {STAND_IN}; exit"
+
+
+def succeeding(name="m", note="built"):
+    """A quick atc that looks at nothing, and writes a readable .om with `note` for its weights."""
+    om = om_bytes([Op("x", "Data"), Op("out", "NetOutput", ("x:0",))], weights=note.encode())
+    return f"base64 -d <<<{base64.b64encode(om).decode()} >{name}.om; echo 'ATC run success'"
+
+
+STAND_IN = stand_in("atc")
 # Scripts for an atc that is told --output=m, and what must be said of those that fail.
-SUCCEED = "echo built >m.om; echo 'ATC run success'"
+SUCCEED = succeeding()
 FAILED_BUILDS = [
     pytest.param(
         "echo built >m.om; echo 'ATC run failed, Please check'; echo 'EZ3003: No kernel for [n].'; exit 255",
-        "EZ3003: No kernel for [n].",
+        "No kernel for [n].",
         id="refusal",
     ),
     pytest.param("echo 'ERROR: unknown flag' >&2; echo 'ATC run failed'; exit 255", "unknown", id="syntax"),
@@ -30,7 +59,8 @@ FAILED_BUILDS = [
     pytest.param("echo half >m.om; exit 137", "memory ran out", id="out-of-memory"),
     pytest.param("echo built >m.om", "without reporting success", id="no-banner"),
     pytest.param("echo 'ATC run success'", "wrote no .om", id="no-file"),
-    pytest.param(": >m.om; echo 'ATC run success'", "wrote no .om", id="empty-file"),
+    pytest.param(": >m.om; echo 'ATC run success'", "cannot be read", id="empty-file"),
+    pytest.param("echo text >m.om; echo 'ATC run success'", "cannot be read", id="not-an-om"),
 ]
 
 
@@ -43,8 +73,8 @@ def write_tool(home, name, script):
 
 def write_cann(home, script=STAND_IN):
     """An installation in `home` whose atc is this bash script."""
-    if os.name != "posix":
-        pytest.skip("atc and build.sh need a POSIX system")
+    if sys.platform != "linux":
+        pytest.skip("atc and build.sh need Linux")
     write_tool(home, "atc", script)
     # Like the vendor's, it reads variables that may be unset.
     (home / "set_env.sh").write_text(
@@ -53,6 +83,27 @@ def write_cann(home, script=STAND_IN):
         'export LD_LIBRARY_PATH="$ASCEND_HOME_PATH/lib64:$LD_LIBRARY_PATH"\n',
         encoding="utf-8",
     )
+    return home
+
+
+def complete_cann(home, version="8.1.RC1", npu=None):
+    """Adds what else an installation has: its version, one chip's package, aoe and, with `npu`, a driver."""
+    system = home / f"{platform.machine()}-linux"
+    kernels = {"Relu": {port: {"dtype": "float16", "format": "ND"} for port in ("input0", "output0")}}
+    files = {
+        system / "ascend_toolkit_install.info": f"package_name=Ascend-cann-toolkit\nversion={version}\n",
+        system / "data/platform_config/Ascend310P3.ini": "[version]\nShort_SoC_version=Ascend310P\n",
+        system / "data/platform_config/Ascend910B3.ini": "[version]\nShort_SoC_version=Ascend910B\n",
+        home / "opp/built-in/op_impl/ai_core/tbe/config/ascend310p/aic-ascend310p-ops-info.json": json.dumps(
+            kernels
+        ),
+    }
+    for path, text in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    write_tool(home, "aoe", stand_in("aoe"))
+    if npu:
+        write_tool(home, "npu-smi", f"echo '{NPU_TABLE.format(npu)}'")
     return home
 
 
@@ -95,5 +146,5 @@ def build_bundle(folder):
 
 
 def recorded_call(om):
-    """The `flags` and the ASCEND_ `environment` with which the stand-in made this .om."""
-    return json.loads(om.read_text(encoding="utf-8"))
+    """The `flags`, `environment` and tuning `knowledge` with which the stand-in made this .om."""
+    return json.loads(stored_weights(om))

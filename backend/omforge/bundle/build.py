@@ -1,101 +1,163 @@
-"""Compile a bundle with this computer's atc, and record what came of it."""
+"""Compile a bundle on a build host, and record what came of it."""
 
-import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from omforge.bundle import names
+from omforge.bundle.delivery import Delivery
 from omforge.bundle.export import write_reports
 from omforge.bundle.manifest import MANIFEST, fingerprint, read_manifest
-from omforge.bundle.workspace import inside, workspace
+from omforge.bundle.reading import read_report, require_as_exported
+from omforge.bundle.record import from_bundle, recorded_build, write_record
+from omforge.bundle.workspace import workspace
 from omforge.diagnostics import Diagnostic, OmforgeError, errors_in
-from omforge.toolchain.installation import find_cann
-from omforge.toolchain.local import Outcome, build_locally, copy_file, from_bundle
-from omforge.views.progress import Progress, ProgressEvent, Stage
-from omforge.views.report import BuildRecipe, Compilation, CompileMode, Report, report_json
+from omforge.settings.hosts import Host, find_host
+from omforge.settings.pending_builds import pending_build
+from omforge.toolchain.board import built_for_the_host
+from omforge.toolchain.hosts.call import Caller
+from omforge.toolchain.hosts.faults import no_atc
+from omforge.toolchain.installation import Installation, find_devices, survey
+from omforge.toolchain.job import Job, folders_of, read_input
+from omforge.toolchain.logs.remedies import flags_of
+from omforge.toolchain.logs.results import read_results
+from omforge.toolchain.logs.source_map import read_source_map
+from omforge.toolchain.run import Outcome, Run, cancel_build
+from omforge.toolchain.tuning import fit_tuning
+from omforge.toolchain.watch import Reporter
+from omforge.views.builds import BOARD_UNKNOWN, BuildRecord
+from omforge.views.progress import Progress
+from omforge.views.report import Compilation, CompileMode, Report
 
-_NO_ATC = Diagnostic(
-    code="compile.no-atc",
-    summary="atc was not found on this computer.",
-    cause="It is not on PATH, in ASCEND_HOME_PATH, or under ~/Ascend or /usr/local/Ascend.",
-    fix="Install CANN and source its set_env.sh, or run the bundle's build.sh on a machine that has it.",
-)
+__all__ = ["compile_bundle", "read_report"]
+
 _ATC_FAILED = f"There is no .om, because the build failed. Its log is in {names.ATC_OUTPUT}/."
 
 
-def compile_bundle(folder: Path, report: Report, mode: CompileMode, progress: Progress) -> Report:
-    """`report` is the bundle's own. A build that fails comes back as an error in the report."""
+def compile_bundle(
+    folder: Path,
+    report: Report,
+    mode: CompileMode,
+    progress: Progress,
+    host: Host | None = None,
+    *,
+    rebuild: bool = False,
+    share: int = 1,
+) -> Report:
+    """`report` is the bundle's own. A build that fails, or cannot start, comes back as an error in it.
+
+    The same build is picked up if the host is still at it, and taken from its cache unless `rebuild` is set.
+    `share` is the number of builds that the host is given at once.
+    """
     wanted = report.build.offline and not errors_in(report.problems)
     if mode == "never" or (mode == "auto" and not wanted):
         return report
-    cann = find_cann()
-    if cann is None:
-        failed = replace(report, compilation=Compilation.FAILED, problems=(*report.problems, _NO_ATC))
-        return failed if mode == "always" else report
+    may_skip = mode == "auto" and host is None
+    host = host or find_host(None)
+    reporter = Reporter(host.title, report.soc_version or "", progress)
+    caller = Caller(host, reporter.tick)
+    if not may_skip:
+        reporter.begin(f"Looking for CANN on {host.place}")
+    try:
+        installation = survey(Caller(host, lambda: None) if may_skip else caller, share)
+    except OmforgeError as error:
+        return report if may_skip else _not_built(report, error.problems)
+    if installation is None:
+        return report if may_skip else _not_built(report, (no_atc(host),))
 
-    progress(ProgressEvent(Stage.COMPILE))
+    reporter.begin("Reading the bundle")
     with workspace(folder) as stage:
-        folder = stage.parent
-        _require_same_bundle(folder, report)
+        folder, made = stage.parent, stage / "made"
+        require_as_exported(folder, report)
         from_bundle(folder, report.build.destination).parent.mkdir(parents=True, exist_ok=True)
-        with build_locally(cann, folder, report.build, progress) as outcome:
-            om = _deliver(outcome, folder, report.build, progress)
-        kept = [problem for problem in report.problems if not problem.code.startswith("compile.")]
-        report = replace(
-            report,
-            problems=(*kept, *outcome.problems),
-            compilation=Compilation.BUILT if om else Compilation.FAILED,
-            om=om or report.om,
-            om_reason="" if om or report.om else _ATC_FAILED,
-        )
+        made.mkdir()
+        try:
+            job, notes = _job(folder, report, caller, installation)
+            _cancel_superseded(folder, host, job)
+            outcome = Run(caller, job, folder, made, reporter).finish(rebuild=rebuild)
+        except OmforgeError as error:
+            return _not_built(report, error.problems)
+        report = _conclude(folder, made, _with_problems(report, *notes), job, outcome, reporter)
         _update_reports(stage, report)
-    progress(ProgressEvent(Stage.COMPILE, finished=True))
+    reporter.tick(finished=True)
     return report
 
 
-def _require_same_bundle(folder: Path, report: Report) -> None:
-    written = folder / names.REPORT_JSON
-    if not written.is_file() or written.read_bytes() != report_json(report).encode("utf-8"):
-        raise OmforgeError(
-            Diagnostic(
-                code="bundle.changed",
-                summary=f"{folder} no longer holds the bundle that was exported.",
-                fix="Export it again, then compile.",
-            )
+def _job(
+    folder: Path, report: Report, caller: Caller, installation: Installation
+) -> tuple[Job, list[Diagnostic]]:
+    recipe = report.build
+    notes: list[Diagnostic] = []
+    if recipe.aoe:
+        recipe, notes = fit_tuning(recipe, caller.host, installation, find_devices(caller))
+    links, copies = folders_of(folder, recipe, caller.host)
+    paths = {name: folder / name for name in recipe.inputs} | copies
+    inputs = {name: read_input(path, caller.tick) for name, path in paths.items()}
+    return Job(recipe, inputs, links, installation), notes
+
+
+def _cancel_superseded(folder: Path, host: Host, job: Job) -> None:
+    """A build that was left running for this folder, but for other files, could never be collected."""
+    pending = pending_build(folder)
+    if pending and (pending.host, pending.key) != (host.name, job.key):
+        with suppress(OmforgeError):
+            cancel_build(find_host(pending.host), pending)
+        pending.forget()
+
+
+def _conclude(
+    folder: Path, made: Path, report: Report, job: Job, outcome: Outcome, reporter: Reporter
+) -> Report:
+    delivery = Delivery(folder, made, job.recipe)
+    digests = {name: job.inputs[name].digest for name in job.recipe.inputs}
+    earlier = recorded_build(folder, report.om) if report.om else None
+    problems = [*report.problems, *outcome.problems]
+    if outcome.models:
+        om = delivery.name_of(outcome.models[0])
+        record = BuildRecord(
+            om_sha256=read_input(outcome.models[0], reporter.tick).digest,
+            inputs=digests,
+            atc=job.atc,
+            aoe=job.recipe.aoe,
+            cann_version=job.installation.version,
+            gains=tuple(tuning.text for tuning in read_results(made, read_source_map(folder)).tunings),
         )
+        if host_bound := built_for_the_host(outcome.models[0].name, flags_of(job.atc)):
+            problems = [problem for problem in problems if problem.code != BOARD_UNKNOWN] + host_bound
+        with delivery.models_at_hand(outcome.models, reporter.tick):
+            if om != report.om or earlier is None or _origin(earlier) != _origin(record):
+                problems += delivery.set_aside("It is not known to come from the same files, flags and CANN.")
+        write_record(made, record)
+        report = replace(report, compilation=Compilation.BUILT, om=om, built=record, om_reason="")
+    else:
+        if earlier and earlier.inputs != digests:
+            problems += delivery.set_aside("It was built from another model.")
+            report = replace(report, om=None, built=None)
+        report = replace(report, compilation=Compilation.FAILED, om_reason="" if report.om else _ATC_FAILED)
+    delivery.keep_by_products()
+    return replace(report, problems=tuple(problems))
 
 
-def _deliver(outcome: Outcome, folder: Path, recipe: BuildRecipe, progress: Progress) -> str | None:
-    """Returns the .om's path as the recipe would spell it. Nothing is replaced until all is copied."""
-    destination = from_bundle(folder, recipe.destination)
-    endings = {model: model.name.removeprefix(recipe.output) for model in outcome.models}
-    by_products = {
-        path: Path(names.ATC_OUTPUT, path.relative_to(outcome.folder)) for path in outcome.by_products
-    }
-    targets = {
-        **{path: folder / name for path, name in by_products.items() if inside(folder, str(name.parent))},
-        **{path: destination.parent / path.relative_to(outcome.folder) for path in outcome.weights},
-        **{model: Path(f"{destination}{ending}") for model, ending in endings.items()},
-    }
-    copies = {target: target.with_name(f".{target.name}.{os.getpid()}") for target in targets.values()}
-    try:
-        for origin, target in targets.items():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            copy_file(origin, copies[target], progress)
-        for target, copy in copies.items():
-            copy.replace(target)
-    finally:
-        for copy in copies.values():
-            copy.unlink(missing_ok=True)
-    return recipe.destination + endings[outcome.models[0]] if outcome.models else None
+def _origin(record: BuildRecord) -> BuildRecord:
+    return replace(record, om_sha256="", gains=())
+
+
+def _with_problems(report: Report, *problems: Diagnostic) -> Report:
+    """In place of what an earlier compile found."""
+    kept = (problem for problem in report.problems if not problem.code.startswith("compile."))
+    return replace(report, problems=(*kept, *problems))
+
+
+def _not_built(report: Report, problems: tuple[Diagnostic, ...]) -> Report:
+    """The fault is not the bundle's, so nothing is written to it."""
+    return replace(_with_problems(report, *problems), compilation=Compilation.FAILED)
 
 
 def _update_reports(stage: Path, report: Report) -> None:
     write_reports(stage, report)
     reports = (names.REPORT_HTML, names.REPORT_JSON)
     manifest = read_manifest(stage.parent)
-    replace(manifest, files=manifest.files | {name: fingerprint(stage / name) for name in reports}).write(
-        stage
-    )
+    marks = {name: fingerprint(stage / name) for name in reports}
+    replace(manifest, files=manifest.files | marks).write(stage)
     for name in (*reports, MANIFEST):
         (stage / name).replace(stage.parent / name)

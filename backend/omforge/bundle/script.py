@@ -2,8 +2,8 @@
 
 import shlex
 
-from omforge.bundle.page import read_template
 from omforge.settings.dialects.atc import command_text
+from omforge.toolchain.hosts.call import shell_library
 from omforge.views.report import BuildRecipe
 
 
@@ -19,4 +19,5 @@ def build_script(recipe: BuildRecipe) -> str:
     steps = {f"run_aoe_{n}": command for n, command in enumerate(recipe.aoe, 1)} | {"run_atc": recipe.atc}
     for name, command in steps.items():
         lines += ["", f"{name}() {{", command_text(command, recipe.environment), "}"]
-    return read_template("build.sh").replace("# RECIPE", "\n".join(lines))
+    script = shell_library("build.sh").replace("# CANN\n", shell_library("cann.sh"))
+    return script.replace("# RECIPE", "\n".join(lines))

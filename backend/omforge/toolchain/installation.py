@@ -1,103 +1,128 @@
-"""Find CANN on this computer, and the environment that its tools need."""
+"""What a host's CANN is, and what hardware it has."""
 
+import base64
 import os
-import platform
 import re
-import shutil
-import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from dataclasses import dataclass
 
-_PREFIXES = ("~/Ascend", "/usr/local/Ascend")
-_TOOLKITS = ("cann", "ascend-toolkit")
-_TOOL_FOLDERS = ("bin", "atc/bin", "compiler/bin")
-_NPU_DRIVER = Path("/dev/davinci_manager")
-_SOURCE_SECONDS = 30
-_WRAPPER_BYTES = 4096
+from omforge.chips.socs import all_chips
+from omforge.diagnostics import Diagnostic, Severity
+from omforge.settings.hosts import Host, HostKind, find_host
+from omforge.settings.typed_text import listing
+from omforge.toolchain.hosts.call import Caller, Facts, first
 
-Environment = dict[str, str]
+_ATCS_OWN_WORKERS = 8
+# Our own allowance for a process that compiles kernels. The vendor gives no figure.
+_KILOBYTES_TO_A_WORKER = 2 << 20
+_HEALTH = "OK|Warning|Alarm|Critical|UNKNOWN"
 
 
-def find_cann() -> Environment | None:
-    """An environment whose PATH leads to atc: the user's own if it does, else a `set_env.sh`'s."""
-    if os.name != "posix":
+@dataclass(frozen=True, kw_only=True)
+class Installation:
+    """`identity` changes whenever the same model and flags might give another .om."""
+
+    system: str
+    home: str
+    atc: str
+    version: str
+    chips: tuple[str, ...]
+    has_aoe: bool
+    workers: int
+    identity: str
+
+    def missing_package(self, chip: str, severity: Severity) -> list[Diagnostic]:
+        if not self.chips or chip in self.chips:
+            return []
+        problem = Diagnostic(
+            severity=severity,
+            code="compile.no-package",
+            summary=f"This CANN has no operator package for {chip}.",
+            cause=f"It has those for {listing(self.chips)}.",
+            fix="Install that chip's ops package. From CANN 8.5 each chip needs an installation of its own.",
+        )
+        return [problem]
+
+
+@dataclass(frozen=True)
+class Devices:
+    """`aoe_flags` is empty if aoe does not say which it takes."""
+
+    npus: tuple[str, ...]
+    aoe_flags: tuple[str, ...]
+
+
+def can_have_cann(host: Host) -> bool:
+    return host.kind is not HostKind.LOCAL or sys.platform == "linux"
+
+
+def survey(caller: Caller, share: int = 1) -> Installation | None:
+    """`share` is the number of builds that will run there at once."""
+    if not can_have_cann(caller.host):
         return None
-    for environment in _candidates(_without_our_python(dict(os.environ))):
-        if atc := _vendors_atc(environment.setdefault("PATH", "")):
-            if shutil.which("atc", path=environment["PATH"]) != str(atc):
-                environment["PATH"] = f"{atc.parent}{os.pathsep}{environment['PATH']}"
-            return _with_driver_stubs(environment)
-    return None
+    facts = caller.ask("survey", caller.host.cann)
+    if not facts["atc"]:
+        return None
+    return Installation(
+        system=first(facts, "system"),
+        home=first(facts, "home"),
+        atc=first(facts, "atc"),
+        version=_version(facts["version"]),
+        chips=_chips(facts),
+        has_aoe=bool(first(facts, "aoe")),
+        workers=max(1, (caller.host.workers or _workers(facts)) // share),
+        identity=repr([facts[key] for key in ("system", "atc", "version", "package", "mark")]),
+    )
 
 
-def _vendors_atc(search_path: str) -> Path | None:
-    """People put a script called atc on their PATH that runs `omforge atc`. Running that would never end."""
-    for folder in search_path.split(os.pathsep):
-        atc = Path(folder, "atc").absolute()
-        if shutil.which(atc) and os.access(atc, os.R_OK):
-            with atc.open("rb") as file:
-                if not re.search(rb"omforge\S*\s+atc\b", file.read(_WRAPPER_BYTES)):
-                    return atc
-    return None
+def find_devices(caller: Caller) -> Devices:
+    facts = caller.ask("devices", caller.host.cann)
+    rows = re.findall(rf"^\|\s*\d+\s+(\S+)\s*\|\s*(?:{_HEALTH})\b", "\n".join(facts["npu"]), re.MULTILINE)
+    names = [_as_chip(name) for name in rows]
+    # On Atlas A3 and Ascend 950 the table gives only the first half of the name.
+    board = dict(re.findall(r"^(Chip|NPU) Name\s*:\s*(\S+)", "\n".join(facts["board"]), re.MULTILINE))
+    if (joined := _as_chip(f"{board.get('Chip')}_{board.get('NPU')}")) in all_chips():
+        names = [joined] * len(names)
+    return Devices(tuple(names), flags_in(facts["aoe_help"]))
 
 
-def _candidates(own: Environment) -> Iterator[Environment]:
-    if on_path := _vendors_atc(os.environ.get("PATH", "")):
-        yield _appended(own, "PATH", on_path.parent)
-    if named := own.get("ASCEND_HOME_PATH"):
-        home = Path(named)
-        yield from _sourced([home, home.parent], own)
-        yield _appended(own, "PATH", *(home / folder for folder in _TOOL_FOLDERS))
-    # Unlike Path.expanduser, this does not raise for a user who has no home.
-    prefixes = map(os.path.expanduser, _PREFIXES)
-    yield from _sourced([Path(prefix, toolkit) for prefix in prefixes for toolkit in _TOOLKITS], own)
+def flags_in(help_lines: list[str]) -> tuple[str, ...]:
+    found = re.findall(r"^(?:-\w[, /]+)?--(\w+)", "\n".join(help_lines), re.MULTILINE)
+    return tuple(sorted(set(found)))
 
 
-def _sourced(folders: list[Path], environment: Environment) -> Iterator[Environment]:
-    for script in (folder / "set_env.sh" for folder in folders):
-        if not os.access(script, os.R_OK):
-            continue
-        try:
-            listing = subprocess.run(
-                ["bash", "-c", 'script=$1; shift; source "$script" >/dev/null; env -0', "bash", script],
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_SOURCE_SECONDS,
-                check=False,
-            ).stdout
-        except (OSError, subprocess.TimeoutExpired):
-            continue
-        entries = (entry.partition("=") for entry in os.fsdecode(listing).split("\0"))
-        yield {name: value for name, _, value in entries if name}
+def find_cann() -> dict[str, str] | None:
+    """An environment whose PATH leads to this computer's atc."""
+    host = find_host(None)
+    if not can_have_cann(host):
+        return None
+    listed = first(Caller(host, lambda: None).ask("environment", host.cann), "environment")
+    entries = (entry.partition("=") for entry in os.fsdecode(base64.b64decode(listed)).split("\0"))
+    return {name: value for name, _, value in entries if name} or None
 
 
-def _without_our_python(environment: Environment) -> Environment:
-    """atc embeds the `python3` that it finds, and omforge's own packages (NumPy 2) break it."""
-    environment.pop("PYTHONHOME", None)
-    home = environment.get("ASCEND_HOME_PATH")
-    _keep(environment, "PYTHONPATH", lambda entry: "Ascend" in entry or bool(home and home in entry))
-    if sys.prefix != sys.base_prefix:
-        environment.pop("VIRTUAL_ENV", None)
-        for name in ("PATH", "LD_LIBRARY_PATH"):
-            _keep(environment, name, lambda entry: not Path(entry).is_relative_to(sys.prefix))
-    return environment
+def _as_chip(name: str) -> str:
+    return "Ascend" + name.removeprefix("Ascend")
 
 
-def _with_driver_stubs(environment: Environment) -> Environment:
-    """Without an NPU driver, atc starts only if it finds CANN's stand-ins for the driver's libraries."""
-    home = environment.get("ASCEND_HOME_PATH")
-    if not home or _NPU_DRIVER.exists():
-        return environment
-    return _appended(environment, "LD_LIBRARY_PATH", Path(home, f"{platform.machine()}-linux", "devlib"))
+def _version(lines: list[str]) -> str:
+    """The toolkit's own file has the public number. version.cfg puts an internal one before it."""
+    text = "\n".join(lines)
+    found = re.search(r"^version=(\S+)", text, re.MULTILINE) or re.search(r"toolkit_\w+=\[.*?:(.*?)]", text)
+    return found[1] if found else ""
 
 
-def _keep(environment: Environment, name: str, wanted: Callable[[str], bool]) -> None:
-    if entries := [entry for entry in environment.pop(name, "").split(os.pathsep) if entry and wanted(entry)]:
-        environment[name] = os.pathsep.join(entries)
+def _chips(facts: Facts) -> tuple[str, ...]:
+    """Each description names its chip's family, and each family has a folder of kernel tables."""
+    packages = set(facts["package"])
+    described = (line.partition(".ini") for line in facts["chip"])
+    return tuple(sorted({chip for chip, _, family in described if family.strip().lower() in packages}))
 
 
-def _appended(environment: Environment, name: str, *folders: Path) -> Environment:
-    entries = [environment.get(name, ""), *map(str, folders)]
-    return environment | {name: os.pathsep.join(filter(None, entries))}
+def _workers(facts: Facts) -> int:
+    if (chosen := first(facts, "workers")).isdecimal():
+        return int(chosen)
+    limits = [_ATCS_OWN_WORKERS, int(first(facts, "cores") or 1) * 4 // 5]
+    if memory := re.search(r"MemAvailable:\s*(\d+)", " ".join(facts["memory"])):
+        limits.append(int(memory[1]) // _KILOBYTES_TO_A_WORKER)
+    return min(limits)

@@ -8,6 +8,11 @@ from omforge.diagnostics import Diagnostic
 from omforge.settings.options import Settings
 from omforge.views.progress import Cancelled, ProgressEvent
 
+BOARD_UNKNOWN = "board.unknown"
+
+# While it builds kernels, atc prints a dot about every ten seconds.
+_LONG_SILENCE_SECONDS = 30
+
 
 @dataclass(frozen=True, kw_only=True)
 class HostCheck:
@@ -63,10 +68,6 @@ class BuildEvent(ProgressEvent):
         return " · ".join(parts)
 
 
-# While it builds kernels, atc prints a dot about every ten seconds.
-_LONG_SILENCE_SECONDS = 30
-
-
 def _clock(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
@@ -76,29 +77,16 @@ class Detached(Cancelled):
     """Raised by a progress listener to stop watching a build that should go on, where its host allows."""
 
 
-@dataclass(frozen=True)
-class TuningGain:
-    """The model's time on the NPU, as aoe measured it."""
-
-    before_ms: float
-    after_ms: float
-
-    def __str__(self) -> str:
-        change = 1 - self.after_ms / self.before_ms
-        times = f"{self.before_ms:g} ms to {self.after_ms:g} ms"
-        return f"{times}, {abs(change):.1%} {'less' if change >= 0 else 'more'}"
-
-
 @dataclass(frozen=True, kw_only=True)
 class BuildRecord:
-    """What made an .om. `inputs` and `om_sha256` are SHA-256 digests."""
+    """What made an .om. `inputs` and `om_sha256` are SHA-256 digests. `gains` are aoe's, in words."""
 
     om_sha256: str
     inputs: dict[str, str]
     atc: tuple[str, ...]
     aoe: tuple[tuple[str, ...], ...] = ()
     cann_version: str = ""
-    gains: tuple[TuningGain, ...] = ()
+    gains: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,32 +11,7 @@ fail() {
     exit 1
 }
 
-has_compiler() {
-    hash atc 2>/dev/null
-}
-
-load() {
-    local set_env=$1
-    shift
-    if [ -r "$set_env" ]; then source "$set_env" >/dev/null || true; fi
-}
-
-find_cann() {
-    local named=$ASCEND_HOME_PATH place
-    if [ -n "$named" ]; then
-        has_compiler || load "$named/set_env.sh"
-        has_compiler || load "$named/../set_env.sh"
-        has_compiler || PATH=$PATH:$named/bin:$named/atc/bin:$named/compiler/bin
-    fi
-    for place in {"$HOME",/usr/local}/Ascend/{cann,ascend-toolkit}; do
-        has_compiler || load "$place/set_env.sh"
-    done
-    has_compiler || fail "atc was not found. Install CANN, or source its set_env.sh first."
-    # Without an NPU driver, the compiler starts only with CANN's stand-ins for the driver's libraries.
-    if [ -n "$ASCEND_HOME_PATH" ] && [ ! -e /dev/davinci_manager ]; then
-        export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$ASCEND_HOME_PATH/$(uname -m)-linux/devlib
-    fi
-}
+# CANN
 
 from_bundle() {
     case $1 in
@@ -46,12 +21,12 @@ from_bundle() {
     esac
 }
 
-# The compiler refuses a file whose real path holds a space or most punctuation, so it works on copies.
+# The compiler works on copies, as the bundle's own path may not be plain.
 enter_scratch() {
     local root name index target
     for root in "${TMPDIR:-/tmp}" /tmp /var/tmp; do
         root=$(readlink -f -- "$root") || continue
-        if (LC_ALL=C && [[ $root != *[!A-Za-z0-9._/-]* ]]) && scratch=$(mktemp -d "$root/omforge-XXXXXX"); then
+        if is_plain "$root" && scratch=$(mktemp -d "$root/omforge-XXXXXX"); then
             break
         fi
     done
@@ -76,11 +51,12 @@ succeeds() {
 build() {
     local step
     for step in "${tuning_steps[@]}"; do
+        use_knowledge_bank tune_bank
         succeeds "$step" aoe.log 'Aoe process finished' || return
     done
     succeeds run_atc atc.log 'ATC run success' || return
     models=("$om_output"*.om)
-    [ -s "${models[0]}" ]
+    [ "$(head -c 4 -- "${models[0]}" 2>/dev/null)" = IMOD ]
 }
 
 bundle_is_unchanged() {
@@ -109,7 +85,8 @@ keep_by_products() {
     { mkdir -p -- "$bundle/atc-output" && cp -R . "$bundle/atc-output/"; } || true
 }
 
-find_cann
+find_cann || fail "atc was not found. Install CANN, or source its set_env.sh first."
+add_driver_stubs
 bundle=$(dirname -- "$(readlink -f -- "${BASH_SOURCE[0]}")")
 destination=$(from_bundle "$om_destination")
 mkdir -p -- "$(dirname -- "$destination")"

@@ -1,0 +1,89 @@
+"""Put what a build has made in its place, and move aside what that makes untrue."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from omforge.bundle import names
+from omforge.bundle.record import RECORD, from_bundle
+from omforge.bundle.workspace import inside, move_all
+from omforge.diagnostics import Diagnostic, Severity
+from omforge.toolchain.job import read_chunks
+from omforge.toolchain.logs.remedies import flags_of
+from omforge.toolchain.products import WEIGHT_FOLDER, compiled_models
+from omforge.views.report import BuildRecipe
+
+# One of these from an earlier run would be taken for this one's.
+_REPORTS = ("atc.log", "aoe.log", "fusion_result.json", "check_result.json", "aoe_result_*.json")
+
+
+class Delivery:
+    """`made` holds what the build left, and is on the same disk as `bundle`."""
+
+    def __init__(self, bundle: Path, made: Path, recipe: BuildRecipe) -> None:
+        self._bundle, self._made, self._recipe = bundle, made, recipe
+        self._destination = from_bundle(bundle, recipe.destination)
+
+    def name_of(self, model: Path) -> str:
+        """As the recipe would spell it."""
+        return self._recipe.destination + model.name.removeprefix(self._recipe.output)
+
+    @contextmanager
+    def models_at_hand(self, models: list[Path], tick: Callable[[], None]) -> Iterator[None]:
+        """Brings them to the destination's disk, which can be cancelled. At the end they go in place."""
+        weights = list(self._made.glob(f"{WEIGHT_FOLDER}/*"))
+        targets = {path: self._destination.parent / WEIGHT_FOLDER / path.name for path in weights}
+        targets |= {model: from_bundle(self._bundle, self.name_of(model)) for model in models}
+        with tempfile.TemporaryDirectory(prefix=".omforge-", dir=self._destination.parent) as near:
+            copies = {target: Path(near, str(index)) for index, target in enumerate(targets.values())}
+            for origin, target in targets.items():
+                _move(origin, copies[target], tick)
+            yield
+            for target, copy in copies.items():
+                target.parent.mkdir(exist_ok=True)
+                copy.replace(target)
+
+    def keep_by_products(self) -> None:
+        output = self._bundle / names.ATC_OUTPUT
+        if not inside(self._bundle, names.ATC_OUTPUT):
+            return
+        for earlier in [path for pattern in _REPORTS for path in output.glob(pattern)]:
+            earlier.unlink()
+        for path in [path for path in self._made.rglob("*") if path.is_file() and path.suffix != ".om"]:
+            name = Path(names.ATC_OUTPUT, path.relative_to(self._made))
+            if inside(self._bundle, str(name.parent)) and name.parts[1] != WEIGHT_FOLDER:
+                (self._bundle / name).parent.mkdir(parents=True, exist_ok=True)
+                path.replace(self._bundle / name)
+
+    def set_aside(self, why: str) -> list[Diagnostic]:
+        """Moves the earlier .om to `previous/`, with its weights and record, if it is in the bundle."""
+        if not inside(self._bundle, self._recipe.destination):
+            return []
+        models = compiled_models(self._destination)
+        companions = [self._bundle / names.ATC_OUTPUT / RECORD]
+        if flags_of(self._recipe.atc).get("external_weight", "0") != "0":
+            companions.append(self._destination.parent / WEIGHT_FOLDER)
+        paths = models + list(filter(Path.exists, companions)) if models else []
+        previous = self._bundle / names.PREVIOUS
+        places = (previous if number == 1 else previous / str(number) for number in count(1))
+        place = next(p for p in places if not any(os.path.lexists(p / path.name) for path in paths))
+        move_all((path, place / path.name) for path in paths)
+        where = place.relative_to(self._bundle).as_posix()
+        summaries = (f"The earlier {model.name} was moved to {where}/." for model in models)
+        return [
+            Diagnostic(severity=Severity.NOTE, code="compile.set-aside", summary=s, cause=why)
+            for s in summaries
+        ]
+
+
+def _move(origin: Path, target: Path, tick: Callable[[], None]) -> None:
+    try:
+        origin.rename(target)
+    except OSError:
+        with target.open("xb") as file:
+            for chunk in read_chunks(origin):
+                file.write(chunk)
+                tick()

@@ -1,0 +1,51 @@
+# People put a script called atc on their PATH that runs `omforge atc`. Running that would never end.
+has_compiler() {
+    local atc
+    while IFS= read -r atc; do
+        if [ -f "$atc" ] && ! head -c 4096 -- "$atc" | grep -aE 'omforge\S*\s+atc\b' >/dev/null; then
+            [[ $atc == /* ]] || atc=$PWD/$atc
+            [ "$atc" = "$(type -P atc)" ] || PATH=${atc%/*}:$PATH
+            return 0
+        fi
+    done <<<"$(type -aP atc)"
+    return 1
+}
+
+load() {
+    local set_env=$1
+    shift
+    if [ -r "$set_env" ]; then source "$set_env" </dev/null >/dev/null || true; fi
+}
+
+load_home() {
+    has_compiler || load "$1/set_env.sh"
+    has_compiler || load "$(dirname -- "$1")/set_env.sh"
+    has_compiler || PATH=$PATH:$1/bin:$1/atc/bin:$1/compiler/bin
+}
+
+find_cann() {
+    local place
+    if [ -n "$ASCEND_HOME_PATH" ]; then load_home "$ASCEND_HOME_PATH"; fi
+    for place in {"$HOME",/usr/local}/Ascend/{cann,ascend-toolkit}; do
+        has_compiler || load "$place/set_env.sh"
+    done
+    has_compiler
+}
+
+# Without an NPU driver, the compiler starts only with CANN's stand-ins for the driver's libraries.
+add_driver_stubs() {
+    if [ -n "$ASCEND_HOME_PATH" ] && [ ! -e /dev/davinci_manager ]; then
+        export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$ASCEND_HOME_PATH/$(uname -m)-linux/devlib
+    fi
+}
+
+# The compiler refuses a file whose real path holds a space or most punctuation.
+is_plain() {
+    (LC_ALL=C && [[ $1 != *[!A-Za-z0-9._/-]* ]])
+}
+
+# aoe writes what it learns there, and the atc that follows reads it. A bank of the user's own wins.
+use_knowledge_bank() {
+    export TUNE_BANK_PATH=${TUNE_BANK_PATH:-$PWD/$1}
+    mkdir -p -- "$TUNE_BANK_PATH"
+}
