@@ -7,7 +7,7 @@ from omforge.settings.model_summary import Port
 from omforge.views.scene import shape_text
 
 COMPILED_SUFFIXES = (".om", ".om2", ".json")
-ENGINE_NAMES = {"aicore": "AI Core", "aicpu": "AI CPU", "unknown": "an engine that is not named"}
+ENGINE_NAMES = {"aicore": "AI Core", "aicpu": "AI CPU", "unknown": "an unknown engine"}
 
 
 @dataclass(frozen=True, kw_only=True)
