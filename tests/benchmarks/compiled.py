@@ -24,7 +24,7 @@ def cpu_seconds(work, *arguments):
 def batches():
     for start in range(0, LINES, BATCH):
         yield "".join(
-            f"[INFO] GE(30741,atc.bin):2025-12-09-16:10:22.{number:07} [graph_manager.cc:{number % 997}]30741 "
+            f"[INFO] GE(30741,atc.bin):2025-12-09-16:10:22.{number:07} [manager.cc:{number % 997}]30741 "
             f"InferShape:node /encoder/layer.{number % 24}/attention/MatMul_{number} has its shape set\n"
             for number in range(start, start + BATCH)
         )

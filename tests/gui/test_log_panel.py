@@ -99,3 +99,10 @@ def test_an_endless_line_is_broken_up_and_loses_nothing(qtbot, log):
         log.add("." * 1000)
     counts(qtbot, log, "3 lines")
     assert "".join(shown(log)) == "." * 10_000
+
+
+def test_canns_long_prefix_is_hidden_but_kept(qtbot, log):
+    line = "[INFO] GE(30741,atc.bin):2025-12-09-16:10:22.539.141 [file.cc:52]30741 Run:it [works]\n"
+    log.add(line)
+    counts(qtbot, log, "1 line")
+    assert (shown(log), log.text()) == (["[INFO] GE 16:10:22 Run:it [works]"], line)

@@ -61,7 +61,7 @@ def result_tables(results: BuildResults) -> Iterator[Table]:
         )
         yield Table("Fusions", caption, ("Pass", "Kind", "Matched", "Applied", "From bank"), rows, 3)
     if results.tunings:
-        headings = ("Job", "Result", "Before", "After", "Gain", "Took", "New in bank")
+        headings = ("Job", "Result", "Before", "After", "Gain", "Took", "Banked")
         yield Table(
             "Tuning", "Measured by aoe on the device.", headings, list(map(_tuning, results.tunings)), 5
         )

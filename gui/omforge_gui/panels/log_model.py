@@ -15,7 +15,7 @@ from PySide6.QtCore import (
 )
 
 from omforge_gui import theme
-from omforge_gui.panels.log_store import LogStore, Query, severity_of
+from omforge_gui.panels.log_store import LogStore, Query, abridged, severity_of
 
 NUMBER, TEXT = 0, 1
 
@@ -26,7 +26,7 @@ Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
 # Looked up once, since `data` is called for every role of every cell in view.
 _DISPLAY, _INK = int(Qt.ItemDataRole.DisplayRole), int(Qt.ItemDataRole.ForegroundRole)
-_ALIGNMENT = int(Qt.ItemDataRole.TextAlignmentRole)
+_ALIGNMENT, _TOOLTIP = int(Qt.ItemDataRole.TextAlignmentRole), int(Qt.ItemDataRole.ToolTipRole)
 
 
 class LogModel(QAbstractTableModel):
@@ -75,7 +75,10 @@ class LogModel(QAbstractTableModel):
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
         if role == _DISPLAY:
-            return self.line(index.row()) if index.column() == TEXT else str(self.number(index.row()) + 1)
+            row = index.row()
+            return abridged(self.line(row)) if index.column() == TEXT else str(self.number(row) + 1)
+        if role == _TOOLTIP:
+            return theme.tooltip(self.line(index.row()))
         if role == _INK:
             tone = severity_of(self.line(index.row())) if index.column() == TEXT else theme.Tone.MUTED
             return tone and theme.colour(tone)

@@ -13,6 +13,12 @@ _LONGEST_LINE = 4000
 _ERROR = r"\[ERROR\]|ERROR:|ATC run failed|Traceback|E[0-9A-Z]\d{4}\b|\[PID:.*?\(E[0-9A-Z]\d{4}\)"
 _WARNING = r"\[WARNING\]|W[0-9A-Z]\d{4}\b|\[PID:.*?\(W[0-9A-Z]\d{4}\)"
 _TROUBLE = re.compile(rf"\.*+(?:({_ERROR})|{_WARNING})")
+_STAMP = re.compile(r"^\.*(\[[A-Z]+\] \w+)\(\d+,[^)]*\):[\d-]{11}([\d:]{8})[\d.]* (?:\[[^\]]*\] ?\d* ?)?")
+
+
+def abridged(line: str) -> str:
+    """CANN's process, date and source file would fill the panel before the message began."""
+    return _STAMP.sub(r"\1 \2 ", line)
 
 
 def severity_of(line: str) -> Severity | None:

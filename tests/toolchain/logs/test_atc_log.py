@@ -184,6 +184,27 @@ def test_a_setting_at_fault_is_named_and_its_remedy_applies(text, option, change
     assert getattr(Settings().updated(changes or {}), option) == (changes or {}).get(option)
 
 
+@pytest.mark.parametrize(
+    ("text", "status", "summary", "words"),
+    [
+        (FAILED + "E19999: Inner Error!\n        Slice_5 is odd.", 255, "E19999, at 'slice'", "is odd"),
+        (FAILED + "E19999: Inner Error!", 255, "E19999", "Inner Error"),
+        (SUCCEEDED + "W11001: High-priority service of op[Slice_5] is invalid, low", 0, "'slice'", "AI CPU"),
+        (
+            FAILED
+            + "E40021: Failed to compile Op [Slice_5]. (oppath: [a.py\n  raise X\n  a.h: error: no b.h",
+            255,
+            "'slice'",
+            "no b.h",
+        ),
+    ],
+)
+def test_older_and_longer_wordings(text, status, summary, words):
+    (problem,) = run(text, status)
+    assert summary in problem.summary
+    assert words in problem.cause
+
+
 def test_every_option_that_a_fault_names_exists():
     assert {fault.option for fault in FAULTS} - {None} <= set(OPTIONS)
 

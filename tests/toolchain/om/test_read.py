@@ -14,7 +14,17 @@ from omforge.toolchain.om.read import is_compiled, read_om
 from omforge.toolchain.om.review import review
 from omforge.toolchain.om.summary import summarise
 from omforge.views.progress import ignore_progress
-from tests.support.om import DEFINITION, WEIGHTS, Encoded, Op, block, container, om_bytes
+from tests.support.om import (
+    DEFINITION,
+    WEIGHTS,
+    Encoded,
+    Op,
+    block,
+    container,
+    encode_graph,
+    entries,
+    om_bytes,
+)
 
 NETWORK = [
     Op("x", "Data", shape=(1, 3, 8, 8), dtype="float32", layout="NCHW"),
@@ -117,6 +127,18 @@ def test_chained_models_count_each_graph_once_and_all_weights(opened):
     summary = summarise(opened(root, subgraphs=inner, chained=True, weights=b"12", attributes=host))
     assert (summary.operators["Relu"], summary.graphs, summary.weight_bytes) == (2, 3, 6)
     assert summary.facts()["Loads only on"] == ["linux aarch64"]
+
+
+def test_facts_that_the_first_of_a_chain_lacks_come_from_the_rest(tmp_path):
+    graph = encode_graph("g", NETWORK, dict)
+    facts = [
+        {"atc_cmdline": "atc.bin --soc_version=Ascend910B3 --framework=5"},
+        {"memory_size": 64, "atc_version": "7.6"},
+        {"memory_size": 96},
+    ]
+    (tmp_path / "m.om").write_bytes(container(*([(DEFINITION, graph + entries(11, f))] for f in facts)))
+    summary = summarise(read_om(tmp_path / "m.om"))
+    assert (summary.soc_version, summary.memory_bytes, summary.atc_version) == ("Ascend910B3", 96, "7.6")
 
 
 def test_gears_are_listed(opened):

@@ -1,5 +1,6 @@
 """Turn atc's messages into problems: one for each fault, however many nodes and gears it strikes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ from omforge.toolchain.logs.source_map import SourceMap
 _MOST_QUOTED = 6
 _MOST_NAMED = 3
 _LONGEST_QUOTE = 700
+# Under a failed kernel comes a trace from Python or the C++ compiler, and these lines of it say why.
+_TOOL_ERROR = re.compile(r"\b(?:\w*Error|error|Exception): ")
 
 
 @dataclass
@@ -60,6 +63,8 @@ def _findings(messages: Sequence[Message], source_map: SourceMap) -> list[_Findi
             if headline and not headline.fault:
                 headline.messages.append(message)
                 headline.names += source_map.mentioned(message.text)
+            elif headline and _TOOL_ERROR.search(message.text):
+                headline.messages.append(message)
             continue
         finding = found.setdefault(key, _Finding(fault, values))
         finding.messages.append(message)

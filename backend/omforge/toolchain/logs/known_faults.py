@@ -53,7 +53,10 @@ FAULTS = (
     Fault(
         "slow-engine",
         "W11001",
-        (r"Op <node> does not hit the high-priority operator information library",),
+        (
+            r"Op <node> does not hit the high-priority operator information library",
+            r"High-priority service of op<node> is invalid",
+        ),
         "The AI Core has no kernel for some work{where}.",
         "It probably runs on the AI CPU, which is far slower. Its types are the usual reason.",
         "See whether the node can work in float16 or int32, or cut it from the model and run it on the host.",
@@ -116,7 +119,7 @@ FAULTS = (
         (
             r"Operator <node> compilation failed",
             r"Compilation result for operator <node> not found",
-            r"Failed to compile Op <node>\.? \(?oppath",
+            r"Failed to compile Op <node>\.?(?: \(?oppath|$)",
         ),
         "A kernel could not be built{where}.",
         "The vendor's kernel compiler failed at these shapes and types.",

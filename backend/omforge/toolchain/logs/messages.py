@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 _CODE = r"[EW][0-9A-Z]\d{4}"
 _STAMP = r"(?:\[PID: ?\d+\] *)?(?:\d{4}-\d\d-\d\d-[\d:.]+ *)?"
@@ -11,7 +12,7 @@ _HEADLINE = re.compile(
 )
 _ADVICE = re.compile(r"(?:Possible Cause|Solution):")
 _TRACEBACK = "TraceBack (most recent call last)"
-_PLACE = re.compile(r"\[FUNC:[^\]]*\]\[FILE:[^\]]*\]\[LINE:\d+\]")
+_PLACE = re.compile(r"\[FUNC:[^\]]*\]\[FILE:[^\]]*\]\[LINE: ?\d+\]")
 _EMPTY_HEADLINE = re.compile(r"(?:Inner|Internal) error!?", re.IGNORECASE)
 _LONGEST_MESSAGE = 4000
 
@@ -47,4 +48,7 @@ def split_messages(lines: Iterable[str]) -> list[Message]:
         elif text:
             messages.append(Message("", text))
             advising = continuing = False
-    return [message for message in messages if not _EMPTY_HEADLINE.fullmatch(message.text)]
+    for message, following in pairwise(messages):
+        if _EMPTY_HEADLINE.fullmatch(message.text):
+            following.code, message.text = following.code or message.code, ""
+    return [message for message in messages if message.text]

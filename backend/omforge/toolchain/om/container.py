@@ -38,11 +38,11 @@ class Partition(NamedTuple):
 
 @dataclass(frozen=True)
 class Container:
-    """`definition` is the first model's, which lists the graphs of all."""
+    """`definition` is the first model's, which lists the graphs of all. `chained` are the others'."""
 
     definition: Partition
+    chained: tuple[Partition, ...]
     weight_bytes: int
-    models: int
     entry_bytes: int
     dynamic: bool
 
@@ -72,7 +72,7 @@ def read_container(stream: BinaryIO, size: int) -> Container:
         cause = "It has no graph of its own, as when several models are bundled in one file."
         raise UnreadableError("om.no-graph", "holds no model to show", cause, "Open each model's own .om.")
 
-    models, weight_bytes = 1, _weight_bytes(partitions)
+    models, listed = 1, partitions.copy()
     expected = count if version >= _COUNTS_MODELS and kind in _CHAINED_KINDS else 1
     if expected > _MOST_MODELS:
         raise damaged(f"Its header claims {expected:,} models.")
@@ -81,8 +81,10 @@ def read_container(stream: BinaryIO, size: int) -> Container:
         models += 1
         if not partitions:
             raise damaged(f"The table of contents of its model {models} points outside the file.")
-        weight_bytes += _weight_bytes(partitions)
-    return Container(definition, weight_bytes, models, layout[1].size, dynamic == 1 or models > 1)
+        listed += partitions
+    chained = tuple(part for part in listed if part.kind == _DEFINITION)[1:]
+    weight_bytes = sum(part.end - part.start for part in listed if part.kind == _WEIGHTS)
+    return Container(definition, chained, weight_bytes, layout[1].size, dynamic == 1 or models > 1)
 
 
 def _table(
@@ -102,10 +104,6 @@ def _table(
     found.sort(key=lambda part: (part.start, part.end))
     starts = [*(part.start for part in found), size]
     return found if all(part.end <= after for part, after in zip(found, starts[1:], strict=True)) else []
-
-
-def _weight_bytes(partitions: list[Partition]) -> int:
-    return sum(part.end - part.start for part in partitions if part.kind == _WEIGHTS)
 
 
 def _truncated(size: int, needed: int) -> UnreadableError:

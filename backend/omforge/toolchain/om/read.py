@@ -52,7 +52,7 @@ def _read(path: Path, progress: Progress) -> "CompiledModel":
         if path.suffix.lower() == ".json" and not start.startswith(MAGIC):
             return compiled_model(read_dump(path, size, pulse), None, pulse)
         container = read_container(stream, size)
-        return compiled_model(read_definition(stream, container.definition, pulse), container, pulse)
+        return compiled_model(read_definition(stream, container, pulse), container, pulse)
 
 
 def _has_magic(path: Path) -> bool:

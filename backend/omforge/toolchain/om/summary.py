@@ -1,5 +1,6 @@
 """The facts that `omforge inspect` and the inspector give about a whole compiled model."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import count, takewhile
@@ -22,7 +23,7 @@ def summarise(model: CompiledModel) -> CompiledSummary:
     open_input = not gears and any(port.shape is None or None in port.shape for port in inputs)
     return CompiledSummary(
         name=model.name,
-        soc_version=string(stated("soc_version")) or None,
+        soc_version=string(stated("soc_version")) or _chip_asked_for(string(stated("atc_cmdline"))),
         memory_bytes=number(stated("memory_size")),
         weight_bytes=(container and container.weight_bytes) or number(stated("weight_size")),
         inputs=inputs,
@@ -41,6 +42,11 @@ def summarise(model: CompiledModel) -> CompiledSummary:
         command=string(stated("atc_cmdline")),
         container=_container(model),
     )
+
+
+def _chip_asked_for(command: str) -> str | None:
+    found = re.search(r"--soc_version[= ](\w+)", command)
+    return found[1] if found else None
 
 
 def _tally(names: Iterable[str]) -> dict[str, int]:
@@ -91,8 +97,8 @@ def _container(model: CompiledModel) -> str:
     if container is None:
         return "JSON dump"
     parts = [f".om with a {container.entry_bytes}-byte table"]
-    if container.models > 1:
-        parts.append(f"{container.models:,} chained models")
+    if container.chained:
+        parts.append(f"{len(container.chained) + 1:,} chained models")
     if "attr_name_enum" in model.attributes:
         parts.append("compressed attributes")
     return ", ".join(parts)
