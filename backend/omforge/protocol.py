@@ -17,7 +17,10 @@ from omforge.memory import collector_paused
 from omforge.settings.hosts import THIS_COMPUTER, Host
 from omforge.settings.model_summary import ModelSummary
 from omforge.settings.options import Settings
+from omforge.views.build_results import BuildResults
 from omforge.views.builds import BuildEvent, HostCheck, QueueEntry, QueueOrder
+from omforge.views.comparison import PlanComparison
+from omforge.views.compiled import CompiledSummary
 from omforge.views.details import NodeDetails
 from omforge.views.progress import ProgressEvent
 from omforge.views.report import Report
@@ -40,22 +43,28 @@ class Open:
 
 
 @dataclass(frozen=True)
-class Preview:
-    """Prepare, draw and verify. A revision stands for one state of the settings and the files they name."""
+class Order:
+    """What to convert. `files_revision` changes with the files that settings name, and the host's tables."""
 
-    revision: int
     model: Path
     settings: Settings
     host: Host = THIS_COMPUTER
+    files_revision: int = 0
+
+
+@dataclass(frozen=True)
+class Preview:
+    """Every stage short of writing. A revision stands for one order."""
+
+    revision: int
+    order: Order
 
 
 @dataclass(frozen=True)
 class Export:
     revision: int
-    model: Path
-    settings: Settings
+    order: Order
     folder: Path
-    host: Host = THIS_COMPUTER
 
 
 @dataclass(frozen=True)
@@ -66,6 +75,15 @@ class Compile:
     folder: Path
     report: Report | None
     host: Host
+
+
+@dataclass(frozen=True)
+class ShowBuild:
+    """Read what a compile left in `bundle`, and the compiled model `om`. Either may be missing."""
+
+    revision: int
+    om: Path | None
+    bundle: Path | None
 
 
 @dataclass(frozen=True)
@@ -138,6 +156,13 @@ class PreparedDrawn:
 
 
 @dataclass(frozen=True)
+class BuildShown:
+    results: BuildResults
+    comparison: PlanComparison | None
+    summary: CompiledSummary | None
+
+
+@dataclass(frozen=True)
 class HostChecked:
     revision: int
     check: HostCheck
@@ -170,7 +195,7 @@ class Described:
     details: NodeDetails
 
 
-Job = WriteExample | Open | Preview | Export | Compile | CheckHost | RunQueue
+Job = WriteExample | Open | Preview | Export | Compile | ShowBuild | CheckHost | RunQueue
 Request = Job | Cancel | Describe
 Reply = (
     Ready
@@ -179,6 +204,7 @@ Reply = (
     | SourceDrawn
     | InputsKnown
     | PreparedDrawn
+    | BuildShown
     | HostChecked
     | QueueChanged
     | Progressed

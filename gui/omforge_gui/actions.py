@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QApplication, QMenu, QWidget
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QApplication, QWidget
 
 from omforge.views.scene import Graph
-from omforge_gui import theme
 from omforge_gui.session import status
 
 if TYPE_CHECKING:
@@ -131,37 +130,3 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
         ],
     }
     # fmt: on
-
-
-def fill_menus(window: "MainWindow") -> tuple[dict[str, QAction], dict[str, QMenu]]:
-    actions, menus = {}, {}
-    for title, groups in command_table(window).items():
-        menu = menus[title] = window.menuBar().addMenu(title)
-        for group in groups:
-            for command in group:
-                actions[command.name] = _action(window, command)
-                menu.addAction(actions[command.name])
-            menu.addSeparator()
-    return actions, menus
-
-
-def _action(window: "MainWindow", command: Command) -> QAction:
-    action = QAction(command.title, window)
-    action.triggered.connect(lambda: command.run())
-    if isinstance(command.key, str):
-        action.setShortcut(command.key)
-    else:
-        action.setShortcuts(command.key)
-    if command.icon:
-        action.setIcon(theme.icon(command.icon))
-    name = command.title.replace("&", "")
-    action.setIconText(command.label or name)
-    key = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-
-    def show(reason: str) -> None:
-        action.setEnabled(not reason)
-        action.setToolTip(reason or name.removesuffix("…") + (f" ({key})" if key else ""))
-        action.setStatusTip(reason)
-
-    window.mirror.bind(command.why_not, show)
-    return action

@@ -3,28 +3,33 @@
 import traceback
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QMimeData, QSize, Qt, QTimer
-from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
-from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox, QStackedLayout, QVBoxLayout, QWidget
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
+from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedLayout, QVBoxLayout, QWidget
 
 from omforge.diagnostics import Severity
 from omforge.protocol import Export, Progressed, Reply
+from omforge.views.builds import BuildEvent
 from omforge_gui import preferences, theme
-from omforge_gui.actions import fill_menus
 from omforge_gui.bars import StatusLine, Toolbar
 from omforge_gui.file_commands import FileCommands
+from omforge_gui.menus import fill_menus
 from omforge_gui.mirror import Mirror
 from omforge_gui.panels.banner import Banner
-from omforge_gui.panels.text import LogPanel
 from omforge_gui.session.notices import Notice
 from omforge_gui.session.session import Session
 from omforge_gui.welcome import Welcome
 from omforge_gui.worker_client import WORKER_COMMAND, WorkerClient
-from omforge_gui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from omforge_gui.workspace import Workspace
 
 # How often files are looked at, and a running stage's time is shown afresh.
 _TICK_MILLISECONDS = 300
+# Ending a build takes a call to its host.
+_MILLISECONDS_TO_END_A_BUILD = 60_000
 _FIRST_SIZE = QSize(1440, 900)
 
 
@@ -34,16 +39,11 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         theme.apply_scheme(preferences.scheme())
         self.worker = WorkerClient(self, worker_command)
-        self._compile_worker = WorkerClient(self, worker_command)
+        self._compile_worker = WorkerClient(self, worker_command, _MILLISECONDS_TO_END_A_BUILD)
         self.mirror = Mirror()
         self.session = Session(self.worker, self._compile_worker, self.mirror.refresh)
         self.files = FileCommands(self, self.session, self._show_blocker)
-        self.commands, menus = fill_menus(self)
-        self._add_recent_menu(menus["&File"])
-        self._add_theme_menu(menus["&View"])
-        self.log = LogPanel()
-        self.log.setParent(self)
-        self.log.hide()
+        self.commands = fill_menus(self)
         self._lay_out()
         self._connect_workers()
         self._ticker = QTimer(self, interval=_TICK_MILLISECONDS)
@@ -51,11 +51,14 @@ class MainWindow(QMainWindow):
         self._ticker.start()
         self.mirror.refresh()
         self.worker.start()
+        QTimer.singleShot(_TICK_MILLISECONDS, self, lambda: self.workspace)
 
     @cached_property
-    def workspace(self) -> Workspace:
-        """Built when first needed, so that the empty window is quick to appear."""
-        workspace = Workspace(self.session, self.mirror, self.commands, self.log)
+    def workspace(self) -> "Workspace":
+        """Built once the empty window is on screen, while the user looks for a file."""
+        from omforge_gui.workspace import Workspace
+
+        workspace = Workspace(self.session, self.mirror, self.commands)
         workspace.chip_wanted.connect(self.toolbar.choose_chip)
         self._pages.addWidget(workspace)
         return workspace
@@ -63,13 +66,14 @@ class MainWindow(QMainWindow):
     @property
     def has_work(self) -> bool:
         session, document = self.session, self.session.document
-        return any((session.model, session.lane.jobs, document.project, document.modified, session.problems))
+        shown = (session.model, session.results.compiled, session.lane.jobs, session.compiler.job)
+        return any((*shown, document.project, document.modified, session.problems))
 
     def report_fault(self, _kind: object, error: BaseException, _stack: object) -> None:
         """For `sys.excepthook`: a window has no terminal to print to."""
-        self.log.add("".join(traceback.format_exception(error)))
         text = f"omforge ran into a fault of its own: {error!r}. Please report it, with the text of the Log."
         self.banner.show_notice(Notice(text, Severity.ERROR))
+        self._log("".join(traceback.format_exception(error)))
 
     def _lay_out(self) -> None:
         self.toolbar = Toolbar(self.session, self.mirror, self.commands)
@@ -107,33 +111,7 @@ class MainWindow(QMainWindow):
         self._compile_worker.replied.connect(self._hear_compiler)
         self._compile_worker.died.connect(self.session.compiler.worker_died)
         for worker in (self.worker, self._compile_worker):
-            worker.logged.connect(self.log.add)
-
-    def _add_recent_menu(self, parent: QMenu) -> None:
-        menu = QMenu("Open &Recent", parent)
-        parent.insertMenu(self.commands["example"], menu)
-
-        def fill() -> None:
-            menu.clear()
-            for path in (recent := preferences.recent_files()):
-                menu.addAction(str(path).replace("&", "&&"), partial(self.files.open_paths, [path]))
-            menu.addSeparator()
-            menu.addAction("&Clear" if recent else "No Recent Files", clear).setEnabled(bool(recent))
-
-        def clear() -> None:
-            preferences.forget_files()
-            self.welcome.show_recent(())
-
-        menu.aboutToShow.connect(fill)
-
-    def _add_theme_menu(self, parent: QMenu) -> None:
-        menu, group = parent.addMenu("&Theme"), QActionGroup(self)
-        for scheme in theme.Scheme:
-            action = self.commands[scheme] = group.addAction(f"&{scheme.title()}")
-            action.setCheckable(True)
-            action.setChecked(scheme is preferences.scheme())
-            action.triggered.connect(partial(_choose_scheme, scheme))
-            menu.addAction(action)
+            worker.logged.connect(self._log)
 
     def _show_page(self, has_work: bool) -> None:
         self._pages.setCurrentWidget(self.workspace if has_work else self.welcome)
@@ -144,14 +122,18 @@ class MainWindow(QMainWindow):
         self.setWindowTitle(f"{file.name}[*] – omforge" if file else "omforge[*]")
 
     def _show_blocker(self) -> None:
-        self.workspace.show_report(self.workspace.problems)
+        self.workspace.reports.show_report("problems")
         if option := self.session.export_blockers[0].option:
             self.workspace.reveal(option)
 
     def _hear_compiler(self, reply: Reply) -> None:
-        if isinstance(reply, Progressed) and reply.event.message:
-            self.log.add(f"{reply.event.message}\n")
+        if isinstance(reply, Progressed) and isinstance(reply.event, BuildEvent):
+            self._log(reply.event.log)
         self.session.compiler.receive(reply)
+
+    def _log(self, text: str) -> None:
+        if text:
+            self.workspace.reports.log.add(text)
 
     def _tick(self) -> None:
         self.session.check_files()
@@ -182,22 +164,15 @@ class MainWindow(QMainWindow):
             event.ignore()
             return
         preferences.remember_layout("window", self.saveGeometry())
-        if self._pages.count() > 1:
-            self.workspace.remember_layout()
         self._ticker.stop()
         self.worker.stop()
         self._compile_worker.stop()
 
     def _may_stop_work(self) -> bool:
-        if not (self.session.compiler.job or self.session.lane.holds(Export)):
+        if not (self.session.compiler.ends_with_the_window or self.session.lane.holds(Export)):
             return True
         question = "An export or a compile is still running. Stop it and quit?"
         return QMessageBox.question(self, "Still Running", question) == QMessageBox.StandardButton.Yes
-
-
-def _choose_scheme(scheme: theme.Scheme) -> None:
-    preferences.remember_scheme(scheme)
-    theme.apply_scheme(scheme)
 
 
 def _local_files(data: QMimeData) -> list[Path]:

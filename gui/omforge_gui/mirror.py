@@ -16,10 +16,19 @@ class Mirror:
         self._bindings.append((read, show))
         self._shown.append(_NEVER_SHOWN)
 
+    def show(self, read: Callable[[], Value], show: Callable[[Value], object]) -> None:
+        """Binds, and shows at once: for a widget that is built late."""
+        self.bind(read, show)
+        self._refresh(len(self._bindings) - 1)
+
     def refresh(self) -> None:
-        for index, (read, show) in enumerate(self._bindings):
-            value, shown = read(), self._shown[index]
-            self._shown[index] = value
-            # Identity first: comparing a large scene with itself is not free.
-            if value is not shown and value != shown:
-                show(value)
+        for index, _ in enumerate(self._bindings):  # which showing one may add to
+            self._refresh(index)
+
+    def _refresh(self, index: int) -> None:
+        read, show = self._bindings[index]
+        value, shown = read(), self._shown[index]
+        self._shown[index] = value
+        # Identity first: comparing a large value with itself is not free.
+        if value is not shown and value != shown:
+            show(value)

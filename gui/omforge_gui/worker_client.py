@@ -20,14 +20,19 @@ class WorkerClient(QObject):
     logged = Signal(str)
     died = Signal(str)
 
-    def __init__(self, parent: QObject, command: tuple[str, ...] = WORKER_COMMAND) -> None:
+    def __init__(
+        self,
+        parent: QObject,
+        command: tuple[str, ...] = WORKER_COMMAND,
+        patience: int = _MILLISECONDS_TO_YIELD,
+    ) -> None:
         super().__init__(parent)
         self.ready = False
         self._job: Job | None = None
         self._killed_by_us = False
         self._decoder = Decoder()
         self._log_decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._patience = QTimer(self, singleShot=True, interval=_MILLISECONDS_TO_YIELD)
+        self._patience = QTimer(self, singleShot=True, interval=patience)
         self._patience.timeout.connect(self._kill)
         self.process = QProcess(self)
         self.process.setProgram(command[0])

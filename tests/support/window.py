@@ -123,16 +123,20 @@ class User:
         return self.window.banner.text.text()
 
     @property
+    def reports(self):
+        return self.window.workspace.reports
+
+    @property
     def log(self):
-        return self.window.log.toPlainText()
+        return self.reports.log.text()
 
     @property
     def command(self):
-        return self.window.workspace.command.text.toPlainText()
+        return self.reports.command.text.toPlainText()
 
     @property
     def problems(self):
-        return {row.problem.code: row for row in self.window.workspace.problems.rows}
+        return {row.problem.code: row for row in self.reports.problems.rows}
 
     def scene(self, graph=Graph.PREPARED):
         return self.window.workspace.graphs.views[graph].scene

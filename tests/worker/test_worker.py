@@ -2,13 +2,13 @@ import subprocess
 import sys
 
 from omforge.model.example import write_example
-from omforge.protocol import Decoder, Finished, Open, Preview, Ready, SourceDrawn, encode
+from omforge.protocol import Decoder, Finished, Open, Order, Preview, Ready, SourceDrawn, encode
 from omforge.settings.options import Settings
 
 
 def test_messages_survive_a_stream_that_is_cut_anywhere(tmp_path):
     settings = Settings(soc_version="Ascend310P3", input_shape="输入:1~8,3", keep_dtype=tmp_path / "a b")
-    messages = [Ready(), Preview(3, tmp_path / "模型.onnx", settings), Finished(3)]
+    messages = [Ready(), Preview(3, Order(tmp_path / "模型.onnx", settings)), Finished(3)]
     decoder = Decoder()
     stream = b"".join(map(encode, messages))
     assert [message for byte in stream for message in decoder.feed(bytes([byte]))] == messages

@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from omforge.build_queue import run_queue
+from omforge.bundle import names
 from omforge.bundle.build import compile_bundle
+from omforge.bundle.reading import read_report
 from omforge.bundle.report import build_report
 from omforge.model.example import write_example
 from omforge.model.graphs import name_of, walk
@@ -13,16 +16,22 @@ from omforge.passes.catalogue import rule_infos
 from omforge.passes.prepare import Prepared
 from omforge.pipeline import Conversion
 from omforge.protocol import (
+    BuildShown,
+    CheckHost,
     Compile,
     Describe,
     ExampleWritten,
     Export,
+    HostChecked,
     InputsKnown,
     Job,
     Open,
     PreparedDrawn,
     Preview,
+    QueueChanged,
     Reply,
+    RunQueue,
+    ShowBuild,
     SourceDrawn,
     SourceRead,
     WriteExample,
@@ -30,6 +39,11 @@ from omforge.protocol import (
 from omforge.scene.build import build_scene
 from omforge.scene.changes import changes_in
 from omforge.scene.details import node_details
+from omforge.toolchain.doctor import check_host
+from omforge.toolchain.logs.results import read_results
+from omforge.toolchain.logs.source_map import SourceMap, read_source_map
+from omforge.toolchain.om.review import review
+from omforge.views.build_results import BuildResults
 from omforge.views.details import NodeDetails
 from omforge.views.progress import Progress, ProgressEvent, Stage
 from omforge.views.report import Report
@@ -58,9 +72,17 @@ class Bench:
             case Preview():
                 return self._preview(job, progress)
             case Export():
-                return self._conversion(job, self._read(job.model, progress), progress).export(job.folder)
+                source = self._read(job.order.model, progress)
+                return self._conversion(job, source, progress).export(job.folder)
             case Compile():
-                return compile_bundle(job.folder, job.report, "always", progress)
+                report = job.report or read_report(job.folder)
+                return compile_bundle(job.folder, report, "always", progress, job.host)
+            case ShowBuild():
+                self._show_build(job, progress)
+            case RunQueue():
+                run_queue(job.order, job.host, lambda e: self._send(QueueChanged(job.revision, e)), progress)
+            case CheckHost():
+                self._send(HostChecked(job.revision, check_host(job.host, progress)))
         return None
 
     def describe(self, query: Describe) -> NodeDetails | None:
@@ -90,13 +112,13 @@ class Bench:
 
     def _conversion(self, job: Preview | Export, source: Source, progress: Progress) -> Conversion:
         if job.revision not in self._conversions:
-            self._conversions = {job.revision: Conversion(source, job.settings, progress)}
+            self._conversions = {job.revision: Conversion(source, job.order.settings, progress)}
         conversion = self._conversions[job.revision]
         conversion.progress = progress
         return conversion
 
     def _preview(self, job: Preview, progress: Progress) -> Report:
-        source = self._read(job.model, progress)
+        source = self._read(job.order.model, progress)
         self._draw_source(source, progress)
         conversion = self._conversion(job, source, progress)
         self._send(InputsKnown(job.revision, conversion.summary))
@@ -114,6 +136,12 @@ class Bench:
         changes = changes_in(prepared.record, source.model)
         self._drawn = prepared
         self._send(PreparedDrawn(job.revision, scene, changes, summarise(prepared.model), report))
+
+    def _show_build(self, job: ShowBuild, progress: Progress) -> None:
+        source_map = read_source_map(job.bundle) if job.bundle else SourceMap()
+        results = read_results(job.bundle / names.ATC_OUTPUT, source_map) if job.bundle else BuildResults()
+        seen = review(job.om, source_map, None, progress) if job.om else None
+        self._send(BuildShown(results, seen.comparison if seen else None, seen.summary if seen else None))
 
 
 def _vocabulary(source: Source) -> Vocabulary:

@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from omforge.views.builds import BuildEvent
 from omforge_gui import theme
 from omforge_gui.buttons import ButtonWhileEnabled
 from omforge_gui.session.timeline import State, Step
@@ -46,7 +47,7 @@ class ProgressPanel(QWidget):
         self.table.setFrameShape(QFrame.Shape.NoFrame)
         self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        for column, sample in enumerate(("MMMChoose opset", "100,000 of 100,000 MM", "M1000.0 s")):
+        for column, sample in enumerate(("MMMMemory and time", "100,000 of 100,000 MM", "M1000.0 s")):
             self.table.setColumnWidth(column, self.fontMetrics().horizontalAdvance(sample))
         column_layout = QVBoxLayout(self)
         column_layout.setContentsMargins(0, 0, 0, 0)
@@ -71,8 +72,9 @@ class ProgressPanel(QWidget):
         item.setText(_STAGE, event.stage.capitalize())
         item.setText(_PROGRESS, count if count and step.state is State.DONE else step.state)
         item.setText(_TIME, f"{step.seconds:.1f} s")
-        item.setText(_MESSAGE, f"   {event.message}")
-        item.setToolTip(_MESSAGE, theme.tooltip(event.message))
+        message = event.status() if isinstance(event, BuildEvent) else event.message
+        item.setText(_MESSAGE, f"   {message}")
+        item.setToolTip(_MESSAGE, theme.tooltip(message))
         for column in (_PROGRESS, _TIME):
             item.setTextAlignment(column, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         bar = self.table.itemWidget(item, _PROGRESS)

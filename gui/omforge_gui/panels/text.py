@@ -1,14 +1,12 @@
-"""The two panels that show text to copy: the atc command and the log."""
+"""Text to read and copy, and the panel that shows the atc command so."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QTextCursor
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPlainTextEdit, QVBoxLayout, QWidget
 
 from omforge_gui import theme
 from omforge_gui.buttons import ActionButton
 from omforge_gui.session.status import Command
-
-_MOST_LOG_LINES = 20_000
 
 
 class TextView(QPlainTextEdit):
@@ -42,21 +40,3 @@ class CommandPanel(QWidget):
         self.caption.setText(command.caption)
         if command.text != self.text.toPlainText():
             self.text.setPlainText(command.text)
-
-
-class LogPanel(TextView):
-    def __init__(self) -> None:
-        super().__init__("Log")
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setMaximumBlockCount(_MOST_LOG_LINES)
-        self.setPlaceholderText("What the worker, its libraries and atc print appears here.")
-
-    def add(self, text: str) -> None:
-        """Follows the end, unless the user has scrolled back to read."""
-        bar = self.verticalScrollBar()
-        following = bar.value() == bar.maximum()
-        cursor = QTextCursor(self.document())
-        cursor.movePosition(QTextCursor.MoveOperation.End)
-        cursor.insertText(text)
-        if following:
-            bar.setValue(bar.maximum())

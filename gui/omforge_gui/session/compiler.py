@@ -5,7 +5,9 @@ from pathlib import Path
 
 from omforge.diagnostics import Diagnostic, Severity
 from omforge.protocol import Compile, Finished, Progressed, Reply
-from omforge.views.report import Report
+from omforge.settings.hosts import HostKind
+from omforge.views.builds import BuildEvent
+from omforge.views.report import Compilation
 from omforge_gui.session import notices
 from omforge_gui.session.lane import Lane, Worker
 from omforge_gui.session.notices import Notice
@@ -13,24 +15,46 @@ from omforge_gui.session.timeline import Timeline
 
 
 class Compiler:
-    def __init__(self, worker: Worker, tell: Callable[[Notice], None], on_change: Callable[[], None]) -> None:
+    """`ended` is given the bundle's model if that is known, the bundle, and the .om if there is one."""
+
+    def __init__(
+        self,
+        worker: Worker,
+        tell: Callable[[Notice], None],
+        ended: Callable[[Path | None, Path, Path | None], None],
+        on_change: Callable[[], None],
+    ) -> None:
         self.lane = Lane(worker)
         self.problems: tuple[Diagnostic, ...] = ()
-        self._tell, self._on_change = tell, on_change
+        self.event: BuildEvent | None = None
+        self._model: Path | None = None
+        self._tell, self._ended, self._on_change = tell, ended, on_change
 
     @property
     def job(self) -> Compile | None:
         return next((job for job in self.lane.jobs if isinstance(job, Compile)), None)
 
-    def start(self, job: Compile) -> None:
+    @property
+    def is_busy(self) -> bool:
+        """Also while a cancelled build is being taken down."""
+        return bool(self.lane.running or self.lane.jobs)
+
+    @property
+    def ends_with_the_window(self) -> bool:
+        return bool(self.job and self.job.host.kind is HostKind.LOCAL)
+
+    def start(self, job: Compile, model: Path | None = None) -> None:
         self.forget()
+        self._model = model
         self.lane.add(job)
         self.lane.advance()
-        self._tell(Notice(f"Compiling {job.folder}. You can go on editing meanwhile.", Severity.NOTE))
+        meanwhile = "" if self.ends_with_the_window else ", or quit and pick it up later"
+        text = f"Compiling {job.folder} on {job.host.place}. You can go on editing{meanwhile}."
+        self._tell(Notice(text, Severity.NOTE))
 
     def forget(self) -> None:
         if not self.job:
-            self.problems, self.lane.timeline = (), Timeline()
+            self.problems, self.event, self.lane.timeline = (), None, Timeline()
 
     def cancel(self) -> None:
         self.lane.cancel(Compile)
@@ -38,13 +62,15 @@ class Compiler:
         self._carry_on()
 
     def receive(self, reply: Reply) -> None:
-        if isinstance(reply, Progressed):
+        if isinstance(reply, Progressed) and isinstance(reply.event, BuildEvent):
+            self.event = reply.event
             self.lane.note(reply.event)
         elif isinstance(reply, Finished):
             report = reply.report
-            job = self.lane.finish(failed=not (report and report.om))
+            om = report.om if report and report.compilation is Compilation.BUILT else None
+            job = self.lane.finish(failed=om is None)
             if isinstance(job, Compile) and (report or reply.problems):
-                self._conclude(job.folder, job.report, reply)
+                self._conclude(job, reply, job.folder / Path(om).expanduser() if om else None)
         self._carry_on()
 
     def worker_died(self, cause: str) -> None:
@@ -52,17 +78,24 @@ class Compiler:
         self.lane.cancel(Compile)
         self._tell(Notice(f"The compile stopped with its worker. {cause} See the Log.", Severity.ERROR))
 
-    def _conclude(self, folder: Path, before: Report, reply: Finished) -> None:
-        after = reply.report or before
-        self.problems = reply.problems + tuple(p for p in after.problems if p not in before.problems)
-        if after.om:
-            self._tell(Notice(f"atc built {folder / after.om}.", folder=folder))
+    def _conclude(self, job: Compile, reply: Finished, om: Path | None) -> None:
+        before = job.report.problems if job.report else ()
+        after = reply.report.problems if reply.report else ()
+        self.problems = reply.problems + tuple(problem for problem in after if problem not in before)
+        if om:
+            self._tell(Notice(f"atc built {om}.", folder=om.parent))
         else:
-            text = notices.failure("Exported, but there is no .om.", self.problems).text
-            self._tell(Notice(text, Severity.ERROR, folder))
+            kept = reply.report and reply.report.om
+            what = (
+                f"The compile failed, and {kept} is an earlier one's."
+                if kept
+                else "Exported, but there is no .om."
+            )
+            self._tell(Notice(notices.failure(what, self.problems or after).text, Severity.ERROR, job.folder))
+        self._ended(self._model, job.folder, om)
 
     def _carry_on(self) -> None:
         self.lane.advance()
-        if not self.lane.running and not self.lane.jobs:
+        if not self.is_busy:
             self.lane.worker.stop()
         self._on_change()

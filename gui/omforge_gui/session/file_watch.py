@@ -1,9 +1,14 @@
 """Notices that a file was written again, by polling: renames, links and network drives defeat the rest."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
+from omforge.settings.options import Settings
+
 Stamp = tuple[int, int, int] | None
+_MOST_IN_A_FOLDER = 200
 
 
 class FileWatch:
@@ -25,6 +30,17 @@ class FileWatch:
         }
         self._known.update(changed)
         return list(changed)
+
+
+def files_named_by(settings: Settings) -> list[Path]:
+    return [file for _, value in settings if isinstance(value, Path) for file in with_contents(value)]
+
+
+def with_contents(path: Path) -> list[Path]:
+    """A folder does not change when a file in it is written again."""
+    with suppress(OSError):
+        return [path, *islice(sorted(path.iterdir()), _MOST_IN_A_FOLDER)]
+    return [path]
 
 
 def _stamp(file: Path) -> Stamp:

@@ -52,15 +52,21 @@ class Lane:
             self.worker.start()
             return
         self.running, self.abandoned = self._waiting.pop(0), False
-        if self.running.revision != self._revision:
-            self.timeline, self._revision = Timeline(), self.running.revision
         self.worker.run(self.running)
 
     def note(self, event: ProgressEvent) -> None:
         if not self.abandoned:
+            self._begin_timeline()
             self.timeline.add(event)
 
     def finish(self, *, failed: bool) -> Job | None:
+        if failed:
+            self._begin_timeline()
         job, self.running = self.running, None
         self.timeline.end(State.FAILED if failed else State.DONE)
         return job
+
+    def _begin_timeline(self) -> None:
+        """Not before there is news: a revision that needs no stage run again keeps the last one's."""
+        if self.running and self.running.revision != self._revision:
+            self.timeline, self._revision = Timeline(), self.running.revision

@@ -1,18 +1,15 @@
 """What the worker has found out about one model."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 
 from omforge.diagnostics import Diagnostic
-from omforge.protocol import PreparedDrawn, SourceRead
+from omforge.protocol import BuildShown, PreparedDrawn, SourceRead
 from omforge.settings.model_summary import ModelSummary
 from omforge.views.details import NodeDetails
 from omforge.views.report import Report
 from omforge.views.scene import Scene
-
-_MOST_NEIGHBOURS = 200
+from omforge_gui.session.file_watch import with_contents
 
 
 @dataclass
@@ -29,6 +26,9 @@ class Results:
     details: NodeDetails | None = None
     read_problems: tuple[Diagnostic, ...] = ()
     preview_problems: tuple[Diagnostic, ...] = ()
+    compiled: Path | None = None  # the .om on show, or on its way
+    build: BuildShown | None = None
+    build_problems: tuple[Diagnostic, ...] = ()
     files: list[Path] = field(default_factory=list)
 
     def files_of(self, model: Path) -> list[Path]:
@@ -36,8 +36,7 @@ class Results:
         files = [model, *self.files]
         if self.read_problems and not self.source:
             # Its external data may be what is missing, under a name that we have yet to learn.
-            with suppress(OSError):
-                files += [model.parent, *islice(model.parent.iterdir(), _MOST_NEIGHBOURS)]
+            files += with_contents(model.parent)
         return files
 
     def take_source(self, source: SourceRead) -> None:
@@ -46,6 +45,12 @@ class Results:
 
     def take_report(self, report: Report) -> None:
         self.report, self.preview_problems, self.current = report, report.problems, True
+
+    def expect_build(self, om: Path | None) -> None:
+        self.compiled, self.build, self.build_problems = om, None, ()
+
+    def take_build(self, build: BuildShown) -> None:
+        self.build, self.build_problems = build, build.results.problems
 
     def lose_source(self, problems: tuple[Diagnostic, ...]) -> None:
         self.source = self.source_scene = self.inputs = None

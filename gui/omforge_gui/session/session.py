@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from omforge.diagnostics import Diagnostic, Severity, errors_in
+from omforge.diagnostics import Diagnostic, OmforgeError, Remedy, Severity
 from omforge.protocol import (
-    Compile,
+    BuildShown,
     Describe,
     Described,
     ExampleWritten,
@@ -14,48 +14,52 @@ from omforge.protocol import (
     Finished,
     InputsKnown,
     Open,
+    Order,
     PreparedDrawn,
     Preview,
     Progressed,
     Ready,
     Reply,
+    ShowBuild,
     SourceDrawn,
     SourceRead,
     WriteExample,
 )
 from omforge.settings.checks import check_settings
+from omforge.settings.hosts import THIS_COMPUTER, Host
 from omforge.settings.options import Settings
 from omforge_gui.session import notices
 from omforge_gui.session.compiler import Compiler
 from omforge_gui.session.document import Choices, Document
-from omforge_gui.session.file_watch import FileWatch
+from omforge_gui.session.exporter import Exporter
+from omforge_gui.session.file_watch import FileWatch, files_named_by
+from omforge_gui.session.findings import Findings
 from omforge_gui.session.lane import Lane, Worker
 from omforge_gui.session.notices import Notice
 from omforge_gui.session.results import Results
 
 EXAMPLE_CHIP = "Ascend310P3"
-_EVERY_JOB = (WriteExample, Open, Preview, Export)
+_EVERY_JOB = (WriteExample, Open, Preview, Export, ShowBuild)
 
 
 class Session:
     def __init__(self, worker: Worker, compile_worker: Worker, on_change: Callable[[], None]) -> None:
         self.document = Document(Choices())
         self.results = Results()
+        self.findings = Findings()
+        self.host = THIS_COMPUTER
         self.lane = Lane(worker)
-        self.compiler = Compiler(compile_worker, self.tell, on_change)
+        self.compiler = Compiler(compile_worker, self.tell, self.show_build, on_change)
         self.notice: Notice | None = None
         self.selection: Describe | None = None
-        self.refused: tuple[Diagnostic, ...] = ()  # typed into the form, but not a value
         self.example: Path | None = None
         self._on_change = on_change
         self._choices = self.document.choices  # as last acted on
-        self._revision = 0
-        self._settings_problems: list[Diagnostic] = []
-        self._import_problems: tuple[Diagnostic, ...] = ()
-        self._export_problems: tuple[Diagnostic, ...] = ()
-        self._compile_after_export = False
+        self._revision = self._files_revision = 0
+        self._exporter = Exporter(self.lane, self.compiler, self.tell)
         self._deaths_in_a_row = 0
         self._watch = FileWatch()
+        self._model_files: list[Path] = []
 
     @property
     def model(self) -> Path | None:
@@ -71,32 +75,19 @@ class Session:
 
     @property
     def problems(self) -> list[Diagnostic]:
-        """Worst first. The window and the worker both check the settings, so each is listed once."""
-        checked = {(problem.code, problem.option) for problem in self._settings_problems}
-        found = (
-            *self.results.read_problems,
-            *self.refused,
-            *self._import_problems,
-            *self._export_problems,
-            *self.compiler.problems,
-            *self._settings_problems,
-            *(p for p in self.results.preview_problems if (p.code, p.option) not in checked),
-        )
-        unique = {(problem.code, str(problem), problem.nodes): problem for problem in found}
-        return sorted(unique.values(), key=lambda problem: list(Severity).index(problem.severity))
+        return self.findings.merged(self.results, (*self._exporter.problems, *self.compiler.problems))
 
     @property
     def blockers(self) -> list[Diagnostic]:
-        """The errors that stop the model from being prepared at all."""
-        refused = () if self.results.report else self.results.preview_problems
-        return errors_in((*self.results.read_problems, *self._settings_problems, *refused))
+        return self.findings.blockers(self.results)
 
     @property
     def export_blockers(self) -> list[Diagnostic]:
-        return [*self.refused, *self.blockers]
+        return [*self.findings.refused, *self.blockers]
 
     def open(self, document: Document, problems: tuple[Diagnostic, ...] = ()) -> None:
         self.document, self.notice = document, None
+        self._forget_results()
         self._follow_document(reopen=True, imported=problems)
 
     def open_example(self, folder: Path) -> None:
@@ -113,6 +104,18 @@ class Session:
         if self.notice and self.notice.severity in (Severity.ERROR, Severity.NOTE):
             self.notice = None  # it was about the settings as they were
         self.change(replace(self._choices, settings=settings))
+
+    def apply(self, remedy: Remedy) -> None:
+        try:
+            self.edit(self.settings.updated(remedy.changes))
+        except OmforgeError as error:
+            self.tell(notices.failure("That change does not apply.", error.problems))
+
+    def build_on(self, host: Host) -> None:
+        """Also when the host is the same, but its tables are not."""
+        self.host = host
+        self._files_revision += 1
+        self._start_revision(reopen=False)
 
     def undo(self) -> None:
         self.document.undo()
@@ -141,10 +144,17 @@ class Session:
 
     def export(self, folder: Path, *, then_compile: bool = False) -> None:
         self.check_files(settled=False)
-        if self.model:
-            self.notice, self._export_problems, self._compile_after_export = None, (), then_compile
-            self.compiler.forget()
-            self.lane.add(Export(self._revision, self.model, self.settings, folder))
+        if order := self._order:
+            self.notice = None
+            self._exporter.start(Export(self._revision, order, folder), then_compile=then_compile)
+            self._carry_on()
+
+    def show_build(self, model: Path | None, bundle: Path | None, om: Path | None) -> None:
+        """Only beside the `model` that it was built from, or by itself."""
+        if self.model in (model, None):
+            self.results.expect_build(om)
+            self.lane.cancel(ShowBuild)
+            self.lane.add(ShowBuild(self._revision, om, bundle))
             self._carry_on()
 
     def cancel(self) -> None:
@@ -159,7 +169,8 @@ class Session:
                 self.notice = Notice(
                     f"{changed[0].name} changed on disk, so it is read again.", Severity.NOTE
                 )
-            self._start_revision(reopen=not set(changed) <= set(_side_files(self.settings)))
+            self._files_revision += 1
+            self._start_revision(reopen=not set(self._model_files).isdisjoint(changed))
 
     def receive(self, reply: Reply) -> None:
         match reply:
@@ -176,6 +187,8 @@ class Session:
                 self._take_source(reply)
             case InputsKnown() | PreparedDrawn() if self._is_wanted(reply.revision):
                 self._take_preview(reply)
+            case BuildShown() if not self.lane.abandoned:
+                self.results.take_build(reply)
             case Ready():
                 self.results.lost_by_worker = True
         self._carry_on()
@@ -201,21 +214,25 @@ class Session:
     ) -> None:
         before, self._choices = self._choices, self.document.choices
         if imported is None:
-            old, new = before.settings, self.settings
-            edited = {name for name, value in new if value != getattr(old, name)}
-            imported = tuple(problem for problem in self._import_problems if problem.option not in edited)
-        self._import_problems = imported
+            self.findings.follow_edit(before.settings, self.settings)
+        else:
+            self.findings.imported = imported
         if before.model != self.model:
-            self.results, self.selection, reopen = Results(), None, True
-            self.compiler.forget()
+            reopen = True
+            self._forget_results()
         if reopen or before != self._choices:
             self._start_revision(reopen=reopen)
         else:
             self._on_change()
 
+    def _forget_results(self) -> None:
+        self.results, self.selection = Results(), None
+        self.compiler.forget()
+        self.lane.cancel(ShowBuild)
+
     def _start_revision(self, *, reopen: bool) -> None:
         self._revision += 1
-        self._export_problems = self.results.preview_problems = ()
+        self._exporter.problems = self.results.preview_problems = ()
         self.results.current = False
         self._check_settings()
         self._watch_files()
@@ -228,8 +245,12 @@ class Session:
 
     def _preview(self) -> None:
         self.lane.cancel(Preview)
-        if self.model:
-            self.lane.add(Preview(self._revision, self.model, self.settings))
+        if order := self._order:
+            self.lane.add(Preview(self._revision, order))
+
+    @property
+    def _order(self) -> Order | None:
+        return Order(self.model, self.settings, self.host, self._files_revision) if self.model else None
 
     def _is_wanted(self, revision: int) -> bool:
         return revision == self._revision and not self.lane.abandoned
@@ -247,7 +268,7 @@ class Session:
         if isinstance(reply, PreparedDrawn):
             self.results.prepared, self.results.lost_by_worker = reply, False
             self.results.take_report(reply.report)
-            self._settings_problems = []  # the report has them, as they apply after the cuts
+            self.findings.in_settings = ()  # the report has them, as they apply after the cuts
             self._describe()
         elif reply.summary != self.results.inputs:
             self.results.inputs = reply.summary
@@ -256,7 +277,9 @@ class Session:
     def _finish(self, reply: Finished) -> None:
         job = self.lane.finish(failed=bool(reply.problems))
         if isinstance(job, Export):
-            self._conclude_export(job, reply)
+            self._exporter.conclude(job, reply)
+        elif isinstance(job, ShowBuild) and reply.problems and not self.lane.abandoned:
+            self.results.build_problems = reply.problems
         elif isinstance(job, WriteExample) and reply.problems:
             self.notice = notices.failure("The example could not be written.", reply.problems)
         elif isinstance(job, Open) and reply.problems and not self.lane.abandoned:
@@ -270,23 +293,13 @@ class Session:
             else:
                 self.results.lose_preview(reply.problems)
 
-    def _conclude_export(self, job: Export, reply: Finished) -> None:
-        """An export has settings of its own, so its outcome counts whatever was edited since."""
-        if reply.problems:
-            self._export_problems = reply.problems
-            self.notice = notices.failure("Nothing was exported.", reply.problems)
-        elif reply.report and self._compile_after_export and not self.lane.abandoned:
-            self.compiler.start(Compile(job.revision, job.folder, reply.report, job.host))
-        elif reply.report:
-            self.notice = notices.exported(job.folder, reply.report)
-
     def _check_settings(self) -> None:
         begun = self._choices != Choices()
-        self._settings_problems = check_settings(self.settings, self.results.inputs) if begun else []
+        self.findings.in_settings = tuple(check_settings(self.settings, self.results.inputs) if begun else ())
 
     def _watch_files(self) -> None:
-        model_files = self.results.files_of(self.model) if self.model else []
-        self._watch.watch([*model_files, *_side_files(self.settings)])
+        self._model_files = self.results.files_of(self.model) if self.model else []
+        self._watch.watch([*self._model_files, *files_named_by(self.settings)])
 
     def _describe(self) -> None:
         if self.selection:
@@ -295,7 +308,3 @@ class Session:
     def _carry_on(self) -> None:
         self.lane.advance()
         self._on_change()
-
-
-def _side_files(settings: Settings) -> list[Path]:
-    return [value for _, value in settings if isinstance(value, Path)]

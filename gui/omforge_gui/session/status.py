@@ -31,6 +31,8 @@ def status_of(session: Session) -> Status:
     report = session.results.report
     if session.lane.jobs:
         return Status(_activity(session), busy=True)
+    if session.compiler.job and not session.blockers:
+        return _compiling(session)
     if session.model is None:
         return Status("No model", NO_MODEL, Severity.NOTE)
     if session.blockers and (session.results.source or session.results.read_problems):
@@ -42,6 +44,12 @@ def status_of(session: Session) -> Status:
     if severity is not Severity.ERROR and errors_in(report.problems):
         text, severity = f"{text}, but atc is expected to refuse it", Severity.ERROR
     return Status(text, report.verification_reason, severity)
+
+
+def _compiling(session: Session) -> Status:
+    if event := session.compiler.event:
+        return Status(f"Compiling for {event.chip} on {event.host}…", event.status(), busy=True)
+    return Status("Compiling…", busy=True)
 
 
 def _activity(session: Session) -> str:
@@ -100,7 +108,7 @@ def why_not_export(session: Session) -> str:
 
 
 def why_not_compile(session: Session) -> str:
-    if session.compiler.job or session.compiler.lane.running:
+    if session.compiler.is_busy:
         return "A compile is under way."
     if not session.settings.offline:
         return "The offline setting is off, which asks for no .om."
@@ -115,7 +123,7 @@ def node_counts(session: Session) -> str:
 
 
 def progress_heading(session: Session) -> str:
-    if job := session.compiler.job:
-        return f"Compiling for {job.report.soc_version} with atc…"
+    if session.compiler.job:
+        return _compiling(session).text
     status, chip = status_of(session), session.settings.soc_version
     return status.text if status.busy or not chip else f"{chip}: {status.text}"

@@ -108,8 +108,8 @@ def test_the_example_has_something_in_every_panel_and_problems_lead_to_their_cau
     user.wait(lambda: user.status == "Verified")
     workspace = user.window.workspace
     assert user.problems
-    assert workspace.progress.table.topLevelItemCount() >= 4
-    assert CHIP in workspace.progress.heading.text()
+    assert user.reports.progress.table.topLevelItemCount() >= 4
+    assert CHIP in user.reports.progress.heading.text()
     assert f"--soc_version={CHIP}" in user.command
 
     user.edit(input_shape="imgae:1,3,64,64")

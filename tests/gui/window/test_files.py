@@ -38,7 +38,7 @@ def test_bad_files_are_explained_and_leave_the_window_usable(user, model, tmp_pa
         user.drop(tmp_path / name)
         user.settle()
         assert user.status == "Not opened"
-        problem = user.window.workspace.problems.rows[0].problem
+        problem = user.reports.problems.rows[0].problem
         assert name in problem.summary
         assert problem.fix in user.window.workspace.graphs.view.placeholder.text()
 

@@ -43,7 +43,7 @@ def test_edits_wait_for_the_source_graph_and_only_the_last_is_previewed(session)
     session.receive(Finished(worker.jobs[0].revision))
     assert worker.cancels == 0
     assert [type(job) for job in worker.jobs] == [Open, Preview]
-    assert worker.jobs[1].settings.device_id == 3
+    assert worker.jobs[1].order.settings.device_id == 3
 
 
 def test_a_newer_edit_supersedes_a_preview_whose_replies_are_then_dropped(session):
@@ -56,7 +56,7 @@ def test_a_newer_edit_supersedes_a_preview_whose_replies_are_then_dropped(sessio
     assert worker.cancels == 1
     assert session.results.inputs is None
     assert LATE not in session.problems
-    assert worker.jobs[2].settings.device_id == 1
+    assert worker.jobs[2].order.settings.device_id == 1
 
 
 def test_replies_about_the_model_before_are_dropped(session):

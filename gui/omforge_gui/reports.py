@@ -1,0 +1,114 @@
+"""The tabs below the graph. Each panel is built when it is first needed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, TypeVar
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QAction, QIcon, QShowEvent
+from PySide6.QtWidgets import QStackedLayout, QTabWidget, QWidget
+
+from omforge.diagnostics import Diagnostic
+from omforge.protocol import BuildShown
+from omforge.views.build_results import BuildResults
+from omforge_gui import theme
+from omforge_gui.mirror import Mirror
+from omforge_gui.panels.problems import ProblemList
+from omforge_gui.panels.progress import ProgressPanel
+from omforge_gui.panels.text import CommandPanel
+from omforge_gui.session import status
+from omforge_gui.session.session import Session
+
+if TYPE_CHECKING:
+    from omforge_gui.panels.build import BuildPanel
+    from omforge_gui.panels.log import LogPanel
+
+REPORTS = ("problems", "progress", "build", "command", "log")
+Panel = TypeVar("Panel", bound=QWidget)
+
+
+class Reports(QTabWidget):
+    node_chosen = Signal(str)  # of the source model
+    option_chosen = Signal(str)
+
+    def __init__(self, session: Session, mirror: Mirror, actions: Mapping[str, QAction]) -> None:
+        super().__init__(documentMode=True)
+        self._session, self._mirror, self._actions = session, mirror, actions
+        self.setAccessibleName("Reports")
+        for name in REPORTS:
+            self.addTab(_Page(partial(getattr, self, name)), name.title())
+        mirror.bind(lambda: session.problems, self._count_problems)
+        mirror.bind(lambda: session.compiler.job, partial(self._call_attention, "progress"))
+        mirror.bind(lambda: session.compiler.problems, partial(self._call_attention, "problems"))
+
+    def show_report(self, name: str) -> None:
+        self.show()
+        self.setCurrentIndex(REPORTS.index(name))
+
+    @cached_property
+    def problems(self) -> ProblemList:
+        panel = self._adopt(ProblemList("No problems found."))
+        panel.node_chosen.connect(self.node_chosen)
+        panel.option_chosen.connect(self.option_chosen)
+        panel.remedy_chosen.connect(self._session.apply)
+        self._mirror.show(lambda: self._session.problems, panel.show_problems)
+        return panel
+
+    @cached_property
+    def progress(self) -> ProgressPanel:
+        session = self._session
+        panel = self._adopt(ProgressPanel(self._actions["cancel"], self._actions["cancel_compile"]))
+        self._mirror.show(lambda: status.progress_heading(session), panel.heading.setText)
+        lanes = (session.lane, session.compiler.lane)
+        self._mirror.show(lambda: [step for lane in lanes for step in lane.timeline.steps], panel.show_steps)
+        return panel
+
+    @cached_property
+    def build(self) -> "BuildPanel":
+        from omforge_gui.panels.build import BuildPanel
+
+        def show(build: BuildShown | None) -> None:
+            panel.show_build(build.results if build else BuildResults(), build.comparison if build else None)
+
+        panel = self._adopt(BuildPanel())
+        panel.node_chosen.connect(self.node_chosen)
+        self._mirror.show(lambda: self._session.results.build, show)
+        return panel
+
+    @cached_property
+    def command(self) -> CommandPanel:
+        panel = self._adopt(CommandPanel(self._actions["copy_command"]))
+        self._mirror.show(lambda: status.command_of(self._session), panel.show_command)
+        return panel
+
+    @cached_property
+    def log(self) -> "LogPanel":
+        from omforge_gui.panels.log import LogPanel
+
+        return self._adopt(LogPanel())
+
+    def _adopt(self, panel: Panel) -> Panel:
+        """A panel may be needed before its tab is first shown."""
+        panel.setParent(self)
+        panel.hide()
+        return panel
+
+    def _call_attention(self, name: str, news: object) -> None:
+        if news:
+            self.show_report(name)
+
+    def _count_problems(self, problems: Sequence[Diagnostic]) -> None:
+        self.setTabText(0, f"Problems ({len(problems):,})" if problems else "Problems")
+        self.setTabIcon(0, theme.status_icon(problems[0].severity) if problems else QIcon())
+
+
+class _Page(QWidget):
+    def __init__(self, panel: Callable[[], QWidget]) -> None:
+        super().__init__()
+        self._panel = panel
+        self._room = QStackedLayout(self)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self._room.count():
+            self._room.addWidget(self._panel())
+            self.setFocusProxy(self._panel())
