@@ -55,13 +55,12 @@ def run_queue(
 
 
 def _entries(order: QueueOrder) -> list[QueueEntry]:
-    models, chips, sizes = (dict.fromkeys(axis) for axis in (order.models, order.chips, order.batch_sizes))
-    if len(models) * len(chips) * max(len(sizes), 1) > MOST_BUILDS:
+    if order.size > MOST_BUILDS:
         summary = f"A queue holds at most {MOST_BUILDS} builds."
         raise SettingsError(Diagnostic(code="queue.too-long", summary=summary, fix="Split it into several."))
     entries, taken = [], Counter[str]()
-    for model, chip, size in product(models, chips, list(sizes) or [None]):
-        name = f"{model_stem(Path(model))}_{safe_name(str(chip))}" + (f"_bs{size}" if size else "")
+    for model, chip, size in dict.fromkeys(product(order.models, order.chips, order.batch_sizes or [None])):
+        name = f"{model_stem(model)}_{safe_name(chip)}" + (f"_bs{size}" if size else "")
         taken[name.lower()] += 1
         folder = order.folder / (name if taken[name.lower()] == 1 else f"{name}-{taken[name.lower()]}")
         entries.append(QueueEntry(model=model, chip=chip, batch_size=size, folder=folder))

@@ -134,7 +134,7 @@ class Machine:
 
 @contextmanager
 def build_host(kind, tmp_path, monkeypatch):
-    """Yields a Machine that has the stand-in CANN. Its host is in the user's preferences, and is called `kind`."""
+    """Yields a Machine that has the stand-in CANN, and is saved in the user's preferences as `kind`."""
     hide_cann(tmp_path, monkeypatch)
     if kind == "local":
         machine = Machine(THIS_COMPUTER, tmp_path / "home", Path(os.environ["XDG_CACHE_HOME"]))
@@ -146,7 +146,9 @@ def build_host(kind, tmp_path, monkeypatch):
         engine = tmp_path / "engine"
         write_tool(engine, kind, f"STANDIN_ENGINE={engine} exec env {stand_in('engine')}")
         monkeypatch.setenv("PATH", str(engine / "bin"), prepend=os.pathsep)
-        machine = Machine(Host(name=kind, kind=kind, address="cann:8"), engine / "images/cann:8", engine)
+        machine = Machine(
+            Host(name=kind, kind=kind, address="ascend/cann"), engine / "images/ascend_cann", engine
+        )
     try:
         machine.install()
         save_hosts([*load_hosts().values(), machine.host])

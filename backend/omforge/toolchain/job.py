@@ -54,7 +54,7 @@ def read_input(path: Path, tick: Callable[[], None]) -> Input:
 
 def folders_of(bundle: Path, recipe: BuildRecipe, host: Host) -> tuple[dict[str, str], dict[str, Path]]:
     """The links to make on the host, and the files to send of those folders that it cannot see."""
-    links, copies = {}, {}
+    links, copies = dict[str, str](), dict[str, Path]()
     for name, place in recipe.links.items():
         if place.startswith("~/"):
             links[name] = place

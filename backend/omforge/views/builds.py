@@ -100,12 +100,17 @@ class QueueOrder:
     folder: Path
     at_once: int = 1
 
+    @property
+    def size(self) -> int:
+        return len(self.models) * len(self.chips) * max(len(self.batch_sizes), 1)
+
 
 class QueueState(StrEnum):
     WAITING = "waiting"
     RUNNING = "running"
     BUILT = "built"
     FAILED = "failed"
+    STOPPED = "stopped"
 
 
 @dataclass(frozen=True, kw_only=True)
