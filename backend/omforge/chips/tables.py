@@ -24,7 +24,7 @@ _PARTIAL = "950"
 class DeviceTables:
     """`aicpu` gives the types of an AI CPU kernel's data: none if it is not known to refuse any.
 
-    An operator that `complete` tables lack has no AI Core kernel. `added` holds the entries of custom packages
+    An operator that `complete` tables lack has no AI Core kernel. `added` has the entries of custom packages
     and of the project, which come before all others and need no plugin.
     """
 

@@ -57,6 +57,10 @@ class Compiler:
         self.graph, self._tables, self._policy = graph, tables, policy
         self._support, self._precision = Support(graph, tables, opsets), Precision(graph, tables, policy)
         self._offers: dict[Step, Offer] = {}
+        # Flatten copies its input wherever it has a kernel.
+        for step in graph.steps:
+            if step.kind == "Flatten" and tables.aicore("Flatten") is None:
+                step.make_view("Reshape")
         fuse_patterns(graph, policy)
 
     def offers(self, count: Callable[[int], None] = _uncounted) -> Mapping[Step, Offer]:

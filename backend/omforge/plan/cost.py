@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from omforge.chips.registry import FRACTAL_NZ
 from omforge.chips.socs import Chip
 from omforge.model.analysis.operands import permutation
 from omforge.model.graphs import attribute
@@ -21,22 +22,16 @@ Tensors = Callable[[Buffer], PlanTensor]
 class _Family(NamedTuple):
     """`spread` is the factor, either way, within which a real time is expected."""
 
-    start_us: float
-    cube_share: float
-    spread: float
+    start_us: float = 4.0
+    cube_share: float = 0.7
+    memory_share: float = 0.7
+    spread: float = 3.0
 
 
-_FAMILIES = {
-    "310": _Family(4.0, 0.7, 3.0),
-    "310B": _Family(3.0, 0.7, 2.0),
-    "310P": _Family(4.0, 0.7, 2.0),
-    "910": _Family(4.0, 0.7, 3.0),
-}
-_SPLIT_CORES = _Family(4.0, 0.7, 3.0)
+_FAMILIES = {"310B": _Family(cube_share=0.62, spread=2.0), "310P": _Family(memory_share=0.9, spread=2.0)}
 _MACS_PER_CYCLE = 16**3
-_MEMORY_SHARE = 0.7
 # The 310B's platform files give far less than its profiles show.
-_LEAST_MEMORY_BYTES_PER_CYCLE = {"310B": 40}
+_MEASURED_GBS = {"Ascend310B1": 30, "Ascend310B2": 30, "Ascend310B3": 30, "Ascend310B4": 20}
 _CACHE_BYTES_PER_CYCLE = 90
 _NOT_OVERLAPPED = 0.3
 _SPLIT_TRANSPOSE_US = 8.0
@@ -47,13 +42,14 @@ _GUESS_SPREAD = 4.0
 # Float16 elements that one core finishes in a cycle.
 _SIMPLE_RATE = 64.0
 _MOVED_AXIS_RATE = 2.0
+_MIRRORING_RATE = 2.0  # reported to be slow, but not measured
 _RATES = {
     kind: rate
     for rate, kinds in {
         24.0: "Div Exp HardSigmoid HardSwish Log Reciprocal Sigmoid Sqrt Swish",
         8.0: "Celu Cos Elu Erf Gelu Mish Mod NPUGeglu Pow Selu Sin Softplus Tanh Resize Upsample",
         6.0: "InstanceNormalization LayerNormalization LpNormalization LRN NPUGroupNormSilu NPURmsNorm",
-        3.0: "ArgMax ArgMin LogSoftmax Softmax",
+        3.0: "ArgMax ArgMin",
     }.items()
     for kind in kinds.split()
 }
@@ -64,6 +60,7 @@ _SCALAR_RATES = {
     **dict.fromkeys(("DepthToSpace", "SpaceToDepth"), _MOVED_AXIS_RATE),
 }
 _ROW_CYCLES = 20
+_SOFTMAX_RATE, _SOFTMAX_ROW_CYCLES = 5.0, 4
 _ATTENTION = ("NPUPromptFlashAttention", "FlashAttentionTik")
 
 
@@ -75,17 +72,17 @@ class _Work(NamedTuple):
 
 class CostModel:
     def __init__(self, chip: Chip, aicore_num: str | None) -> None:
-        self._chip, self._family = chip, _FAMILIES.get(chip.family, _SPLIT_CORES)
+        self._chip, self._family = chip, _FAMILIES.get(chip.family, _Family())
         mhz, cores = chip.mhz or 0, chip.ai_cores or 0
         vectors = (chip.vector_cores or cores) if chip.split_cores else cores
-        memory = max((chip.bandwidth_gbs or 0) * 1e3 * _MEMORY_SHARE, 0)
-        self._memory_rate = max(memory, _LEAST_MEMORY_BYTES_PER_CYCLE.get(chip.family, 0) * min(mhz, 750))
+        gbs = _MEASURED_GBS.get(chip.name) or (chip.bandwidth_gbs or 0) * self._family.memory_share
         if aicore_num:
             limits = [int(count) for count in aicore_num.split("|")]
             cores, vectors = min(cores, limits[0]), min(vectors, limits[-1])
         # All rates are per microsecond.
         self._mac_rate = _MACS_PER_CYCLE * mhz * cores * self._family.cube_share
-        self._vector_rate = mhz * vectors
+        self._vector_rate, self._memory_rate = mhz * vectors, gbs * 1e3
+        self._known = bool(self._mac_rate and self._memory_rate)
         self._cache_rate = max(_CACHE_BYTES_PER_CYCLE * mhz * cores, self._memory_rate)
 
     def time(self, group: Group, inputs: list[Buffer], tensor: Tensors) -> Duration | None:
@@ -94,7 +91,7 @@ class CostModel:
             [*map(tensor, inputs), *map(tensor, group.tasks[-1].outputs)],
         )
         sizes = [port.nbytes for port in ports if port.nbytes is not None]
-        if len(sizes) < len(ports) or engine not in (Engine.AICORE, Engine.AICPU) or not self._mac_rate:
+        if len(sizes) < len(ports) or engine not in (Engine.AICORE, Engine.AICPU) or not self._known:
             return None
         if engine is Engine.AICPU:
             elements = max((_count(port) for port in ports if not port.constant), default=0)
@@ -127,19 +124,9 @@ class CostModel:
             steps = _sizes(inputs[0])[0] if kind in ("LSTM", "GRU") else 0
             # Float32 halves both sides of the unit's block, and int8 doubles one.
             return _Work(macs * (4 if width > 1 else width), serial_us=steps * _RECURRENT_STEP_US)
-        elements = _count(result) if kind in ("Slice", "Pad") else max(_count(inputs[0]), _count(result))
         if kind == "Transpose":
             return self._transposition(task, inputs[0])
-        if kind in ("Gather", "GatherND", "ScatterND") and len(inputs) > 1:
-            return _Work(vector_cycles=_rows_moved(task, inputs) * _ROW_CYCLES)
-        if kind in ("MaxPool", "AveragePool", "LpPool") and task.step:
-            elements = _count(result) * math.prod(attribute(task.step.node, "kernel_shape", ()))
-        if kind in _SCALAR_RATES:
-            counted = _count(
-                result if kind == "GatherElements" else inputs[-1] if "Scatter" in kind else inputs[0]
-            )
-            return _Work(vector_cycles=counted / _SCALAR_RATES[kind])
-        return _Work(vector_cycles=elements * max(width, 1) / _RATES.get(kind, _SIMPLE_RATE))
+        return _Work(vector_cycles=_vector_cycles(task, inputs, result, max(width, 1)))
 
     def _transposition(self, task: Task, source: PlanTensor) -> _Work:
         """Whole rows move at the speed of memory, and single elements far below it."""
@@ -167,6 +154,25 @@ def _whole_blocks(size: int) -> int:
     return -(-size // BLOCK) * BLOCK
 
 
+def _vector_cycles(task: Task, inputs: list[PlanTensor], result: PlanTensor, width: float) -> float:
+    kind, node = task.kind, task.step.node if task.step else None
+    elements = _count(result) if kind == "Slice" else max(_count(inputs[0]), _count(result))
+    if kind in ("Gather", "GatherND", "ScatterND") and len(inputs) > 1:
+        return _rows_moved(task, inputs) * _ROW_CYCLES
+    if kind in _SCALAR_RATES:
+        moved = result if kind == "GatherElements" else inputs[-1] if "Scatter" in kind else inputs[0]
+        return _count(moved) / _SCALAR_RATES[kind]
+    if kind in ("Softmax", "LogSoftmax"):
+        # A short last axis pays for a whole block.
+        *rows, length = _sizes(result) or [1]
+        return math.prod(rows) * (_whole_blocks(length) * width / _SOFTMAX_RATE + _SOFTMAX_ROW_CYCLES)
+    if node and kind == "Pad" and attribute(node, "mode", "constant") != "constant":
+        return elements / _MIRRORING_RATE
+    if node and kind in ("MaxPool", "AveragePool", "LpPool"):
+        elements = _count(result) * math.prod(attribute(node, "kernel_shape", ()))
+    return elements * width / _RATES.get(kind, _SIMPLE_RATE)
+
+
 def _rows_moved(task: Task, inputs: list[PlanTensor]) -> int:
     indices = _sizes(inputs[1])
     if task.kind != "Gather" or not task.step:
@@ -191,7 +197,7 @@ def _multiplications(task: Task, inputs: list[PlanTensor], result: PlanTensor) -
     if kind in PRODUCTS:
         flipped = 0 in task.step.transposed or attribute(task.step.node, "transA", 0)
         *batch, rows, columns = [1, 1, *made]
-        if len(second) <= 2:
+        if len(second) <= 2 and result.format != FRACTAL_NZ:
             batch, rows = [], rows * math.prod(batch)
         depth = first[-2 if flipped and len(first) > 1 else -1]
         return math.prod(batch) * math.prod(map(_whole_blocks, (rows, depth, columns)))

@@ -46,9 +46,8 @@ def tensors_at(shapes: Shapes) -> Tensors:
             shape, format_ = image_shape(buffer.image, shape), "NHWC" if buffer.image.static else "ND"
         padded = shape and padded_shape(shape, buffer.layout)
         nbytes = byte_count(padded, buffer.dtype)
-        return PlanTensor(
-            buffer.name, name_of(buffer.value), buffer.dtype, format_, shape, padded, nbytes, buffer.constant
-        )
+        origin = name_of(buffer.value)
+        return PlanTensor(buffer.name, origin, buffer.dtype, format_, shape, padded, nbytes, buffer.constant)
 
     return tensor
 
@@ -74,9 +73,16 @@ class Schedule:
         self._graph, self._tasks, self._kernels, self._origins = graph, tasks, kernels, origins
         self._positions = {task: at for at, group in enumerate(kernels.groups) for task in group.tasks}
         self._writers: dict[Task, tuple[int, ...]] = {}
+        self._views: dict[str, tuple[str, ...]] = {}
         for task in tasks.tasks:
             own = self._positions.get(task)
             self._writers[task] = self._after(task.inputs) if own is None else (own,)
+            if own is None:
+                read = (buffer.name for buffer in task.inputs if not buffer.constant)
+                behind = tuple(
+                    dict.fromkeys(name for view in read for name in self._views.get(view, (view,)))
+                )
+                self._views.update((buffer.name, behind) for buffer in task.outputs)
         self._outlines = [self._outline(group) for group in kernels.groups]
         ports = [[*outline.inputs, *outline.group.tasks[-1].outputs] for outline in self._outlines]
         self._buffers = dict.fromkeys(
@@ -111,6 +117,7 @@ class Schedule:
             verdicts=self._verdicts,
             inputs=tuple(map(tensor, self._tasks.inputs)),
             outputs=tuple(map(tensor, self._tasks.outputs)),
+            views=self._views,
             time=Duration(*(round(sum(column), 2) for column in zip(*times, strict=True))),
             weight_bytes=weights,
             peak_bytes=max(memory.live, default=0),
@@ -215,6 +222,6 @@ def _kernel(outline: _Outline, tensor: Tensors, time: Duration | None, live: int
 
 
 def _shape_string(tensors: Iterable[PlanTensor]) -> str:
-    """Each tensor's rank and then its sizes, as MindSpore Lite's kernels carry them. -2 is an unknown rank."""
+    """Each tensor's rank and then its sizes, as MindSpore Lite writes them. -2 is an unknown rank."""
     shapes = ((-2,) if tensor.padded_shape is None else tensor.padded_shape for tensor in tensors)
     return "".join([f"{-1 if size is None else size}," for shape in shapes for size in (len(shape), *shape)])

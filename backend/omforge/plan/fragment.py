@@ -47,8 +47,9 @@ def fragment_time(
 
     def shapes(value: ir.Value) -> Sizes | None:
         """A size with bounds is taken at its largest."""
-        shape = facts(value).shape
-        return shape and tuple(size if size < dims.MAX_SIZE else None for size in map(dims.high, shape))
+        if (shape := facts(value).shape) is None:
+            return None
+        return tuple(size if size < dims.MAX_SIZE else None for size in map(dims.high, shape))
 
     inputs = {
         value: edge(value, F16 if policy.mode == FP16 and graph.dtype(value) == F32 else None)

@@ -18,7 +18,17 @@ PRODUCTS = ("Gemm", "MatMul")
 
 _LONGEST_CHAIN = 5
 _RECTIFIERS = ("Relu", "LeakyRelu", "PRelu", "Clip")
-_ACTIVATIONS = (*_RECTIFIERS, "HardSwish", "Sigmoid", "Exp", "Tanh", "Elu", "Mish", "Softplus", "Gelu")
+_ACTIVATIONS: tuple[str, ...] = (
+    *_RECTIFIERS,
+    "HardSwish",
+    "Sigmoid",
+    "Exp",
+    "Tanh",
+    "Elu",
+    "Mish",
+    "Softplus",
+    "Gelu",
+)
 _ARITHMETIC = ("Add", "Sub", "Mul", "Div")
 _QUANTISING = ("AscendDequant", "AscendQuant", "AscendRequant")
 # x * f(x), as the kinds between x and the Mul: SiLU and Mish.
@@ -63,11 +73,11 @@ class Kernels:
                 if task.choice.engine is Engine.AICORE:
                     self._gather_round(task)
             self._chain(task for task in reversed(running) if _is_elementwise(task))
-        groups = (
-            self._groups.get(task) or Group(task, [task]) for task in running if task not in self.in_place
-        )
-        last = (task for task in running if task not in self.in_place)
-        self.groups = [group for group, task in zip(groups, last, strict=True) if group.tasks[-1] is task]
+        self.groups: list[Group] = []
+        for task in running:
+            group = self._groups.get(task) or Group(task, [task])
+            if group.tasks[-1] is task and task not in self.in_place:
+                self.groups.append(group)
 
     def _gather_round(self, task: Task) -> None:
         if task.kind in ("Concat", "Split"):
@@ -88,7 +98,7 @@ class Kernels:
 
     def _prologue(self, task: Task) -> list[Task]:
         found = []
-        for port, buffer in enumerate(dict.fromkeys(task.inputs[:2])):
+        for buffer in dict.fromkeys(task.inputs[:2]):
             before = buffer.producer
             if not before or not before.inserted or self._sole_reader(buffer) is not task:
                 continue
@@ -119,25 +129,22 @@ class Kernels:
         convolution = "TbeDepthwiseConvElemwiseFusionPass" if depthwise else "TbeConv2DEltwisePass"
         if not self._policy.buffer_fusion("ATbeMatmulElemwiseFusionPass" if is_product else convolution):
             return []
-        activations, binary = (_ACTIVATIONS, _ARITHMETIC if is_product else ("Add",))
+        allowed = [_ACTIVATIONS, _ARITHMETIC if is_product else ("Add",)]
         if self._chip.split_cores:
             # Only what the matrix unit can do as it writes its result.
-            activations, binary = _RECTIFIERS, () if is_product else binary  # type: ignore[assignment]
-        members, last = [], head
+            allowed = [_RECTIFIERS, () if is_product else ("Add",)]
+        members = [head]
         while True:
-            if activations is _ACTIVATIONS and (gate := self._gate(last.outputs[0])):
-                members += gate
-                last, activations, binary = gate[-1], (), ()  # type: ignore[assignment]
-            after = self._sole_reader(last.outputs[0])
-            if not after or not self._continues(last, after):
-                return members
-            if after.kind in activations:
-                activations = ()  # type: ignore[assignment]
-            elif after.kind in binary and self._may_read_two(after, is_product):
-                binary = ()
+            if _ACTIVATIONS in allowed and (gate := self._gate(members[-1].outputs[0])):
+                members, allowed = members + gate, []
+            after = self._sole_reader(members[-1].outputs[0])
+            if not (after and self._continues(members[-1], after) and self._may_read_two(after, is_product)):
+                return members[1:]
+            if used := next((kinds for kinds in allowed if after.kind in kinds), None):
+                allowed.remove(used)
             elif after.kind not in _QUANTISING:
-                return members
-            members.append(last := after)
+                return members[1:]
+            members.append(after)
 
     def _may_read_two(self, task: Task, is_product: bool) -> bool:
         second = sum(not buffer.constant for buffer in task.inputs) > 1
@@ -172,8 +179,9 @@ class Kernels:
         if after.choice.engine is not Engine.AICORE or not after.outputs:
             return False
         made, next_made = task.outputs[0], after.outputs[0]
-        same = made.layout == next_made.layout and self._shapes(made.value) == self._shapes(next_made.value)
-        return same or after.kind in _QUANTISING
+        shape = self._shapes(made.value)
+        same = made.layout == next_made.layout and shape == self._shapes(next_made.value)
+        return (same and element_count(shape) is not None) or after.kind in _QUANTISING
 
     def _chain(self, tasks_backwards: Iterable[Task]) -> None:
         chains = self._policy.buffer_fusion("TbeEltwiseFusionPass")
@@ -190,7 +198,11 @@ class Kernels:
                 continue
             entry = group.main.choice.entry
             if entry and entry.pattern == "reduce":
-                joins = reductions and (reader is group.main or self._continues(task, reader))
+                joins = (
+                    reductions
+                    and result.layout == PLAIN
+                    and (reader is group.main or self._continues(task, reader))
+                )
             else:
                 joins = chains and _is_elementwise(group.main) and self._continues(task, reader)
             if joins:

@@ -63,7 +63,9 @@ def gather_numerics(
             }
             stored |= {name_of(value): inner[value] for value in node.outputs if value in inner}
             read = [
-                value and (inner.get(value) or ports[value] or stored.get(name_of(value), graph.dtype(value)))
+                (inner.get(value) or ports[value] or stored.get(name_of(value), graph.dtype(value)))
+                if value
+                else None
                 for value in node.inputs
             ]
             reads[name] = tuple(dtypes_by_name().get(dtype or "") for dtype in read)

@@ -32,7 +32,7 @@ _INDEXED = ("Gather", "GatherElements", "GatherND", "ScatterElements", "ScatterN
 
 
 class Choice(NamedTuple):
-    """The kernel for an operator: `working` is the type of its data, and `result` that of its first output."""
+    """The kernel for an operator: `working` is the type of its data, `result` that of its first output."""
 
     op: str
     engine: Engine
@@ -59,7 +59,7 @@ class _Request(NamedTuple):
     result: str
     wanted: tuple[str, ...]
     wanted_result: str | None = None
-    index: str | None = None
+    indices: str | None = None
     port: int = 0
 
 
@@ -241,8 +241,8 @@ def _may_become(own: str, given: str) -> bool:
 
 def _best_row(entry: Entry, working: str, request: _Request) -> Signature | None:
     rows = [row for row in entry.signatures if row.inputs[min(request.port, len(row.inputs) - 1)] == working]
-    if request.index:
-        rows = [row for row in rows if len(row.inputs) < 2 or row.inputs[1] == request.index]
+    if request.indices:
+        rows = [row for row in rows if len(row.inputs) < 2 or row.inputs[1] == request.indices]
     if request.wanted_result and entry.basis is not Basis.PROJECT:
         rows = [row for row in rows if row.output == request.wanted_result]
     natural = working if request.result in FLOATS and working in FLOATS else request.result

@@ -76,7 +76,9 @@ class Sizer:
 
         @cache
         def evaluated(shape: dims.Shape | None) -> Sizes | None:
-            return shape and tuple(size if isinstance(size, int) else sizes[size.text] for size in shape)
+            if shape is None:
+                return None
+            return tuple(size if isinstance(size, int) else sizes[size.text] for size in shape)
 
         found = {value: evaluated(self._facts(value).shape) for value in self._values}
         learned = self._inferred(inputs, found) if self._inference_helps and None in sizes.values() else {}

@@ -7,7 +7,7 @@ from functools import cache
 
 import onnx_ir as ir
 
-from omforge.model.analysis.facts import TRACKED_ELEMENTS, is_integer
+from omforge.model.analysis.facts import TRACKED_ELEMENTS
 from omforge.model.analysis.operands import Lookup
 from omforge.model.analysis.operators import RANDOM, schema_of
 from omforge.model.graphs import given_inputs, name_of, subgraphs
@@ -41,15 +41,22 @@ class Step:
     def is_view(self) -> bool:
         return self.kind in VIEWS
 
+    def make_view(self, kind: str) -> None:
+        self.kind, self.free = kind, "It only gives its input another shape or name."
+
 
 class StepGraph:
-    """`dynamic` graphs are compiled for a range of shapes, and the others for each shape by itself."""
+    """`dynamic` graphs are compiled for a range of shapes, and the others for each shape by itself.
+
+    No kernel computes the `constants`. Those `from_host` are sizes that are not known until the model runs.
+    """
 
     def __init__(
         self, nodes: Iterable[ir.Node], outputs: Sequence[ir.Value], facts: Lookup, dynamic: bool
     ) -> None:
         self.facts, self.dynamic, self.outputs = facts, dynamic, list(outputs)
         self.constants: set[ir.Value] = set()
+        self.from_host: set[ir.Value] = set()
         self.steps: list[Step] = []
         self.folded: list[Step] = []
         self.producers: dict[ir.Value, Step] = {}
@@ -82,7 +89,7 @@ class StepGraph:
             self.folded.append(step)
             return
         if step.is_view:
-            step.free = "It only gives its input another shape or name."
+            step.make_view(kind)
         elif kind == "If":
             step.free = "It only chooses a branch. The plan counts the kernels of both."
         self.steps.append(step)
@@ -93,23 +100,26 @@ class StepGraph:
     def _folding(self, node: ir.Node) -> str:
         if node.op_type == "Constant":
             return "It is a constant."
-        if node.op_type not in ("Shape", "Size") and (
-            node.op_type in RANDOM
-            or not all(value in self.constants for value in given_inputs(node))
-            or schema_of(node) is None
-        ):
+        inputs = given_inputs(node)
+        if node.op_type in ("Shape", "Size"):
+            late = not all(map(self._is_sized, inputs))
+        elif node.op_type not in RANDOM and self.constants.issuperset(inputs) and schema_of(node):
+            late = not self.from_host.isdisjoint(inputs)
+        else:
             return ""
-        stated = [self.facts(value).tensor is not None for value in given_inputs(node)]
-        if not self.dynamic or all(stated):
+        if not late:
             return "Its result follows from constants and shapes, so the compiler works it out."
-        # Sizes are known only at run time here, and the host works with those but not with tensors.
-        results = [self.facts(value) for value in node.outputs]
-        if all(
-            result.size is not None and result.size <= (TRACKED_ELEMENTS if is_integer(result.dtype) else 8)
-            for result in results
-        ):
-            return "It works with sizes only, which the host does."
+        sizes = [self.facts(value).size for value in node.outputs]
+        if all(size is not None and size <= TRACKED_ELEMENTS for size in sizes):
+            self.from_host.update(node.outputs)
+            return "It only works with sizes, which the host does as the model runs."
         return ""
+
+    def _is_sized(self, value: ir.Value) -> bool:
+        """Whether the compiler knows its shape, as it does in each gear unless the data decides."""
+        shape = self.facts(value).shape
+        open_sizes = [size for size in shape or () if not isinstance(size, int)]
+        return shape is not None and not any(self.dynamic or "?" in size.text for size in open_sizes)
 
 
 def _inner_first(nodes: Iterable[ir.Node]) -> Iterator[ir.Node]:

@@ -71,29 +71,30 @@ _REFUSED_FORMS: dict[str, list[tuple[str, Callable[[ir.Node], bool]]]] = {
 class Support:
     def __init__(self, graph: StepGraph, tables: DeviceTables, opsets: Mapping[str, int]) -> None:
         self._graph, self._tables, self._opsets = graph, tables, opsets
+        self._added = set(tables.added.values())
         self._offers: dict[tuple[str, str, bool], Offer] = {}
 
     def offer(self, step: Step) -> Offer:
-        fixed = not self._graph.dynamic and all(map(self._graph.is_constant, step.inputs[1:]))
-        key = (step.kind, self._case(step), fixed)
+        graph, parameters = self._graph, step.inputs[1:]
+        fixed = all(map(graph.is_constant, parameters)) and graph.from_host.isdisjoint(parameters)
+        key = (step.kind, self._case(step), fixed and not graph.dynamic)
         if (offer := self._offers.get(key)) is None:
             offer = self._offers[key] = self._look_up(*key)
-        if offer.entries and offer.entries[0].op in self._tables.added:
+        if not self._added.isdisjoint(offer.entries):
             return offer
         if refusal := self._refusal(step.node):
             return Offer(offer.names, (), *refusal)
-        if step.kind in ("AveragePool", "MaxPool") and _is_huge(step.node) and self._has_cpu_kernel(offer):
+        if (
+            step.kind in ("AveragePool", "MaxPool")
+            and not self._tables.chip.split_cores
+            and _is_huge(step.node)
+        ):
             reason = "Its window or stride is beyond what the vendor's list of 2021 allows on AI Core."
             return Offer(offer.names, (), Engine.AICPU, reason, Confidence.INFERRED)
         return offer
 
     def inserted_cast(self) -> Offer:
         return self._look_up("Cast", "", False)
-
-    def _has_cpu_kernel(self, offer: Offer) -> bool:
-        return not self._tables.chip.split_cores or any(
-            self._tables.aicpu(n) is not None for n in offer.names
-        )
 
     def _look_up(self, kind: str, case: str, fixed: bool) -> Offer:
         op_type, tables = kind.rpartition("::")[2], self._tables

@@ -49,7 +49,7 @@ class Duration:
 
 @dataclass(frozen=True, slots=True)
 class PlanTensor:
-    """`name` is unique in a plan; `origin` is the prepared model's tensor whose values this one holds."""
+    """`name` is unique in a case; `origin` is the prepared model's tensor whose values this one holds."""
 
     name: str
     origin: str
@@ -117,7 +117,8 @@ class CasePlan:
 
     `peak_bytes` is the most that live activations take at once, and `memory_bytes` what the compiler is
     expected to reserve for them. Kernels with no time and tensors with no size are left out of the totals,
-    and counted in `untimed_kernels` and `unsized_tensors`.
+    and counted in `untimed_kernels` and `unsized_tensors`. `views` has, for each tensor that no kernel
+    writes, the written tensors and inputs behind it.
     """
 
     label: str
@@ -125,6 +126,7 @@ class CasePlan:
     verdicts: tuple[NodeVerdict, ...]
     inputs: tuple[PlanTensor, ...]
     outputs: tuple[PlanTensor, ...]
+    views: dict[str, tuple[str, ...]]
     time: Duration
     weight_bytes: int
     peak_bytes: int
