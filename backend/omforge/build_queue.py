@@ -111,7 +111,7 @@ class _Builds:
             settings = settings.updated({"input_shape": shapes})
         if entry.batch_size:
             settings = _with_batch_size(fold_option_maps(settings), summary, entry.batch_size)
-        return Conversion(source, settings, progress).export(entry.folder)
+        return Conversion(source, settings, progress, self._host).export(entry.folder)
 
 
 def _with_batch_size(settings: Settings, summary: ModelSummary, size: int) -> Settings:

@@ -11,7 +11,7 @@ from omforge.bundle.manifest import MANIFEST, fingerprint, read_manifest
 from omforge.bundle.reading import read_report, require_as_exported
 from omforge.bundle.record import from_bundle, recorded_build, write_record
 from omforge.bundle.workspace import workspace
-from omforge.diagnostics import Diagnostic, OmforgeError, Severity, errors_in
+from omforge.diagnostics import Diagnostic, OmforgeError, errors_in
 from omforge.settings.hosts import Host, find_host
 from omforge.settings.pending_builds import pending_build
 from omforge.toolchain.board import built_for_the_host
@@ -53,12 +53,7 @@ def compile_bundle(
     if mode == "never" or (mode == "auto" and not wanted):
         return report
     may_skip = mode == "auto" and host is None
-    try:
-        host = host or find_host(None)
-    except OmforgeError as error:
-        if not may_skip:
-            raise
-        return _with_problems(report, *(replace(p, severity=Severity.WARNING) for p in error.problems))
+    host = host or find_host(None)
     reporter = Reporter(host.title, report.soc_version or "", progress)
     caller = Caller(host, reporter.tick)
     if not may_skip:

@@ -6,8 +6,9 @@ import click
 
 from omforge.cli.convert import ANY_PATH
 from omforge.cli.hosts import host_option
-from omforge.cli.output import printable, show_problems, show_summary
+from omforge.cli.output import printable, show_problems
 from omforge.cli.progress import shown_progress
+from omforge.cli.summary import show_summary
 from omforge.diagnostics import Diagnostic, ExitStatus, OmforgeError
 from omforge.settings.hosts import Host, HostKind, find_host
 from omforge.settings.pending_builds import pending_build

@@ -66,16 +66,17 @@ class Run:
             state = "absent"
         if state == "absent":
             self._send_inputs()
+        elif state == "kept":
+            self._reporter.settle("Unchanged, so taken from the cache")
         try:
-            outcome = self._see_through()
+            return self._see_through()
         except BaseException as error:
             goes_on = self._is_remote and isinstance(error, Detached | OmforgeError | OSError)
-            if self._has_started and not goes_on and state != "kept":
+            if state == "kept":
+                self._pending.forget()
+            elif self._has_started and not goes_on:
                 cancel_build(self._caller.host, self._pending)
             raise
-        if state == "kept" and outcome.models:
-            self._reporter.begin("Unchanged, so taken from the cache")
-        return outcome
 
     def _see_through(self) -> Outcome:
         self._persist(self._follow)

@@ -25,6 +25,9 @@ def fit_tuning(
     if not any(map(chip.startswith, devices.npus)):
         raise _cannot_tune(host, f"It has {listing(sorted(set(devices.npus)))}, and the target is {chip}.")
 
+    # Kernels from the cache would hide what tuning has found.
+    cached, afresh = "--op_compiler_cache_mode=enable", "--op_compiler_cache_mode=force"
+    recipe = replace(recipe, atc=tuple(afresh if word == cached else word for word in recipe.atc))
     given = {flag for command in recipe.aoe for flag in flags_of(command[1:])}
     lists_its_flags = _INDISPENSABLE.issubset(devices.aoe_flags)
     unknown = given.difference(devices.aoe_flags) if lists_its_flags else set()

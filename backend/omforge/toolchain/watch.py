@@ -21,12 +21,19 @@ class Reporter:
     def __init__(self, host: str, chip: str, progress: Progress) -> None:
         self._host, self._chip, self._progress = host, chip, progress
         self._activity, self._done, self._total = "", 0, 0
+        self._settled = False
         self.began = self._heard = time.monotonic()
         self.earlier_seconds: float | None = None
 
     def begin(self, activity: str, done: int = 0, total: int = 0) -> None:
-        self._activity, self._done, self._total = activity, done, total
+        if not self._settled:
+            self._activity, self._done, self._total = activity, done, total
         self.hear()
+
+    def settle(self, activity: str) -> None:
+        """For a log that is only replayed, whose stages are not happening."""
+        self.begin(activity)
+        self._settled = True
 
     def hear(self, log: str = "", message: str = "") -> None:
         self._heard = time.monotonic()

@@ -6,6 +6,9 @@ from omforge.diagnostics import Diagnostic
 from omforge.protocol import Finished, Job, Ready, Reply
 from omforge_gui.worker_client import WorkerClient
 
+# Each running build of a queue is ended over a connection of its own.
+_MILLISECONDS_TO_CANCEL = 30_000
+
 
 class Errand(QObject):
     """`ended` carries the problems that stopped the job, if any did."""
@@ -16,7 +19,7 @@ class Errand(QObject):
     def __init__(self, parent: QObject, worker_command: tuple[str, ...]) -> None:
         super().__init__(parent)
         self.job: Job | None = None
-        self._worker = WorkerClient(self, worker_command)
+        self._worker = WorkerClient(self, worker_command, patience=_MILLISECONDS_TO_CANCEL)
         self._worker.replied.connect(self._hear)
         self._worker.died.connect(self._mourn)
 

@@ -318,8 +318,10 @@ build() {
     fi
     exec 9>&-
     cd "$store"
-    if [ -s "times/$timing" ]; then say earlier "$(<"times/$timing")"; fi
-    if [ -s "$job/started" ]; then say seconds $(($(date +%s) - $(<"$job/started"))); fi
+    if is_running; then
+        if [ -s "times/$timing" ]; then say earlier "$(<"times/$timing")"; fi
+        say seconds $(($(date +%s) - $(<"$job/started")))
+    fi
     while :; do
         state=$(job_state)
         size=$(stat -c %s "$job/log" 2>/dev/null)
