@@ -8,7 +8,8 @@ from omforge.plan.finding_notes import cost_text, finding, matters, time_of
 from omforge.settings.options import Settings
 from omforge.settings.remedies import remedy
 from omforge.settings.typed_text import listing
-from omforge.views.plan import CasePlan, Engine, Kernel, NodeVerdict
+from omforge.views.plan import CasePlan, Engine, Kernel, NodeVerdict, PlanTensor
+from omforge.views.plan_sheet import written_behind
 from omforge.views.plan_text import counted
 
 NARROW_INTEGERS, INT32_PORTS, NARROW_FLOATS = "int64-to-int32", "int32-inputs-outputs", "float64-to-float32"
@@ -32,7 +33,7 @@ def on_ai_cpu(case: CasePlan, settings: Settings) -> Iterator[Diagnostic]:
         subject = (
             f"One {subject} falls" if len(kernels) == 1 else f"{len(kernels):,} kernels of {subject} fall"
         )
-        fix, offered = _way_off_ai_cpu(dtype, case, settings)
+        fix, offered = _way_off_ai_cpu(dtype, kernels, case, settings)
         yield finding(
             "ai-cpu",
             f"{subject} to the AI CPU, at {cost_text(kernels, case)}.",
@@ -84,8 +85,11 @@ def _working_type(kernel: Kernel) -> str:
     return next((dtype for dtype in types if dtype.endswith("64")), types[0] if types else "")
 
 
-def _way_off_ai_cpu(dtype: str, case: CasePlan, settings: Settings) -> tuple[str, Remedy | None]:
+def _way_off_ai_cpu(
+    dtype: str, kernels: list[Kernel], case: CasePlan, settings: Settings
+) -> tuple[str, Remedy | None]:
     enabled, disabled = settings.enabled_rules, settings.disabled_rules
+    ports = [port for port in (*case.inputs, *case.outputs) if port.dtype == dtype]
     if dtype == "int64" and NARROW_INTEGERS in disabled:
         rest = [name for name in disabled if name != NARROW_INTEGERS]
         return f"Take {NARROW_INTEGERS} out of disabled_rules.", remedy(
@@ -93,11 +97,12 @@ def _way_off_ai_cpu(dtype: str, case: CasePlan, settings: Settings) -> tuple[str
         )
     if dtype == "int64":
         fix = "Give the inputs' values in input_ranges, so that int32 is proved enough, or export in int32."
-        if INT32_PORTS in enabled or all(port.dtype != dtype for port in (*case.inputs, *case.outputs)):
+        if INT32_PORTS in enabled or not any(_casts_a_port(kernel, ports, case) for kernel in kernels):
             return fix, None
         fix += f" If the application can exchange int32, add {INT32_PORTS} to enabled_rules."
         return fix, remedy("Use int32 inputs and outputs", enabled_rules=(*enabled, INT32_PORTS))
-    if dtype == "float64" and NARROW_FLOATS not in enabled:
+    # The model's own ports keep their type, and each then needs a Cast on the AI CPU.
+    if dtype == "float64" and NARROW_FLOATS not in enabled and len(kernels) > len(ports):
         fix = f"If float32 is precise enough, add {NARROW_FLOATS} to enabled_rules."
         return fix, remedy("Compute in float32", enabled_rules=(*enabled, NARROW_FLOATS))
     if dtype == "float32" and (settings.precision_mode or settings.precision_mode_v2) in _NEVER_NARROWING:
@@ -107,3 +112,8 @@ def _way_off_ai_cpu(dtype: str, case: CasePlan, settings: Settings) -> tuple[str
         "If it is at an end of the model, cut it off (out_nodes, cut_inputs) and run it on the host.",
         None,
     )
+
+
+def _casts_a_port(kernel: Kernel, ports: list[PlanTensor], case: CasePlan) -> bool:
+    ends = written_behind(case, (*kernel.inputs, *kernel.outputs))
+    return kernel.op == "Cast" and not set(ends).isdisjoint(written_behind(case, ports))

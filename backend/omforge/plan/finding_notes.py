@@ -47,4 +47,6 @@ def cost_text(kernels: Sequence[Kernel], case: CasePlan) -> str:
     time = summed(kernel.time for kernel in kernels)
     if time is None:
         return "an unknown time"
-    return f"an estimated {range_text(time)}, {share_text(share_of(time, case.time.point))} of the time"
+    more = " or more" * any(kernel.time is None for kernel in kernels)
+    share, known = share_text(share_of(time, case.time.point)), " known" * bool(case.untimed_kernels)
+    return f"an estimated {range_text(time)}{more}, {share} of the{known} time"

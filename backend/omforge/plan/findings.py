@@ -12,7 +12,7 @@ from omforge.settings.options import Settings
 from omforge.settings.remedies import remedy
 from omforge.settings.typed_text import listing
 from omforge.views.details import size_text
-from omforge.views.plan import CasePlan, Confidence, Kernel, Plan, PlanTensor
+from omforge.views.plan import CasePlan, Confidence, Engine, Kernel, Plan, PlanTensor
 from omforge.views.plan_text import counted
 
 _FEWEST_GEARS = 2
@@ -75,7 +75,9 @@ def _too_large(plan: Plan, settings: Settings, shapes: InputShapes) -> Iterator[
 
 def _sized_by_data(case: CasePlan, shapes: InputShapes) -> Iterator[Diagnostic]:
     unsized = [kernel for kernel in case.kernels if not _are_sized(kernel.outputs)]
-    if not (sources := [kernel for kernel in unsized if _are_sized(kernel.inputs)]):
+    # An unknown operator's results may well have fixed sizes.
+    sources = [k for k in unsized if _are_sized(k.inputs) and k.engine is not Engine.UNKNOWN]
+    if not sources:
         return
     inside = ", even within a gear" * shapes.geared
     yield finding(

@@ -1,8 +1,9 @@
 """The device plan as people read it. The report, the shell and the Plan panel all show this one form."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from omforge.views.plan import CasePlan, Confidence, Duration, Engine, Kernel, Plan
+from omforge.views.plan import CasePlan, Confidence, Duration, Engine, Kernel, Plan, PlanTensor
 
 CONVERSIONS = ("Cast", "TransData")
 
@@ -92,6 +93,11 @@ def plan_sheet(plan: Plan, case: int | None = None) -> PlanSheet:
 
 def is_conversion(kernel: Kernel) -> bool:
     return kernel.inserted and kernel.op in CONVERSIONS
+
+
+def written_behind(case: CasePlan, tensors: Iterable[PlanTensor]) -> tuple[str, ...]:
+    """The names of the tensors, with each view replaced by what it is a view of."""
+    return tuple(name for tensor in tensors for name in case.views.get(tensor.name, (tensor.name,)))
 
 
 def totals_of(case: CasePlan) -> Totals:

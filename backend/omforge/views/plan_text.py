@@ -16,7 +16,7 @@ ENGINE_TITLES = {
     Engine.REJECTED: "rejected",
 }
 PREDICTION = "A prediction from tables: nothing here was compiled or timed."
-OLD_TABLES = "A current CANN runs more on the AI Core than those list."
+OLD_TABLES = "A current CANN may run more on the AI Core."
 TOTALS_HEADINGS = ("Estimated time", "Kernels", "Conversions", "On AI CPU", "Activations", "Weights", "Fits")
 CHIP_HEADINGS = ("Chip", *TOTALS_HEADINGS, "Operator support", "Expected error")
 TASK_HEADINGS = ("#", "Operator", "Engine", "Estimated time", "Share", "Type", "Format", "Shape", "Name")

@@ -1,4 +1,7 @@
-"""Convolutions whose kernel or input is too long for the chip to tile well, as in audio models."""
+"""Convolutions whose kernel or input is too long for the chip to tile well, as in audio models.
+
+No figure is published for what that costs, so the plan sees no gain in these and the user has to ask.
+"""
 
 from collections.abc import Sequence
 from functools import partial, reduce
@@ -25,7 +28,7 @@ def _fixed_filter(editor: Editor, node: ir.Node) -> tuple[int, ...] | None:
     return known.static_shape if is_plain else None
 
 
-@trade_rule("split-long-kernel", "Conv")
+@trade_rule("split-long-kernel", "Conv", opt_in=True)
 def split_long_kernel(node: ir.Node, editor: Editor) -> Offer:
     """Turns a convolution with a very long kernel into a sum of shorter ones on shifted slices."""
     shape = _fixed_filter(editor, node)
@@ -42,7 +45,7 @@ def split_long_kernel(node: ir.Node, editor: Editor) -> Offer:
         amounts[axis], amounts[axis + len(shape)] = pads[axis - 2 :: spatial]
         data = editor.add("Pad", data, editor.constant(amounts))
         pads[axis - 2 :: spatial] = 0, 0
-    parts = []
+    parts: list[ir.Value] = []
     for taps in np.array_split(np.arange(length), -(-length // _LONGEST_KERNEL)):
         start, later = int(taps[0]), length - 1 - int(taps[-1])
         window = build.slice_(editor, data, [start * dilation], [-later * dilation or TO_THE_END], [axis])
@@ -53,7 +56,7 @@ def split_long_kernel(node: ir.Node, editor: Editor) -> Offer:
     return reduce(partial(editor.add, "Add"), parts)
 
 
-@trade_rule("transpose-wide-conv", "Conv")
+@trade_rule("transpose-wide-conv", "Conv", opt_in=True)
 def transpose_wide_conv(node: ir.Node, editor: Editor) -> Offer:
     """Swaps height and width round a convolution on a very wide input, as the chip tiles by rows."""
     sizes = editor.facts(node.inputs[0]).shape or ()

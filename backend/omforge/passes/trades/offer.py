@@ -13,6 +13,8 @@ Builder = Callable[[], Sequence[ir.Value]]
 Offer = ir.Value | Mapping[ir.Node, Builder] | Declined | None
 Proposer = Callable[[ir.Node, Editor], Offer]
 
+_WHEN_IT_PAYS = "Unless enabled_rules names it, it runs only where the plan predicts a gain."
+
 
 @dataclass(frozen=True)
 class Trade(Switchable):
@@ -21,9 +23,10 @@ class Trade(Switchable):
 
     @property
     def summary(self) -> str:
-        return f"{super().summary} It runs only where the plan predicts a gain."
+        when = "The plan cannot tell whether that pays." if self.opt_in else _WHEN_IT_PAYS
+        return f"{super().summary} {when}"
 
 
-def trade_rule(name: str, *operators: str) -> Callable[[Proposer], Trade]:
+def trade_rule(name: str, *operators: str, opt_in: bool = False) -> Callable[[Proposer], Trade]:
     """As `rule`. A proposer that replaces several nodes at once returns a builder for each."""
-    return lambda propose: Trade(name, propose, operators=frozenset(operators))
+    return lambda propose: Trade(name, propose, opt_in, operators=frozenset(operators))

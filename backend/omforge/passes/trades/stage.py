@@ -50,7 +50,10 @@ def trade(engine: Engine, shapes: InputShapes) -> None:
     if editor.settings.soc_version is None:
         return
     broker = _Broker(editor, Pricer(editor, shapes))
-    rules = [Rule(each.name, partial(broker.settle, each), operators=each.operators) for each in TRADE_RULES]
+    rules = [
+        Rule(each.name, partial(broker.settle, each), each.opt_in, operators=each.operators)
+        for each in TRADE_RULES
+    ]
     engine.sweep(Stage.LEGALIZE, rules, _TIDY_RULES)
     editor.problems += broker.notes()
 
@@ -101,8 +104,7 @@ class _Broker:
                 severity=Severity.NOTE,
                 code="trade.applied",
                 summary=f"{name} was applied in {counted(ledger.places, 'place')}, {_effect(ledger.gain)}.",
-                cause=next(each.summary for each in TRADE_RULES if each.name == name)
-                + " Here enabled_rules overrides that." * (name in settings.enabled_rules),
+                cause=next(each.summary for each in TRADE_RULES if each.name == name),
                 fix=f"If the chip proves otherwise, add {name} to disabled_rules.",
                 nodes=tuple(dict.fromkeys(ledger.nodes)),
                 remedy=remedy("Switch this rule off", disabled_rules=(*settings.disabled_rules, name)),
@@ -130,7 +132,10 @@ class _Broker:
     def _book(self, trade: Trade, builders: Mapping[ir.Node, Builder], prices: list[Price] | None) -> None:
         ledger = self._ledgers[trade.name]
         ledger.places += 1
-        ledger.gain = None if prices is None or ledger.gain is None else ledger.gain + prices[-1].gain
+        if prices is None or trade.opt_in:
+            ledger.gain = None
+        elif ledger.gain is not None:
+            ledger.gain += prices[-1].gain
         for node, build in builders.items():
             ledger.nodes += self._editor.record.origins(name_of(node))[:1]
             self._agreed[node] = (trade, build)

@@ -27,7 +27,7 @@ class ChipPage(QStackedWidget):
         self._outcomes: Sequence[ChipOutcome] = ()
         self.table = Table("Chips compared", plan_text.CHIP_HEADINGS)
         self.notice = Notice()
-        self.choose = QPushButton("Chips")
+        self.choose = QPushButton("Choose")
         self.choose.setAccessibleName("Chips to compare")
         self.choose.setMenu(self._menu())
         self.compare = QPushButton("Compare")

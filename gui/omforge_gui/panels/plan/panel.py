@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QButtonGroup, QHBoxLayout, QStackedWidget, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
 from omforge.views.plan_sheet import ChipOutcome, PlanSheet
 from omforge_gui import theme
@@ -48,7 +48,8 @@ class PlanPanel(QStackedWidget):
             self.memory: (self.heading,),
             self.chips: (self.chips.choose, self.chips.compare, self.chips.target),
         }
-        self.page_buttons = QButtonGroup(self)
+        self.tabs = QTabBar(documentMode=True, drawBase=False, expanding=False, usesScrollButtons=False)
+        self.tabs.setAccessibleName("Parts of the plan")
         self._content = QWidget()
         column = QVBoxLayout(self._content)
         column.setContentsMargins(0, 0, 0, 0)
@@ -58,13 +59,13 @@ class PlanPanel(QStackedWidget):
         self.addWidget(self.placeholder)
         self.addWidget(self._content)
 
-        self.page_buttons.idToggled.connect(self._show_page)
+        self.tabs.currentChanged.connect(self._show_page)
         self.cases.activated.connect(self._choose_case)
         self.kernels.table.picked.connect(self._choose_kernel)
         self.memory.picked.connect(self._choose_kernel)
         self.chips.comparison_wanted.connect(self.comparison_wanted)
         self.chips.chip_chosen.connect(self._choose_chip)
-        self.page_buttons.button(0).setChecked(True)
+        self._show_page()
         self.show_placeholder("The device plan appears once a model is open and a chip is chosen.")
 
     def show_placeholder(self, text: str) -> None:
@@ -100,16 +101,12 @@ class PlanPanel(QStackedWidget):
         bar = QWidget(autoFillBackground=True)
         bar.setBackgroundRole(QPalette.ColorRole.Window)
         row = QHBoxLayout(bar)
-        row.setContentsMargins(theme.SNUG, 2, theme.SNUG, 2)
+        row.setContentsMargins(theme.SNUG, theme.TIGHT, theme.SNUG, 0)
         row.setSpacing(theme.TIGHT)
-        for index, (page, title) in enumerate(
-            zip(self._tools, ("Summary", "Kernels", "Memory", "Chips"), strict=True)
-        ):
-            button = QToolButton(text=title, autoRaise=True)
-            button.setCheckable(True)
-            self.page_buttons.addButton(button, index)
+        for page, title in zip(self._tools, ("Summary", "Kernels", "Memory", "Chips"), strict=True):
+            self.tabs.addTab(title)
             self._pages.addWidget(page)
-            row.addWidget(button)
+        row.addWidget(self.tabs, alignment=Qt.AlignmentFlag.AlignBottom)
         row.addWidget(self.cases)
         row.addStretch(1)
         for tool in dict.fromkeys(tool for tools in self._tools.values() for tool in tools):
@@ -119,12 +116,15 @@ class PlanPanel(QStackedWidget):
         return bar
 
     def _show_page(self) -> None:
-        self._pages.setCurrentIndex(self.page_buttons.checkedId())
-        page = self._pages.currentWidget()
-        for tools in self._tools.values():
-            for tool in tools:
-                tool.setVisible(tool in self._tools[page])
-        self.cases.setVisible(self.cases.count() > 1 and page is not self.chips)
+        page = list(self._tools)[self.tabs.currentIndex()]
+        self._pages.setCurrentWidget(page)
+        has_cases = self.cases.count() > 1 and page is not self.chips
+        shown = [*self._tools[page], *[self.cases] * has_cases]
+        # Hiding comes first, or the bar would push the panel wider for a moment.
+        for tool in set[QWidget]((self.cases,)).union(*self._tools.values()).difference(shown):
+            tool.hide()
+        for tool in shown:
+            tool.show()
 
     def _select(self, position: int | None) -> None:
         if position != self.kernels.table.position:

@@ -21,7 +21,7 @@ class SummaryPage(QScrollArea):
     def show_sheet(self, sheet: PlanSheet) -> None:
         page = QWidget()
         form = QFormLayout(page)
-        form.setContentsMargins(theme.NORMAL, theme.SNUG, theme.NORMAL, theme.SNUG)
+        form.setContentsMargins(theme.NORMAL, theme.TIGHT, theme.NORMAL, 0)
         form.setHorizontalSpacing(theme.NORMAL)
         form.setVerticalSpacing(theme.TIGHT)
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
