@@ -5,6 +5,7 @@ from pathlib import Path
 
 from omforge.model.source import read_source
 from omforge.pipeline import Conversion
+from omforge.settings.hosts import Host
 from omforge.settings.model_summary import ModelSummary
 from omforge.settings.options import Settings
 from omforge.views.progress import Progress, ProgressEvent, Stage, ignore_progress
@@ -20,31 +21,37 @@ def convert(
     settings: Settings,
     *,
     compile: CompileMode = "auto",
+    host: Host | None = None,
     progress: Progress = ignore_progress,
 ) -> Report:
     """Prepare and verify the model, write its bundle to `folder`, and compile that as `compile` says.
 
     A model that fails verification is not written: the report says so, and its `exit_status` is 1.
     """
-    conversion = _open(model, settings, progress)
+    conversion = open_conversion(model, settings, host=host, progress=progress)
     if conversion.verify().status is Verdict.FAILED:
         return conversion.report()
     conversion.export(Path(folder))
     return conversion.compile(Path(folder), compile)
 
 
-def check(model: AnyPath, settings: Settings, *, progress: Progress = ignore_progress) -> Report:
+def check(
+    model: AnyPath, settings: Settings, *, host: Host | None = None, progress: Progress = ignore_progress
+) -> Report:
     """The same analysis as `convert`, with nothing written."""
-    return _open(model, settings, progress).report()
+    return open_conversion(model, settings, host=host, progress=progress).report()
 
 
 def inspect(model: AnyPath) -> ModelSummary:
     return read_source(Path(model)).summary
 
 
-def _open(model: AnyPath, settings: Settings, progress: Progress) -> Conversion:
+def open_conversion(
+    model: AnyPath, settings: Settings, *, host: Host | None = None, progress: Progress = ignore_progress
+) -> Conversion:
+    """Read the model, for running the stages one at a time."""
     progress(ProgressEvent(Stage.READ))
     source = read_source(Path(model))
     nodes = sum(source.summary.operators.values())
     progress(ProgressEvent(Stage.READ, nodes, nodes, f"{nodes:,} nodes", finished=True))
-    return Conversion(source, settings, progress)
+    return Conversion(source, settings, progress, host)

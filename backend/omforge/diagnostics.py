@@ -17,6 +17,7 @@ class ExitStatus(IntEnum):
     FAILED = 1
     WRONG_SETTINGS = 2
     ATC_WILL_REFUSE = 3
+    WRONG_RESULTS = 4
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,12 @@ class Diagnostic:
 
 def errors_in(problems: Iterable[Diagnostic]) -> list[Diagnostic]:
     return [problem for problem in problems if problem.severity is Severity.ERROR]
+
+
+def worst_first(problems: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    """Each once, although two stages may have found it."""
+    unique = {(p.code, p.summary, p.cause, p.option, p.nodes): p for p in problems}
+    return tuple(sorted(unique.values(), key=lambda problem: list(Severity).index(problem.severity)))
 
 
 class OmforgeError(Exception):

@@ -135,7 +135,7 @@ def exported(source, out, verdict, problems=()):
     settings = Settings(soc_version="Ascend310P3", input_shape=shapes)
     prepared = Conversion(model, settings, ignore_progress).prepare()
     report = build_report(model, prepared, Verification(verdict, HOSTILE), problems)
-    return export_bundle(out, model, prepared, report, ignore_progress)
+    return export_bundle(out, model, prepared, report, ignore_progress, {})
 
 
 def test_names_stay_text(source, out, tmp_path):

@@ -1,5 +1,6 @@
 """Write a bundle: the prepared model with everything that it takes to compile it anywhere."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from omforge.bundle import names
 from omforge.bundle.layout import Layout
 from omforge.bundle.manifest import Manifest, fingerprint
 from omforge.bundle.page import report_html
+from omforge.bundle.record import recorded_build
 from omforge.bundle.replacement import Replacement
 from omforge.bundle.runtime_files import runtime_files
 from omforge.bundle.script import build_script
@@ -25,7 +27,12 @@ from omforge.views.verification import Verdict
 
 
 def export_bundle(
-    folder: Path, source: Source, prepared: Prepared, report: Report, progress: Progress
+    folder: Path,
+    source: Source,
+    prepared: Prepared,
+    report: Report,
+    progress: Progress,
+    samples: Mapping[str, bytes],
 ) -> Report:
     """Returns the report as written. Whatever goes wrong, the folder stays as it was."""
     _require_trusted(report)
@@ -33,7 +40,7 @@ def export_bundle(
     layout = Layout(source.path, prepared)
     side_files = {name: side_file_content(option, prepared) for option, name in layout.side_files.items()}
     with workspace(folder) as stage:
-        small_files = side_files | _settings_files(layout)
+        small_files = {**side_files, **_settings_files(layout), **samples}
         small_files[SOURCE_MAP] = source_map_of(prepared).to_json().encode("utf-8")
         for name, content in small_files.items():
             (stage / name).write_bytes(content)
@@ -53,7 +60,8 @@ def export_bundle(
         notes = replacement.set_aside(files, models=om is None)
         report = replace(report, build=recipe, files=files, problems=(*report.problems, *notes))
         if om:
-            report = replace(report, compilation=Compilation.BUILT, om=om, om_reason="")
+            built = recorded_build(folder, om)
+            report = replace(report, compilation=Compilation.BUILT, om=om, om_reason="", built=built)
         write_reports(stage, report)
 
         progress(ProgressEvent(Stage.WRITE))  # the last moment to cancel

@@ -2,6 +2,7 @@
 
 from importlib.resources import files
 
+from omforge.bundle.plan_page import plan_context
 from omforge.settings.model_summary import Port
 from omforge.views.report import Report
 
@@ -12,15 +13,23 @@ def read_template(name: str) -> str:
 
 def report_html(report: Report) -> str:
     import jinja2
+    from markupsafe import Markup
 
     environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined
+        loader=jinja2.FunctionLoader(read_template),
+        autoescape=True,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined,
     )
-    template = environment.from_string(read_template("report.html"))
+    template = environment.get_template("report.html")
     sides = (("Input", report.inputs), ("Output", report.outputs))
     before, after = report.source_operators, report.prepared_operators
     return template.render(
         vars(report),
+        plan_section=Markup(environment.get_template("plan.html").render(plan_context(report.plan)))
+        if report.plan
+        else "",
         ports=[(side, port, _shape(port)) for side, ports in sides for port in ports],
         operators=[(name, before.get(name, 0), after.get(name, 0)) for name in after | before],
     )

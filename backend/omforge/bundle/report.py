@@ -11,7 +11,7 @@ from omforge.model.source import Source
 from omforge.model.summary import summarise
 from omforge.passes.prepare import Prepared
 from omforge.settings.dialects.atc import command_text
-from omforge.views.report import NodeCounts, Report
+from omforge.views.report import NodeCounts, Report, refusals_in
 from omforge.views.verification import Verification
 
 # These hold on any machine, as a bundle must not depend on where it was written.
@@ -22,6 +22,10 @@ _NOT_COMPILED = (
 _ATC_WILL_REFUSE = (
     "There is no .om yet, and atc is expected to refuse this model. "
     "Mend the errors, or run the bundle's build.sh on a machine that has CANN to try all the same."
+)
+_WRONG_RESULTS = (
+    "There is no .om yet, and this model is forecast to give wrong results on the chip. "
+    "Mend the errors, or run the bundle's build.sh on a machine that has CANN to build it all the same."
 )
 
 
@@ -53,8 +57,14 @@ def build_report(
         rank_id=settings.rank_id,
         atc_command=command_text(recipe.atc, recipe.environment),
         build=recipe,
-        om_reason=_ATC_WILL_REFUSE if errors_in(found) else _NOT_COMPILED,
+        om_reason=_om_reason(found),
     )
+
+
+def _om_reason(problems: list[Diagnostic]) -> str:
+    if refusals_in(problems):
+        return _ATC_WILL_REFUSE
+    return _WRONG_RESULTS if errors_in(problems) else _NOT_COMPILED
 
 
 def _without(paths: list[Path], problem: Diagnostic) -> Diagnostic:

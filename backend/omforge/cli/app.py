@@ -11,10 +11,14 @@ import click
 
 from omforge import __version__
 from omforge.cli.atc import atc
+from omforge.cli.compare import compare
+from omforge.cli.compile import compile_command
 from omforge.cli.convert import check, convert
 from omforge.cli.describe import inspect, rules
 from omforge.cli.files import aipp, settings
+from omforge.cli.hosts import doctor, hosts
 from omforge.cli.output import show_failure_json, show_problems
+from omforge.cli.queue import queue
 from omforge.diagnostics import Diagnostic, ExitStatus, OmforgeError
 from omforge.views.progress import Cancelled
 
@@ -29,9 +33,23 @@ _OUT_OF_MEMORY = Diagnostic(
 
 
 @click.group(
-    commands=[convert, check, inspect, settings, aipp, atc, rules],
+    commands=[
+        convert,
+        check,
+        inspect,
+        settings,
+        aipp,
+        atc,
+        rules,
+        compile_command,
+        queue,
+        doctor,
+        hosts,
+        compare,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    epilog="Exit status: 0 done; 1 failed; 2 wrong usage or settings; 3 atc is expected to refuse the model.",
+    epilog="Exit status: 0 done; 1 failed; 2 wrong usage or settings; 3 atc is expected to refuse the model; "
+    "4 it is forecast to give wrong results.",
 )
 @click.version_option(__version__, prog_name="omforge")
 def omforge() -> None:

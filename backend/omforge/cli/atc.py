@@ -11,16 +11,20 @@ from pathlib import Path
 
 import click
 
-from omforge.cli.output import show_problems
+from omforge.cli.output import printable, show_problems
 from omforge.cli.progress import stage_lines
-from omforge.diagnostics import Diagnostic, OmforgeError, SettingsError, errors_in
+from omforge.diagnostics import Diagnostic, ExitStatus, OmforgeError, SettingsError, errors_in
 from omforge.settings.dialects.results import Imported
 from omforge.settings.kinds.scalars import Folder
 from omforge.settings.options import OPTIONS, Settings
+from omforge.views.forecast import is_wrong_result
 from omforge.views.progress import ProgressEvent, Stage
+from omforge.views.verification import Verdict
 
 # Set while we run atc, to catch a script of that name which starts omforge in some roundabout way.
 _RUNNING_ATC = "OMFORGE_RUNNING_ATC"
+_ACCEPT = "--accept-forecast"
+_OWN_FLAGS = ("--no-verify", "--no-forecast", _ACCEPT)
 _NO_ATC = Diagnostic(
     code="compile.no-atc",
     summary="atc was not found on this computer, so there is no .om.",
@@ -41,15 +45,16 @@ def atc(context: click.Context, atc_flags: tuple[str, ...]) -> int:
     """Stand in for atc in an existing script.
 
     Takes atc's own flags, checks them, prepares and verifies the model, has CANN's atc compile it, and leaves
-    the .om where atc would have. --no-verify skips the verification. Any other job, such as --mode=1 or a
-    Caffe model, is handed to atc unchanged.
+    the .om where atc would have. Any other job, such as --mode=1 or a Caffe model, is handed to atc
+    unchanged. --no-verify and --no-forecast skip those checks. A model that is forecast to give wrong results
+    is compiled only with --accept-forecast.
 
     \b
     omforge atc --framework=5 --model=net.onnx --output=om/net --soc_version=Ascend310P3
     """
     from omforge.settings.dialects.atc_reader import is_other_job, read_arguments
 
-    arguments = [argument for argument in atc_flags if argument != "--no-verify"]
+    arguments = [argument for argument in atc_flags if argument not in _OWN_FLAGS]
     imported = read_arguments(arguments, Path.cwd())
     if "help" in imported.flags:
         click.echo(context.get_help())
@@ -58,7 +63,8 @@ def atc(context: click.Context, atc_flags: tuple[str, ...]) -> int:
         if is_other_job(imported.flags):
             return _hand_over(arguments)
         model, settings = _checked(imported)
-        return _compile(model, settings.updated({"verify": len(arguments) == len(atc_flags)}))
+        checks = {name: f"--no-{name}" not in atc_flags for name in ("verify", "forecast")}
+        return _compile(model, settings.updated(checks), accept_forecast=_ACCEPT in atc_flags)
 
 
 @contextmanager
@@ -109,7 +115,7 @@ def _as_error_if_missing(problem: Diagnostic) -> Diagnostic:
     )
 
 
-def _compile(model: Path, settings: Settings) -> int:
+def _compile(model: Path, settings: Settings, *, accept_forecast: bool) -> int:
     from omforge import api
     from omforge.bundle.names import ATC_OUTPUT
 
@@ -120,13 +126,22 @@ def _compile(model: Path, settings: Settings) -> int:
         if event.stage is Stage.COMPILE and event.message:
             click.echo(event.message)  # atc's own words, which scripts search
 
-    with tempfile.TemporaryDirectory(prefix="omforge-") as bundle:
-        report = api.convert(model, Path(bundle), settings, compile="always", progress=listen)
-        for left_by_atc in Path(bundle, ATC_OUTPUT).glob("*.json"):
-            with suppress(OSError):  # atc does not fail in a folder that it cannot write to
-                shutil.copyfile(left_by_atc, left_by_atc.name)
+    conversion = api.open_conversion(model, settings, progress=listen)
+    report = conversion.report()
+    held_back = any(map(is_wrong_result, report.problems)) and not accept_forecast
+    if not held_back and report.verification is not Verdict.FAILED:
+        with tempfile.TemporaryDirectory(prefix="omforge-") as bundle:
+            conversion.export(Path(bundle))
+            report = conversion.compile(Path(bundle), "always")
+            for left_by_atc in Path(bundle, ATC_OUTPUT).glob("*_result.json"):
+                with suppress(OSError):  # atc does not fail in a folder that it cannot write to
+                    shutil.copyfile(left_by_atc, left_by_atc.name)
     show_problems(_NO_ATC if problem.code == _NO_ATC.code else problem for problem in report.problems)
     click.echo(f"Verification: {report.verification}. {report.verification_reason}", err=True)
+    click.echo(printable(f"Forecast: {report.forecast.status}. {report.forecast.reason}"), err=True)
+    if held_back:
+        click.echo(f"Nothing was compiled. To compile it all the same, add {_ACCEPT}.", err=True)
+        return ExitStatus.WRONG_RESULTS
     if report.om:
         click.echo(f"Compiled: {report.om}", err=True)
-    return report.exit_status
+    return ExitStatus.DONE if report.om else report.exit_status

@@ -5,15 +5,13 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from pathlib import Path
 
 import click
 
-from omforge.diagnostics import Diagnostic, Severity, errors_in
+from omforge.diagnostics import Diagnostic, Severity
 from omforge.settings.model_summary import Port
 from omforge.settings.shapes import shape_text
 from omforge.settings.typed_text import listing
-from omforge.views.report import Report
 from omforge.views.verification import Verdict
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "cyan"}
@@ -71,32 +69,3 @@ def port_rows(label: str, ports: Iterable[Port]) -> list[tuple[str, str]]:
         return "of unknown shape" if port.shape is None else f"[{shape_text(port.shape)}]"
 
     return labelled(label, (f"{port.name}: {port.dtype} {shape(port)}" for port in ports))
-
-
-def show_summary(report: Report, folder: Path | None) -> None:
-    """`folder` is None for a run that was only to check."""
-    counts = report.node_counts
-    rows = [
-        ("Model", f"{report.model}, for {report.soc_version}"),
-        *port_rows("Inputs", report.inputs),
-        *port_rows("Outputs", report.outputs),
-        ("Nodes", f"{counts.source:,} in the source, {counts.prepared:,} prepared"),
-        ("Verification", f"{report.verification}. {report.verification_reason}"),
-        ("Problems", _tally(report.problems)),
-    ]
-    if folder is not None and report.files:
-        rows.append(("Bundle", str(folder)))
-    if folder is not None and report.om:
-        rows.append(("Compiled", report.om if report.om.startswith("~/") else str(folder / report.om)))
-    show_rows(rows)
-    if folder is None or not report.files:
-        refused = report.verification is not Verdict.FAILED and errors_in(report.problems)
-        click.echo(f"\n{'atc is expected to refuse this model. ' if refused else ''}Nothing was written.")
-    elif report.om_reason:
-        click.echo(f"\n{report.om_reason}")
-
-
-def _tally(problems: Sequence[Diagnostic]) -> str:
-    counts = {severity: sum(problem.severity is severity for problem in problems) for severity in Severity}
-    parts = [f"{count} {severity}{'s' * (count > 1)}" for severity, count in counts.items() if count]
-    return ", ".join(parts) or "none"

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import click
 
 from omforge.cli.output import printable
+from omforge.views.builds import BuildEvent
 from omforge.views.progress import Progress, ProgressEvent, Stage
 
 
@@ -22,7 +23,7 @@ def shown_progress() -> Iterator[Progress]:
 
     message = Column(no_wrap=True, overflow="ellipsis", ratio=1)
     with progress.Progress(
-        progress.TextColumn("{task.description:12}"),
+        progress.TextColumn("{task.description:16}"),
         progress.BarColumn(20),
         progress.TimeElapsedColumn(),
         progress.TextColumn("{task.fields[message]}", markup=False, table_column=message),
@@ -41,18 +42,22 @@ def shown_progress() -> Iterator[Progress]:
                 bars.update(task, total=1, completed=1, message="")
             elif event.total:
                 bars.update(task, total=event.total, completed=event.done)
-            if event.message:
-                bars.update(task, message=printable(event.message))
+            if text := event.status() if isinstance(event, BuildEvent) else event.message:
+                bars.update(task, message=printable(text))
 
         yield listen
 
 
 def stage_lines() -> Progress:
-    begun: set[Stage] = set()
+    said: set[str] = set()
 
     def listen(event: ProgressEvent) -> None:
-        if event.stage not in begun:
-            begun.add(event.stage)
-            click.echo(f"{event.stage.capitalize()}...", err=True)
+        lines = [f"{event.stage.capitalize()}..."]
+        if isinstance(event, BuildEvent):
+            lines.append(f"  {event.activity}")
+        for line in lines:
+            if line not in said:
+                said.add(line)
+                click.echo(printable(line), err=True)
 
     return listen

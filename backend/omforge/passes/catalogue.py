@@ -11,6 +11,7 @@ from omforge.passes.legalize.stage import LEGALIZE_RULES
 from omforge.passes.opset.stage import OPSET_RULES
 from omforge.passes.rule import Switchable
 from omforge.passes.simplify.rules import SIMPLIFY_RULES
+from omforge.passes.trades.stage import TRADE_RULES
 from omforge.passes.twins import MERGE_DUPLICATES, MERGE_SIZES
 from omforge.passes.unknown_names import unknown_name
 from omforge.settings.options import Settings
@@ -21,7 +22,7 @@ _BY_STAGE: dict[Stage, Sequence[Switchable]] = {
     Stage.SIMPLIFY: SIMPLIFY_RULES,
     Stage.OPSET: OPSET_RULES,
     Stage.FUSE: fusion_rules(),
-    Stage.LEGALIZE: LEGALIZE_RULES,
+    Stage.LEGALIZE: (*TRADE_RULES, *LEGALIZE_RULES),
 }
 _OF_THE_ENGINE = {
     DROP_DEAD: "Drops a node whose results nothing reads, unless it is random or unknown.",

@@ -59,6 +59,8 @@ def translated(settings: Settings, model: ir.Model, record: RewriteRecord) -> Se
         "cut_inputs": (),
         "node_attributes": {},
         "input_values": {},
+        "samples": None,
+        "rescale": {},
         "input_ranges": {name: bounds for name, bounds in settings.input_ranges.items() if name in inputs},
         "out_nodes": tuple(entries.values()),
     }

@@ -23,7 +23,9 @@ from omforge.passes.finish import finish
 from omforge.passes.fuse.stage import fuse, wanted_opsets
 from omforge.passes.legalize.stage import legalize, undo_quantisation
 from omforge.passes.opset.stage import choose_opset
+from omforge.passes.rescale import rescale
 from omforge.passes.simplify.rules import SIMPLIFY_RULES
+from omforge.passes.trades.stage import trade
 from omforge.passes.working_copy import WorkingCopy
 from omforge.settings.input_shapes import InputShapes, resolve_shapes
 from omforge.settings.option_maps import fold_option_maps
@@ -84,9 +86,11 @@ def prepare(source: Source, settings: Settings, progress: Progress = ignore_prog
     with _stage(Stage.FUSE, editor, progress):
         fuse(engine, SIMPLIFY_RULES)
     with _stage(Stage.LEGALIZE, editor, progress):
+        trade(engine, shapes)
         editor.pinned = user_pins
         legalize(engine)
     model = finish(editor)
+    rescale(model, settings.rescale, record)
 
     source.require_unchanged()
     return Prepared(

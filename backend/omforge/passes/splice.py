@@ -73,7 +73,7 @@ def discard_built(editor: Editor) -> None:
 
 
 def _twins(one: ir.Node, other: ir.Node) -> bool:
-    return one.op_type == other.op_type
+    return one.op_type == other.op_type or (one.op_type == "Split" and other.op_type in ("Gather", "Slice"))
 
 
 def _can_be_output(editor: Editor, value: ir.Value, graph: ir.Graph, built: set[ir.Node]) -> bool:

@@ -1,6 +1,6 @@
 """Everything that can be said of settings before a model is touched."""
 
-from omforge.diagnostics import Diagnostic, SettingsError, Severity
+from omforge.diagnostics import Diagnostic, SettingsError, worst_first
 from omforge.settings.input_shapes import InputShapes, resolve_shapes
 from omforge.settings.model_summary import ModelSummary
 from omforge.settings.open_sizes import given_shapes
@@ -35,7 +35,7 @@ def check_settings(settings: Settings, summary: ModelSummary | None) -> list[Dia
         *(check_model(settings, summary) if summary else ()),
         *check_side_files(settings, summary, resolved),
     ]
-    return sorted(problems, key=lambda problem: list(Severity).index(problem.severity))
+    return list(worst_first(problems))
 
 
 def _check_shapes(

@@ -1,6 +1,7 @@
 """What a conversion did and what came of it: `report.json`, `--json`, and the window's summary."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Literal
@@ -9,6 +10,8 @@ from omforge import __version__
 from omforge.diagnostics import Diagnostic, ExitStatus, errors_in
 from omforge.settings.model_summary import Port
 from omforge.views.builds import BuildRecord
+from omforge.views.forecast import FORECAST_OFF, Forecast, is_wrong_result
+from omforge.views.plan_sheet import PlanSheet
 from omforge.views.verification import Verdict
 
 CompileMode = Literal["auto", "always", "never"]
@@ -65,6 +68,7 @@ class Report:
     rules: dict[str, int]
     verification: Verdict
     verification_reason: str
+    forecast: Forecast = FORECAST_OFF
     problems: tuple[Diagnostic, ...]
     rank_id: int
     atc_command: str
@@ -74,15 +78,21 @@ class Report:
     om: str | None = None
     om_reason: str = ""
     built: BuildRecord | None = None
+    plan: PlanSheet | None = None
 
     @property
     def exit_status(self) -> ExitStatus:
         if self.verification is Verdict.FAILED or self.compilation is Compilation.FAILED:
             return ExitStatus.FAILED
         # An .om in hand outweighs a prediction that there would be none.
-        if errors_in(self.problems) and self.compilation is not Compilation.BUILT:
+        if refusals_in(self.problems) and self.compilation is not Compilation.BUILT:
             return ExitStatus.ATC_WILL_REFUSE
-        return ExitStatus.DONE
+        return ExitStatus.WRONG_RESULTS if any(map(is_wrong_result, self.problems)) else ExitStatus.DONE
+
+
+def refusals_in(problems: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """The errors for which atc is expected to refuse a model."""
+    return [problem for problem in errors_in(problems) if not is_wrong_result(problem)]
 
 
 def report_json(report: Report) -> str:

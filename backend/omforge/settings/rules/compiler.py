@@ -77,7 +77,7 @@ def _check_overlap(settings: Settings, shapes: dict[str, Shape]) -> Iterator[Dia
 def check_paths(settings: Settings) -> Iterator[Diagnostic]:
     """The files whose contents omforge reads are checked with those contents."""
     for name, path in settings.changed().items():
-        unread = isinstance(path, Path) and name not in (*SIDE_FILES, "insert_op_config_file_path")
+        unread = isinstance(path, Path) and name not in (*SIDE_FILES, "insert_op_config_file_path", "samples")
         # Unlike Path.is_file, this does not raise for a folder that may not be entered.
         if unread and not os.path.isfile(path):  # noqa: PTH113
             yield Diagnostic(
