@@ -32,7 +32,7 @@ class Command:
 
 def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
     """By menu, then by group."""
-    session, files = window.session, window.files
+    session, files, builds = window.session, window.files, window.builds
 
     def unless(possible: Callable[[], object], reason: str) -> Callable[[], str]:
         return lambda: "" if possible() else reason
@@ -116,10 +116,12 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
         "&Build": [
             [
                 # Not Ctrl+E, which text fields take for themselves on Linux.
-                Command("export", "&Export…", files.export, "Ctrl+Shift+E", "package-variant-closed",
+                Command("export", "&Export…", builds.export, "Ctrl+Shift+E", "package-variant-closed",
                         partial(status.why_not_export, session), "Export"),
-                Command("compile", "&Compile…", partial(files.export, then_compile=True), "Ctrl+B", "chip",
+                Command("compile", "&Compile…", builds.compile, "Ctrl+B", "chip",
                         partial(status.why_not_compile, session), "Compile"),
+                Command("queue", "Build a &Queue…", builds.open_queue, icon="tray-full"),
+                Command("hosts", "Build &Hosts…", lambda: window.toolbar.host.manage(), icon="server"),
             ],
             [
                 Command("reload", "&Reload", session.reload, "F5", "refresh", no_model),

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QLabel, QSizePolicy, QStatusBar, QToolBar
 from omforge_gui import theme
 from omforge_gui.buttons import ActionButton, ButtonWhileEnabled, PrimaryButton
 from omforge_gui.form.chip_picker import ChipPicker
+from omforge_gui.hosts.picker import HostPicker
 from omforge_gui.mirror import Mirror
 from omforge_gui.panels.status_icon import StatusIcon
 from omforge_gui.session.session import Session
@@ -17,7 +18,13 @@ from omforge_gui.session.status import Status, status_of
 
 
 class Toolbar(QToolBar):
-    def __init__(self, session: Session, mirror: Mirror, actions: Mapping[str, QAction]) -> None:
+    def __init__(
+        self,
+        session: Session,
+        mirror: Mirror,
+        actions: Mapping[str, QAction],
+        worker_command: tuple[str, ...],
+    ) -> None:
         super().__init__("Toolbar", movable=False, iconSize=QSize(18, 18))
         self.toggleViewAction().setVisible(False)
         if layout := self.layout():
@@ -27,20 +34,23 @@ class Toolbar(QToolBar):
         self.model_name.setFont(theme.heading_font())
         self.model_name.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.chip = ChipPicker()
-        target = QLabel("&Target")
-        target.setBuddy(self.chip)
+        self.host = HostPicker(worker_command)
 
         self.addWidget(ActionButton(actions["open"]))
         self.addWidget(self.model_name)
         self.addActions([actions["undo"], actions["redo"]])
         self.addSeparator()
-        self.addWidget(target)
-        self.addWidget(self.chip)
+        for text, picker in (("&Target", self.chip), ("Build &on", self.host)):
+            self.addWidget(label := QLabel(text))
+            self.addWidget(picker)
+            label.setBuddy(picker)
         self.addSeparator()
         self.addWidget(PrimaryButton(actions["export"], "package-variant-closed"))
         self.addWidget(ActionButton(actions["compile"]))
 
         self.chip.chosen.connect(lambda chip: session.edit(session.settings.updated({"soc_version": chip})))
+        session.host = self.host.host
+        self.host.changed.connect(lambda: session.build_on(self.host.host))
         mirror.bind(lambda: session.settings.soc_version, self.chip.set_chip)
         mirror.bind(lambda: session.model, self._show_model)
 

@@ -1,17 +1,17 @@
 """The commands that read or write files, with the questions that they must ask first."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox, QWidget
 
-from omforge.diagnostics import OmforgeError, Severity
+from omforge.diagnostics import OmforgeError
 from omforge.settings.dialects.files import read_settings_file
 from omforge.views.scene import Scene
 from omforge_gui import preferences
-from omforge_gui.dialogs import DialectDialog, FolderDialog, PasteDialog, ask_save_path, run_dialog
+from omforge_gui.dialogs import DialectDialog, PasteDialog, ask_save_path, run_dialog
 from omforge_gui.graph.image import save_image
 from omforge_gui.session import files, notices
 from omforge_gui.session.document import Choices, Document
@@ -24,9 +24,8 @@ _SETTINGS = " ".join(f"*{suffix}" for suffix in (files.PROJECT_SUFFIX, *files.SE
 
 
 class FileCommands:
-    def __init__(self, window: QWidget, session: Session, show_blocker: Callable[[], None]) -> None:
-        self._window, self._session, self._show_blocker = window, session, show_blocker
-        self._export_folders: dict[Path | None, Path] = {}  # the last one for each model
+    def __init__(self, window: QWidget, session: Session) -> None:
+        self._window, self._session = window, session
 
     def open_paths(self, paths: Iterable[Path]) -> None:
         """Settings go last, so that those dropped with a model apply to it."""
@@ -85,35 +84,22 @@ class FileCommands:
 
     def export_settings(self) -> None:
         finish_typing()
-        dialog = DialectDialog(self._window, self._session.document.choices, self._suggest(".cfg"))
+        dialog = DialectDialog(self._window, self._session.document.choices, self.suggest(".cfg"))
         if run_dialog(dialog) and dialog.saved:
             self._session.tell(Notice(f"Saved {dialog.saved}.", folder=dialog.saved.parent))
 
     def save_graph(self, scene: Scene | None) -> None:
-        if scene and (path := ask_save_path(self._window, "Image", self._suggest(".png"), ".svg")):
+        if scene and (path := ask_save_path(self._window, "Image", self.suggest(".png"), ".svg")):
             with self._reporting("The image was not saved."):
                 save_image(scene, path)
                 self._session.tell(Notice(f"Saved {path}.", folder=path.parent))
 
-    def export(self, *, then_compile: bool = False) -> None:
-        session, verb = self._session, "Compile" if then_compile else "Export"
-        finish_typing()
-        session.check_files(settled=False)
-        if session.export_blockers:
-            session.tell(notices.failure(f"Not ready to {verb.lower()}.", session.export_blockers))
-            self._show_blocker()
-            return
-        suggestion = self._export_folders.get(session.model) or self._suggest("_bundle")
-        dialog = FolderDialog(self._window, verb, suggestion)
-        if not run_dialog(dialog):
-            return
-        folder, compiling = dialog.folder, session.compiler.job
-        if compiling and compiling.folder.resolve() == folder.resolve():
-            text = f"atc is compiling {folder}. Choose another folder, or cancel the compile."
-            session.tell(Notice(text, Severity.ERROR))
-        else:
-            self._export_folders[session.model] = folder
-            session.export(folder, then_compile=then_compile)
+    def suggest(self, ending: str) -> Path:
+        """Beside the project or the model, unless that is out of sight, as a download cache is."""
+        session = self._session
+        origin = session.document.project or session.model or Path.home() / "settings"
+        hidden = origin == session.example or any(part.startswith(".") for part in origin.parent.parts)
+        return (Path.home() if hidden else origin.parent) / f"{origin.stem}{ending}"
 
     def _open_project(self, path: Path) -> None:
         if self.may_discard():
@@ -130,7 +116,7 @@ class FileCommands:
 
     def _save_to(self, project: Path | None) -> bool:
         finish_typing()
-        project = project or ask_save_path(self._window, "Project", self._suggest(files.PROJECT_SUFFIX))
+        project = project or ask_save_path(self._window, "Project", self.suggest(files.PROJECT_SUFFIX))
         if project:
             with self._reporting("The project was not saved."):
                 self._session.document.save(project)
@@ -148,13 +134,6 @@ class FileCommands:
     def _remember(self, path: Path) -> None:
         if os.access(path, os.R_OK):
             preferences.remember_file(path)
-
-    def _suggest(self, ending: str) -> Path:
-        """Beside the project or the model, unless that is out of sight, as a download cache is."""
-        session = self._session
-        origin = session.document.project or session.model or Path.home() / "settings"
-        hidden = origin == session.example or any(part.startswith(".") for part in origin.parent.parts)
-        return (Path.home() if hidden else origin.parent) / f"{origin.stem}{ending}"
 
     @contextmanager
     def _reporting(self, what: str) -> Iterator[None]:

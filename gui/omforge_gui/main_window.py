@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QMimeData, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
-from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMainWindow, QStackedLayout, QVBoxLayout, QWidget
 
 from omforge.diagnostics import Severity
-from omforge.protocol import Export, Progressed, Reply
+from omforge.protocol import Progressed, Reply
 from omforge.views.builds import BuildEvent
 from omforge_gui import preferences, theme
 from omforge_gui.bars import StatusLine, Toolbar
+from omforge_gui.build_commands import BuildCommands
 from omforge_gui.file_commands import FileCommands
+from omforge_gui.hosts.pick_up import PickUpBar
 from omforge_gui.menus import fill_menus
 from omforge_gui.mirror import Mirror
 from omforge_gui.panels.banner import Banner
@@ -42,9 +44,10 @@ class MainWindow(QMainWindow):
         self._compile_worker = WorkerClient(self, worker_command, _MILLISECONDS_TO_END_A_BUILD)
         self.mirror = Mirror()
         self.session = Session(self.worker, self._compile_worker, self.mirror.refresh)
-        self.files = FileCommands(self, self.session, self._show_blocker)
+        self.files = FileCommands(self, self.session)
+        self.builds = BuildCommands(self, worker_command)
         self.commands = fill_menus(self)
-        self._lay_out()
+        self._lay_out(worker_command)
         self._connect_workers()
         self._ticker = QTimer(self, interval=_TICK_MILLISECONDS)
         self._ticker.timeout.connect(self._tick)
@@ -75,14 +78,16 @@ class MainWindow(QMainWindow):
         self.banner.show_notice(Notice(text, Severity.ERROR))
         self._log("".join(traceback.format_exception(error)))
 
-    def _lay_out(self) -> None:
-        self.toolbar = Toolbar(self.session, self.mirror, self.commands)
+    def _lay_out(self, worker_command: tuple[str, ...]) -> None:
+        self.toolbar = Toolbar(self.session, self.mirror, self.commands, worker_command)
         self.addToolBar(self.toolbar)
         self.status_line = StatusLine(self.session, self.mirror, self.commands)
         self.setStatusBar(self.status_line)
         self.banner = Banner()
         self.banner.dismissed.connect(self.banner.hide)
         self.banner.dismissed.connect(lambda: self.session.tell(None))
+        self.pick_up = PickUpBar()
+        self.pick_up.chosen.connect(self.builds.pick_up)
         self.welcome = Welcome(self.commands)
         self.welcome.file_chosen.connect(lambda path: self.files.open_paths([path]))
         self._pages = QStackedLayout()
@@ -92,10 +97,12 @@ class MainWindow(QMainWindow):
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         column.addLayout(self._pages, 1)
+        column.addWidget(self.pick_up)
         column.addWidget(self.banner)  # below, where it moves nothing from under the pointer
         if not self.restoreGeometry(preferences.layout("window")):
             self._take_first_size()
         self.mirror.bind(lambda: self.session.notice, self.banner.show_notice)
+        self.mirror.bind(lambda: self.session.compiler.is_busy, self._offer_pick_up)
         self.mirror.bind(lambda: self.has_work, self._show_page)
         self.mirror.bind(lambda: self.session.document.project or self.session.model, self._show_title)
         self.mirror.bind(lambda: self.session.document.modified, self.setWindowModified)
@@ -121,10 +128,11 @@ class MainWindow(QMainWindow):
     def _show_title(self, file: Path | None) -> None:
         self.setWindowTitle(f"{file.name}[*] – omforge" if file else "omforge[*]")
 
-    def _show_blocker(self) -> None:
-        self.workspace.reports.show_report("problems")
-        if option := self.session.export_blockers[0].option:
-            self.workspace.reveal(option)
+    def _offer_pick_up(self, is_compiling: bool) -> None:
+        if is_compiling:
+            self.pick_up.hide()
+        else:
+            self.pick_up.refresh()
 
     def _hear_compiler(self, reply: Reply) -> None:
         if isinstance(reply, Progressed) and isinstance(reply.event, BuildEvent):
@@ -160,19 +168,13 @@ class MainWindow(QMainWindow):
             QTimer.singleShot(0, self, partial(self.files.paste_settings, event.mimeData().text()))
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not (self._may_stop_work() and self.files.may_discard()):
+        if not (self.builds.may_stop() and self.files.may_discard()):
             event.ignore()
             return
         preferences.remember_layout("window", self.saveGeometry())
         self._ticker.stop()
         self.worker.stop()
         self._compile_worker.stop()
-
-    def _may_stop_work(self) -> bool:
-        if not (self.session.compiler.ends_with_the_window or self.session.lane.holds(Export)):
-            return True
-        question = "An export or a compile is still running. Stop it and quit?"
-        return QMessageBox.question(self, "Still Running", question) == QMessageBox.StandardButton.Yes
 
 
 def _local_files(data: QMimeData) -> list[Path]:

@@ -200,6 +200,8 @@ class Label(QLabel):
 class ElidedLabel(Label):
     """One line that gives way in the middle when it is short of room, with the whole in its tooltip."""
 
+    elide_mode = Qt.TextElideMode.ElideMiddle
+
     def setText(self, text: str) -> None:
         super().setText(text)
         self.setToolTip(tooltip(text))
@@ -209,7 +211,7 @@ class ElidedLabel(Label):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         room = self.contentsRect()
-        shown = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideMiddle, room.width())
+        shown = self.fontMetrics().elidedText(self.text(), self.elide_mode, room.width())
         if shown == self.text():
             super().paintEvent(event)
             return

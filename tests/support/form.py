@@ -48,9 +48,16 @@ class User:
     def control(self, option):
         return self.form.reveal(option).control
 
+    def unfold(self, option):
+        row = self.form.reveal(option)
+        if row.messages.more.isVisible() and not row.messages.more.isChecked():
+            click(row.messages.more)
+        QApplication.processEvents()
+        return row
+
     def reads(self, option):
         """All the text beside an option."""
-        row = self.form.reveal(option)
+        row = self.unfold(option)
         labels = [label.text() for label in row.findChildren(QLabel) if label.isVisible()]
         messages = [text.toPlainText() for text in row.findChildren(QTextEdit) if text.isVisible()]
         return " ".join(labels + messages)
@@ -58,7 +65,7 @@ class User:
     def press(self, option, text):
         (button,) = [
             b
-            for b in self.form.reveal(option).findChildren(QPushButton)
+            for b in self.unfold(option).findChildren(QPushButton)
             if b.isVisible() and b.text() == text
         ]
         click(button)

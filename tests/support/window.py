@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QLineEdit, QMessageBox
+from PySide6.QtWidgets import QApplication, QLineEdit, QMessageBox, QPushButton
 
 from omforge.views.scene import Graph
 from omforge_gui.main_window import MainWindow
@@ -94,6 +94,15 @@ class User:
         picker.setCurrentIndex(picker.findText(chip))
         picker.textActivated.emit(picker.currentText())
 
+    def choose_host(self, name):
+        picker = self.window.toolbar.host
+        picker.showPopup()
+        picker.hidePopup()
+        picker.activated.emit(picker.findData(name))
+
+    def press(self, owner, text):
+        next(button for button in owner.findChildren(QPushButton) if button.text() == text).click()
+
     def type_into(self, name, text):
         field = next(f for f in self.window.findChildren(QLineEdit) if f.accessibleName() == name)
         field.selectAll()
@@ -121,6 +130,10 @@ class User:
     @property
     def banner(self):
         return self.window.banner.text.text()
+
+    @property
+    def graphs(self):
+        return self.window.workspace.graphs
 
     @property
     def reports(self):

@@ -1,6 +1,6 @@
 """The rewrite rules, as the user sees them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,17 @@ class RuleInfo:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The names that settings can refer to, for the form to complete."""
+    """The names that settings can refer to, for the form to complete.
+
+    `operators` has the type of each of `nodes`, and `attributes` the names that each type takes.
+    """
 
     nodes: tuple[str, ...] = ()
     tensors: tuple[str, ...] = ()
     rules: tuple[RuleInfo, ...] = ()
+    operators: tuple[str, ...] = ()
+    attributes: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def attributes_of(self, node: str) -> tuple[str, ...]:
+        pairs = zip(self.nodes, self.operators, strict=False)
+        return next((self.attributes[operator] for name, operator in pairs if name == node), ())

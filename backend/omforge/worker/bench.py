@@ -9,10 +9,8 @@ from omforge.bundle.build import compile_bundle
 from omforge.bundle.reading import read_report
 from omforge.bundle.report import build_report
 from omforge.model.example import write_example
-from omforge.model.graphs import name_of, walk
 from omforge.model.source import Source, read_source
 from omforge.model.summary import summarise
-from omforge.passes.catalogue import rule_infos
 from omforge.passes.prepare import Prepared
 from omforge.pipeline import Conversion
 from omforge.protocol import (
@@ -47,9 +45,9 @@ from omforge.views.build_results import BuildResults
 from omforge.views.details import NodeDetails
 from omforge.views.progress import Progress, ProgressEvent, Stage
 from omforge.views.report import Report
-from omforge.views.rules import Vocabulary
 from omforge.views.scene import Graph
 from omforge.views.verification import Verdict, Verification
+from omforge.worker.vocabulary import vocabulary_of
 
 _UNFINISHED = Verification(Verdict.NOT_RUN, "The check has not finished.")
 
@@ -100,7 +98,7 @@ class Bench:
         progress(ProgressEvent(Stage.READ, message=model.name))
         source = self._source = read_source(model)
         files = tuple(file.path for file in source.files)
-        self._send(SourceRead(model, files, source.summary, _vocabulary(source), source.problems))
+        self._send(SourceRead(model, files, source.summary, vocabulary_of(source.model), source.problems))
         nodes = sum(source.summary.operators.values())
         progress(ProgressEvent(Stage.READ, nodes, nodes, model.name, finished=True))
         return source
@@ -142,8 +140,3 @@ class Bench:
         results = read_results(job.bundle / names.ATC_OUTPUT, source_map) if job.bundle else BuildResults()
         seen = review(job.om, source_map, None, progress) if job.om else None
         self._send(BuildShown(results, seen.comparison if seen else None, seen.summary if seen else None))
-
-
-def _vocabulary(source: Source) -> Vocabulary:
-    tensors = (value.name for node in source.model.graph for value in node.outputs if value.name)
-    return Vocabulary(tuple(map(name_of, walk(source.model.graph))), tuple(tensors), rule_infos())

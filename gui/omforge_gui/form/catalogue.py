@@ -5,12 +5,13 @@ from functools import cached_property
 
 from omforge.settings.declaration import Group, Option
 from omforge.settings.gears import GEAR_OPTIONS
-from omforge.settings.kinds import lists, scalars, sizes
+from omforge.settings.kinds import accuracy, lists, scalars, sizes
 from omforge.settings.kinds.lists import Subject
 from omforge.settings.options import OPTIONS
 from omforge_gui.form import check_lists, simple_controls, table_controls
 from omforge_gui.form.control import Control
 from omforge_gui.form.gear_editor import GearEditor
+from omforge_gui.form.grid import Column
 from omforge_gui.form.input_table import PAGES, InputTable
 
 # Options that share one control, under one label.
@@ -69,6 +70,8 @@ def make_control(entry: Entry) -> Control:
         return InputTable(option)
     if option.name in GEAR_OPTIONS:
         return GearEditor(option)
+    if isinstance(option.kind, accuracy.Exponents):
+        return table_controls.PairTable(option, option.kind, Column("Node"), Column("Halvings", fitted=True))
     return _single_value_control(option) or _collection_control(option)
 
 
@@ -84,6 +87,8 @@ def _single_value_control(option: Option) -> Control | None:
             return table_controls.OutputTypeControl(option, kind)
         case scalars.Choice():
             return simple_controls.ChoiceControl(option, kind.values)
+        case accuracy.Samples():
+            return simple_controls.SamplesControl(option, kind)
         case scalars.File():
             return simple_controls.FileControl(option, kind)
         case scalars.Place():

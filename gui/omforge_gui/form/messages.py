@@ -1,20 +1,20 @@
-"""The problems of one row, each with its fix."""
+"""What there is to say about one row. It has a line of its own, so that news moves nothing."""
 
 import re
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QGridLayout, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from omforge.diagnostics import Diagnostic
 from omforge.settings.options import OPTIONS
 from omforge.settings.remedies import SHELL_ADVICE
 from omforge_gui import theme
-from omforge_gui.form.widgets import Caption, empty_layout
+from omforge_gui.form.widgets import Caption, IconButton, empty_layout
 from omforge_gui.panels.status_icon import StatusIcon
 from omforge_gui.paragraphs import Paragraphs
 
-MAX_SHOWN = 2
+MAX_SHOWN = 3
 
 
 def without_field_names(text: str) -> str:
@@ -23,51 +23,92 @@ def without_field_names(text: str) -> str:
 
 
 class Messages(QWidget):
+    """The worst problem, or else why the control is disabled. `more` unfolds the whole."""
+
     remedy_chosen = Signal(object)  # changes, for Settings.updated
 
-    def __init__(self) -> None:
+    def __init__(self, label: str) -> None:
         super().__init__()
-        self.problems: Sequence[Diagnostic] = ()
-        self._column = QVBoxLayout(self)
-        self._column.setContentsMargins(0, theme.TIGHT, 0, 0)
-        self._column.setSpacing(theme.SNUG)
-        self.hide()
+        self._problems: Sequence[Diagnostic] = ()
+        self._reason = ""
+        self._icon = StatusIcon()
+        self.line = theme.ElidedLabel()
+        self.line.elide_mode = Qt.TextElideMode.ElideRight
+        self.fix, self.more = IconButton("auto-fix", "Fix"), IconButton("chevron-down", f"Details: {label}")
+        self.fix.clicked.connect(lambda: self._apply(next(iter(self._problems))))
+        self.more.setCheckable(True)
+        self.more.toggled.connect(self._draw)
+        line = QHBoxLayout()
+        line.setSpacing(theme.TIGHT // 2)
+        line.addStrut(self._icon.height())
+        for widget in (self._icon, self.line, self.fix, self.more):
+            widget.setFixedHeight(self._icon.height())
+            line.addWidget(widget, stretch=int(widget is self.line))
+        self._details = QVBoxLayout()
+        self._details.setSpacing(theme.TIGHT)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, theme.TIGHT // 2, 0, 0)
+        column.setSpacing(0)
+        column.addLayout(line)
+        column.addLayout(self._details)
+        self._draw()
 
     def show_problems(self, problems: Sequence[Diagnostic]) -> None:
-        if list(problems) == list(self.problems):
-            return
-        self.problems = problems
-        empty_layout(self._column)
-        widgets: list[QWidget] = [_Message(problem, self) for problem in problems[:MAX_SHOWN]]
-        if len(problems) > MAX_SHOWN:
-            widgets.append(Caption(f"{len(problems) - MAX_SHOWN} more under Problems."))
-        for widget in widgets:
-            self._column.addWidget(widget)
-            widget.show()
-        self.setVisible(bool(problems))
+        if list(problems) != list(self._problems):
+            self._problems = problems
+            self._draw()
 
+    def show_reason(self, reason: str) -> None:
+        if reason != self._reason:
+            self._reason = reason
+            self._draw()
 
-class _Message(QWidget):
-    def __init__(self, problem: Diagnostic, owner: Messages) -> None:
-        super().__init__(owner)
-        self._problem, self._owner = problem, owner
-        grid = QGridLayout(self)
-        grid.setContentsMargins(0, 0, 0, 0)
-        grid.setSpacing(theme.TIGHT)
-        grid.setColumnStretch(1, 1)
-        summary = without_field_names(problem.summary.removeprefix(f"{problem.option}: "))
-        grid.addWidget(StatusIcon(problem.severity), 0, 0, Qt.AlignmentFlag.AlignTop)
-        advice = without_field_names(f"{problem.cause} {problem.fix.partition(SHELL_ADVICE)[0]}".strip())
-        text = Paragraphs(f"{problem.severity.capitalize()}: {summary}", [(advice, theme.Tone.MUTED)])
-        text.viewport().setAutoFillBackground(False)
-        grid.addWidget(text, 0, 1)
+    def _draw(self) -> None:
+        worst = self._problems[0] if self._problems else None
+        self._icon.setVisible(worst is not None)
+        self._icon.show_state(worst.severity if worst else None)
+        self.line.setText(_summary(worst) if worst else without_field_names(self._reason))
+        self.line.set_tone(worst.severity if worst else theme.Tone.MUTED)
+        self.fix.setVisible(bool(worst and worst.remedy))
+        if worst:
+            self.line.setToolTip(theme.tooltip(f"{_heading(worst)}\n{_advice(worst)}".strip()))
+        if worst and worst.remedy:
+            self.fix.setAccessibleName(worst.remedy.label)
+            self.fix.setToolTip(theme.tooltip(worst.remedy.label))
+        self.more.setVisible(worst is not None)
+        if not worst:
+            self.more.setChecked(False)
+        empty_layout(self._details)
+        if self.more.isChecked():
+            self._unfold()
+
+    def _unfold(self) -> None:
+        for problem in self._problems[:MAX_SHOWN]:
+            text = Paragraphs(_heading(problem), [(_advice(problem), theme.Tone.MUTED)])
+            text.viewport().setAutoFillBackground(False)
+            self._details.addWidget(text)
+            if problem.remedy:
+                label = self.fontMetrics().elidedText(problem.remedy.label, Qt.TextElideMode.ElideMiddle, 220)
+                button = QPushButton(label.replace("&", "&&"))
+                button.setToolTip(theme.tooltip(problem.remedy.label))
+                button.clicked.connect(lambda _, problem=problem: self._apply(problem))
+                self._details.addWidget(button, alignment=Qt.AlignmentFlag.AlignLeft)
+        if len(self._problems) > MAX_SHOWN:
+            self._details.addWidget(Caption(f"{len(self._problems) - MAX_SHOWN} more under Problems."))
+        self._details.addSpacing(theme.SNUG)
+
+    def _apply(self, problem: Diagnostic) -> None:
         if problem.remedy:
-            label = self.fontMetrics().elidedText(problem.remedy.label, Qt.TextElideMode.ElideMiddle, 220)
-            button = QPushButton(label.replace("&", "&&"))
-            button.setToolTip(theme.tooltip(problem.remedy.label))
-            button.clicked.connect(self._apply)
-            grid.addWidget(button, 1, 1, Qt.AlignmentFlag.AlignLeft)
+            self.remedy_chosen.emit(problem.remedy.changes)
 
-    def _apply(self) -> None:
-        if self._problem.remedy:
-            self._owner.remedy_chosen.emit(self._problem.remedy.changes)
+
+def _summary(problem: Diagnostic) -> str:
+    return without_field_names(problem.summary.removeprefix(f"{problem.option}: "))
+
+
+def _heading(problem: Diagnostic) -> str:
+    return f"{problem.severity.capitalize()}: {_summary(problem)}"
+
+
+def _advice(problem: Diagnostic) -> str:
+    return without_field_names(f"{problem.cause} {problem.fix.partition(SHELL_ADVICE)[0]}".strip())

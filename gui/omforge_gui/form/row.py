@@ -10,7 +10,7 @@ from omforge.settings.options import OPTIONS
 from omforge_gui import theme
 from omforge_gui.form.catalogue import Entry, make_control
 from omforge_gui.form.control import Context
-from omforge_gui.form.messages import Messages, without_field_names
+from omforge_gui.form.messages import Messages
 from omforge_gui.form.simple_controls import SwitchControl
 from omforge_gui.form.widgets import Caption, IconButton
 
@@ -31,7 +31,7 @@ class Row(QWidget):
         self.control = make_control(entry)
         self.control.changed.connect(self._forward)
         self.control.refused.connect(self._refuse_text)
-        self.help, self.reason, self.messages = Caption(), Caption(), Messages()
+        self.help, self.messages = Caption(), Messages(entry.label)
         self.messages.remedy_chosen.connect(self._forward_remedy)
         self.reset = IconButton("restore", f"Reset: {entry.label}")
         self.reset.clicked.connect(self._reset)
@@ -53,9 +53,9 @@ class Row(QWidget):
         heading.addWidget(self.explain)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(theme.TIGHT // 2)
+        column.setSpacing(0)
         column.addLayout(heading)
-        for widget in (self.help, *(() if labelled else (self.control,)), self.reason, self.messages):
+        for widget in (self.help, *(() if labelled else (self.control,)), self.messages):
             column.addWidget(widget)
 
     def follow(self, context: Context, *, own_edit: bool = False, force: bool = False) -> None:
@@ -67,7 +67,7 @@ class Row(QWidget):
             None if changed or len(self.entry.names) > 1 else context.why_unavailable(self.entry.names[0])
         )
         self.control.setEnabled(reason is None or bool(self.refusal))
-        self.reason.setText(without_field_names(reason or ""))
+        self.messages.show_reason(reason or "")
         self._title.setFont(theme.heading_font() if changed else self.font())
         self.reset.setVisible(changed or bool(self.refusal))
 

@@ -37,8 +37,8 @@ class Section(QWidget):
         self.summary.setContentsMargins(theme.WIDE, 0, 0, theme.TIGHT)
         self._body = QWidget()
         self._rows_column = QVBoxLayout(self._body)
-        self._rows_column.setContentsMargins(theme.TIGHT, 0, 0, theme.NORMAL)
-        self._rows_column.setSpacing(theme.SNUG)
+        self._rows_column.setContentsMargins(theme.TIGHT, 0, 0, 0)
+        self._rows_column.setSpacing(0)
         self._lay_out()
 
     def _lay_out(self) -> None:

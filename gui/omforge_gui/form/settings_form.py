@@ -185,7 +185,7 @@ class SettingsForm(QWidget):
 
     @contextmanager
     def _focus_held_still(self) -> Iterator[None]:
-        """Scrolls by as much as messages above push the focused field, so that it stays under the eye."""
+        """Scrolls by as much as rows above push the focused field, so that it stays under the eye."""
         focused = self._page.focusWidget()
         row = next((row for row in self._rows if focused and row.isAncestorOf(focused)), None)
         top = row.mapTo(self._page, QPoint()).y() if row else 0

@@ -68,7 +68,8 @@ class ChoiceControl(Control):
         self._values = values
         self._default = option.atc.default if option.atc else None
         self.combo, self._meaning = ComboBox(), Caption()
-        self.combo.addItem(f"Default ({self._text(self._default)})" if self._default else "Default", "")
+        if option.default is None:
+            self.combo.addItem(f"Default ({self._text(self._default)})" if self._default else "Default", "")
         for value in values:
             self.combo.addItem(value, value)
         self.combo.activated.connect(self.store)
@@ -86,7 +87,7 @@ class ChoiceControl(Control):
         self.combo.setCurrentIndex(self.combo.findData(self.option.text(self.value)))
 
     def draw_hints(self) -> None:
-        for index, (value, meaning) in enumerate(self._values.items(), 1):
+        for index, (value, meaning) in enumerate(self._values.items(), int(self.option.default is None)):
             self.combo.describe_item(
                 index, self._text(value), meaning, self.context.why_unavailable(self.option.name, value)
             )
@@ -174,3 +175,18 @@ class FileControl(PlaceControl):
         ):
             self.choose(path)
             self.file_saved.emit()
+
+
+class SamplesControl(FileControl):
+    """No platform's dialog chooses a file or a folder."""
+
+    def __init__(self, option: Option, kind: File) -> None:
+        super().__init__(option, kind)
+        self.browse.setIcon(theme.icon("file-outline", theme.Tone.MUTED))
+        self.browse_folder = IconButton("folder-open-outline", f"Browse for a folder: {option.label}")
+        self.browse_folder.clicked.connect(self._browse_folder)
+        self.line.addWidget(self.browse_folder)
+
+    def _browse_folder(self) -> None:
+        if path := QFileDialog.getExistingDirectory(self, self.option.label, self.edit.text()):
+            self.choose(Path(path))

@@ -68,10 +68,16 @@ class TableControl(Control):
 
 class NameTable(TableControl):
     def __init__(self, option: Option, subject: Subject) -> None:
-        column = Column(subject.name.capitalize(), words=lambda _: self.names(subject))
-        super().__init__(
-            option, [column], f"Add {'an' if subject is Subject.OPERATOR else 'a'} {subject.name.lower()}…"
-        )
+        column = Column(subject.name.capitalize(), words=lambda _: self._words(subject))
+        noun = {Subject.OPERATOR: "an operator", Subject.NODE: "a node or a scope"}
+        super().__init__(option, [column], f"Add {noun.get(subject, f'a {subject.name.lower()}')}…")
+
+    def _words(self, subject: Subject) -> Sequence[str]:
+        names = self.names(subject)
+        if subject is not Subject.NODE:
+            return names
+        scopes = (name[: end + 1] for name in names for end in range(1, len(name)) if name[end] == "/")
+        return [*dict.fromkeys(scopes), *names]
 
     def to_rows(self) -> Sequence[Row]:
         return [(name,) for name in self.value]
@@ -163,7 +169,13 @@ class AttributeTable(TableControl):
         if subject is Subject.NODE:
             columns = [
                 Column("Node", words=lambda _: self.names(subject)),
-                Column("Attribute"),
+                Column("Attribute", words=lambda row: self.context.vocabulary.attributes_of(row[0])),
+                Column("Value"),
+            ]
+        elif subject is Subject.OPERATOR:
+            columns = [
+                Column("Operator", words=lambda _: sorted(self.context.vocabulary.attributes)),
+                Column("Key", fitted=True),
                 Column("Value"),
             ]
         else:

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog
 
 from omforge.settings.declaration import Group
 from omforge.settings.options import OPTIONS
@@ -18,6 +18,8 @@ MODEL = summary_of("x:1,3,8,8;y:1")
 NAMES = Vocabulary(
     nodes=("/block/conv", "/block/relu"),
     tensors=("features",),
+    operators=("Conv", "Relu"),
+    attributes={"Conv": ("group", "pads"), "Relu": ()},
     rules=(RuleInfo("fold", "simplify", "Folds."), RuleInfo("approximate", "fuse", "Rounds.", True, True)),
 )
 
@@ -187,6 +189,8 @@ def test_names_are_completed_added_and_removed(qtbot):
     [
         ("cut_inputs", ["features"], "features"),
         ("node_attributes", ["/block/conv", "pads", "1,1"], "/block/conv:pads=1,1"),
+        ("operator_registry", ["Conv", "engine", "aicpu"], "Conv:engine=aicpu"),
+        ("rescale", ["/block/conv", "4"], "/block/conv:4"),
         ("optimization_switch", ["SoftmaxFusionPass", "off"], "SoftmaxFusionPass:off"),
         ("input_shape_range", ["x", "1~2,3,8,8"], "x:[1~2,3,8,8]"),
     ],
@@ -249,3 +253,44 @@ def test_the_chip_picker_starts_empty_and_reports_only_the_users_choice(qtbot):
     assert picker.currentText() == "Ascend910B"
     choose(picker, "Ascend310P3")
     assert chosen == ["Ascend310P3"]
+
+
+@pytest.mark.parametrize(
+    ("option", "first_cells", "offered"),
+    [
+        ("node_attributes", ["/block/conv"], ["group", "pads"]),
+        ("fp32_nodes", [], ["/block/", "/block/conv", "/block/relu"]),
+        ("operator_registry", [], ["Conv", "Relu"]),
+    ],
+)
+def test_a_cell_offers_the_names_that_fit(qtbot, option, first_cells, offered):
+    user = User(qtbot, MODEL, NAMES)
+    grid = user.control(option).grid
+    fill(grid, 0, *first_cells)
+    assert click_cell(grid, 0, len(first_cells)).completer().model().stringList() == offered
+
+
+def test_a_message_moves_no_row_and_its_fix_is_one_click(qtbot):
+    user = User(qtbot, MODEL, NAMES, precision_mode="force_fp32", precision_mode_v2="fp16")
+    user.form.reveal("precision_mode")
+    user.form.show_problems(())
+    rows = [row for section in user.form.sections.values() for row in section.rows.values()]
+
+    def heights():
+        QApplication.processEvents()
+        return [row.sizeHint().height() for row in rows]
+
+    before = heights()
+    user.load(user.settings)
+    assert heights() == before
+    row = next(row for row in rows if row.messages.fix.isVisible())
+    assert row.messages.line.text()
+    click(row.messages.fix)
+    assert len(user.changed) == 1
+
+
+def test_samples_may_be_a_folder(qtbot, tmp_path, monkeypatch):
+    user = User(qtbot, MODEL, NAMES)
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path))
+    click(user.control("samples").browse_folder)
+    assert user.settings.samples == tmp_path

@@ -1,12 +1,12 @@
 import random
 
 import pytest
-from PySide6.QtWidgets import QApplication, QPushButton
+from PySide6.QtWidgets import QApplication
 
 from omforge.model.example import write_example
 from omforge.settings.options import OPTIONS
 from omforge.views.scene import Graph
-from tests.support.atc import STAND_IN, build_bundle, hide_cann, install_atc, recorded_call
+from tests.support.atc import build_bundle, hide_cann, recorded_call
 from tests.support.bundles import contents
 from tests.support.window import CHIP, convert
 
@@ -118,46 +118,15 @@ def test_the_example_has_something_in_every_panel_and_problems_lead_to_their_cau
     assert user.scene() is None
     assert user.scene(Graph.SOURCE)
     row = next(row for row in user.problems.values() if row.problem.remedy)
-    next(b for b in row.findChildren(QPushButton) if b.text() == row.problem.remedy.label).click()
+    user.press(row, row.problem.remedy.label)
     user.settle()
     assert user.status == "Verified"
 
     user.edit(input_shape="image:1,3,64,64", node_attributes={"/head/fc/Gemm": {"transB": "0"}})
     user.settle()
     row = next(row for row in user.problems.values() if row.problem.nodes)
-    next(b for b in row.findChildren(QPushButton) if b.text() == "Show").click()
+    user.press(row, "Show")
     assert workspace.graphs.view.selection == row.problem.nodes[0]
-
-
-@pytest.fixture
-def atc(tmp_path, monkeypatch):
-    """Says that it has begun, then waits for leave to finish."""
-    go = tmp_path / "go"
-    script = f"echo begun; until [ -e '{go}' ]; do sleep 0.02; done; {STAND_IN}"
-    install_atc(tmp_path, monkeypatch, script)
-    return go
-
-
-def test_a_compile_goes_on_from_its_bundle_while_the_user_edits(user, model, atc, tmp_path):
-    user.open(model)
-    user.export(tmp_path / "out", "compile")
-    user.wait(lambda: "begun" in user.log)
-    user.do("cancel_compile")
-    assert "cancelled" in user.banner
-    user.wait(user.window.commands["compile"].isEnabled)
-
-    user.export(tmp_path / "out", "compile")
-    user.wait(lambda: user.log.count("begun") == 2)
-    user.edit(input_shape="image:5,3,64,64")
-    user.settle()
-    assert "image:5,3,64,64" in user.command
-    user.export(tmp_path / "out")
-    assert "Choose another folder" in user.banner
-
-    atc.touch()
-    user.wait(user.window.commands["compile"].isEnabled)
-    assert user.banner.startswith("atc built")
-    assert recorded_call(tmp_path / "out/example.om")["flags"]["input_shape"] == "image:1,3,64,64"
 
 
 def test_what_cannot_be_written_or_compiled_says_why(user, model, tmp_path, monkeypatch):

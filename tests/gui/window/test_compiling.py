@@ -1,0 +1,103 @@
+import pytest
+
+from omforge.model.example import write_example
+from omforge.views.builds import QueueState
+from tests.support.atc import recorded_call, replaying
+from tests.support.hosts import build_host, survivors
+
+
+@pytest.fixture
+def model(tmp_path):
+    return write_example(tmp_path / "models")
+
+
+@pytest.fixture
+def machine(request, user, tmp_path, monkeypatch):
+    with build_host(request.param, tmp_path, monkeypatch) as machine:
+        user.choose_host(machine.host.name)
+        yield machine
+
+
+def on(*kinds):
+    return pytest.mark.parametrize("machine", kinds, indirect=True)
+
+
+def compile_until_it_waits(user, folder):
+    seen = user.log.count("Waiting for kernels")
+    user.export(folder, "compile")
+    user.wait(lambda: user.log.count("Waiting for kernels") > seen)
+
+
+@on("local", "ssh")
+def test_a_compile_can_be_cancelled_and_goes_on_while_the_user_edits(user, machine, model, tmp_path):
+    gate, out = tmp_path / "gate", tmp_path / "out"
+    machine.install(replaying(gate=gate))
+    user.open(model)
+    compile_until_it_waits(user, out)
+    user.wait(lambda: user.status == f"Compiling for Ascend310P3 on {machine.host.title}…")
+    user.do("cancel_compile")
+    assert "cancelled" in user.banner
+    user.wait(user.window.commands["compile"].isEnabled)
+    assert not survivors(gate)
+    assert not list(out.glob("*.om"))
+
+    compile_until_it_waits(user, out)
+    user.edit(input_shape="image:5,3,64,64")
+    user.settle()
+    assert "image:5,3,64,64" in user.command
+    user.export(out)
+    assert "Choose another folder" in user.banner
+
+    gate.touch()
+    user.wait(user.window.commands["compile"].isEnabled)
+    user.settle()
+    assert user.banner == f"atc built {out / 'example.om'}."
+    assert recorded_call(out / "example.om")["flags"]["input_shape"] == "image:1,3,64,64"
+    assert user.reports.build.pages.count()
+
+
+@on("ssh")
+def test_a_remote_build_outlives_the_window_and_is_picked_up(user, machine, model, tmp_path):
+    gate = tmp_path / "gate"
+    machine.install(replaying(gate=gate))
+    user.open(model)
+    compile_until_it_waits(user, tmp_path / "out")
+    user.quit()
+    assert survivors(gate)
+
+    bar = user.start().window.pick_up
+    assert bar.isVisible()
+    assert user.window.session.host == machine.host
+    bar.pick_up.click()
+    gate.touch()
+    user.wait(lambda: user.banner.startswith("atc built"))
+    user.settle()
+    assert machine.runs == 1
+    assert not bar.isVisible()
+
+
+@on("local")
+def test_an_error_of_atc_leads_to_its_source_node(user, machine, model, tmp_path):
+    machine.install(replaying(fault="no-kernel"))
+    user.open(model)
+    user.export(tmp_path / "out", "compile")
+    user.wait(lambda: "no .om" in user.banner)
+    row = next(row for code, row in user.problems.items() if code.startswith("compile."))
+    user.press(row, "Show")
+    user.wait(lambda: user.graphs.view.selection == row.problem.nodes[0])
+
+
+@on("local")
+def test_the_queue_starts_from_the_open_model_and_its_settings(user, machine, model, tmp_path):
+    user.open(model)
+    user.edit(log="error")
+    user.do("queue")
+    queue = user.window.builds.queue
+    queue.form.folder.setText(str(tmp_path / "queue"))
+    queue.start.click()
+    user.wait(lambda: queue.table.topLevelItem(0) and QueueState.BUILT in row_text(queue.table))
+    assert "--log=error" in next((tmp_path / "queue").glob("*/build.sh")).read_text(encoding="utf-8")
+
+
+def row_text(table):
+    return " ".join(table.topLevelItem(0).text(column) for column in range(table.columnCount())).lower()
