@@ -1,4 +1,4 @@
-"""The two children that run the models, and the scratch folder for weights that are in no file yet."""
+"""The children that run the models, and the scratch folder for weights that are in no file yet."""
 
 import contextlib
 import itertools
@@ -17,23 +17,24 @@ from omforge.views.progress import Progress, ProgressEvent, Stage
 _ALIGNMENT = 64
 
 
-class Bench:
-    def __init__(self, stack: contextlib.ExitStack, memory_limit: int, progress: Progress) -> None:
+class Workplace:
+    def __init__(self, stack: contextlib.ExitStack, memory_limit: int, progress: Progress, stage: Stage):
+        self._stack = stack
         self.memory_limit = memory_limit
         self._progress = progress
-        self._event = ProgressEvent(Stage.VERIFY)
+        self._event = ProgressEvent(stage)
         folder = tempfile.TemporaryDirectory(prefix="omforge-verify-", ignore_cleanup_errors=True)
         self._scratch = Path(stack.enter_context(folder)).resolve()
         self._spills = itertools.count()
         # onnxruntime reads weights only below one folder, and ours lie in several.
         self.root = Path(self._scratch.anchor)
-        self.reference, self.prepared = (
-            stack.enter_context(contextlib.closing(Runner(memory_limit, self._scratch, self.tick)))
-            for _ in range(2)
-        )
+
+    def start_runner(self) -> Runner:
+        runner = Runner(self.memory_limit, self._scratch, self.tick)
+        return self._stack.enter_context(contextlib.closing(runner))
 
     def announce(self, message: str, done: int = 0, total: int = 0) -> None:
-        self._event = ProgressEvent(Stage.VERIFY, done, total, message)
+        self._event = ProgressEvent(self._event.stage, done, total, message)
         self.tick()
 
     def tick(self) -> None:
@@ -63,6 +64,14 @@ class Bench:
         yield proto
         with contextlib.suppress(PermissionError):  # Windows keeps it until the child lets go
             spill.unlink()
+
+
+class Bench(Workplace):
+    """For two models side by side."""
+
+    def __init__(self, stack: contextlib.ExitStack, memory_limit: int, progress: Progress) -> None:
+        super().__init__(stack, memory_limit, progress, Stage.VERIFY)
+        self.reference, self.prepared = self.start_runner(), self.start_runner()
 
 
 @contextlib.contextmanager

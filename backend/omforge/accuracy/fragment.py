@@ -16,7 +16,8 @@ class Fragment:
     An operand that is not a name becomes a constant: float32 from Python floats, int64 from integers.
     """
 
-    def __init__(self, opset: int) -> None:
+    def __init__(self, opset: int, prefix: str = "omforge") -> None:
+        self._prefix = prefix
         self.opset = opset
         self._nodes: list[onnx.NodeProto] = []
         self._count = 0
@@ -32,7 +33,7 @@ class Fragment:
 
     def fresh_name(self) -> str:
         self._count += 1
-        return f"omforge::{self._count}"
+        return f"{self._prefix}::{self._count}"
 
     def constant(self, value: Any) -> str:
         array = np.asarray(value)

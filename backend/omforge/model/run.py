@@ -10,11 +10,12 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
 Arrays = dict[str, NDArray[Any]]
+Answer = TypeVar("Answer")
 
 TIME_LIMIT_SECONDS = 600.0
 _TICK_SECONDS = 0.04
@@ -54,32 +55,45 @@ class Runner:
         self._scratch = scratch
         self._tick = tick
         self._thread = ThreadPoolExecutor(1)
-        self._model = b"", ""
+        self._setup: tuple[Any, ...] = "load", b"", ""
         self._loading: Future[None] = Future()
         self._latest: Future[Any] | None = None
         self._child = self._start()
 
     def load(self, model: bytes, weights_root: Path) -> None:
         """External data is found relative to `weights_root`. A refusal is raised by the runs that follow."""
-        self._model = model, str(weights_root)
-        self.abandon()
-        self._send_model()
+        self._set_up("load", model, str(weights_root))
+
+    def host(self, guest: Callable[..., Any]) -> None:
+        """Instead of a model, an object that lives in the child and opens sessions of its own."""
+        self._set_up("host", guest)
 
     def run(self, feeds: Mapping[str, NDArray[Any]], outputs: Sequence[str] = ()) -> Future[Arrays]:
         """The named outputs of the loaded model, by default all."""
+        return self._request("run", dict(feeds), list(outputs))
+
+    def call(self, *arguments: Any) -> Any:
+        """Waits for `guest(open_session, *arguments)`."""
+        return self.result(self._request("call", *arguments))
+
+    def _set_up(self, *setup: Any) -> None:
+        self._setup = setup
+        self.abandon()
+        self._send_model()
+
+    def _request(self, *request: Any) -> Future[Any]:
         if self._child.poll() is not None:
             self._send_model()
         loading, child = self._loading, self._child
 
-        def once_loaded() -> Arrays:
+        def once_loaded() -> Any:
             loading.result()
-            results: Arrays = self._ask(child, "run", dict(feeds), list(outputs))
-            return results
+            return self._ask(child, *request)
 
         self._latest = self._thread.submit(once_loaded)
         return self._latest
 
-    def result(self, pending: Future[Arrays]) -> Arrays:
+    def result(self, pending: Future[Answer]) -> Answer:
         deadline = time.monotonic() + TIME_LIMIT_SECONDS
         while not wait([pending], _TICK_SECONDS).done:
             self._tick()
@@ -101,7 +115,7 @@ class Runner:
         if self._child.poll() is not None:
             self._stop()
             self._child = self._start()
-        self._latest = self._loading = self._thread.submit(self._ask, self._child, "load", *self._model)
+        self._latest = self._loading = self._thread.submit(self._ask, self._child, *self._setup)
 
     def _start(self) -> subprocess.Popen[bytes]:
         # -P keeps the script's folder off the path, where our modules could hide others.
@@ -137,4 +151,6 @@ class Runner:
         if _OUT_OF_MEMORY.search(answer):
             raise OutOfMemoryError(f"it needs more than {self._memory_limit / 2**30:g} GiB of memory")
         said = " ".join(_NOISE.sub("", answer).split()).rstrip(".")
-        raise (InputsRefusedError if request[0] == "run" else RunError)(f'onnxruntime says "{said[:400]}"')
+        raise (InputsRefusedError if request[0] in ("run", "call") else RunError)(
+            f'onnxruntime says "{said[:400]}"'
+        )

@@ -26,8 +26,19 @@ class _Server:
             ort.OrtArenaCfg({"max_mem": memory_limit, "arena_extend_strategy": 1}),
         )
         self._session: Any = None
+        self._guest: Any = None
 
     def load(self, model: bytes, weights_root: str) -> None:
+        self._session = None
+        self._session = self._open(model, weights_root)
+
+    def host(self, guest: Any) -> None:
+        self._guest = guest
+
+    def call(self, *arguments: Any) -> Any:
+        return self._guest(self._open, *arguments)
+
+    def _open(self, model: bytes, weights_root: str) -> Any:
         options = ort.SessionOptions()
         options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
         # Nodes run in the order of the file, so a tensor is sampled and freed as soon as it is made.
@@ -42,8 +53,7 @@ class _Server:
             "session.intra_op.allow_spinning": "0",
         }.items():
             options.add_session_config_entry(key, value)
-        self._session = None
-        self._session = ort.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=0)
+        return ort.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=0)
 
     def run(self, feeds: dict[str, Any], names: list[str]) -> dict[str, Any]:
         names = names or [output.name for output in self._session.get_outputs()]

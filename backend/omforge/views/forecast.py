@@ -6,6 +6,7 @@ from enum import StrEnum
 from omforge.diagnostics import Diagnostic, Remedy, Severity
 
 WRONG_RESULTS = "forecast.wrong-results"
+ERROR_COLOURING = "Error"
 
 
 class Outlook(StrEnum):
@@ -139,3 +140,11 @@ FORECAST_OFF = Forecast(status=Outlook.NOT_RUN, reason="The forecast is switched
 def is_wrong_result(problem: Diagnostic) -> bool:
     """An error that atc will not notice, unlike every other."""
     return problem.code == WRONG_RESULTS and problem.severity is Severity.ERROR
+
+
+def figure(number: float | None, style: str = ".3g") -> str:
+    return "not finite" if number is None else format(number, style)
+
+
+def percent(share: float | None) -> str:
+    return figure(None) if share is None else f"{100 * share:.3g}%" if share < 9.99 else "over 999%"

@@ -64,7 +64,7 @@ class AccuracyOptions(OptionGroup):
     )
     bundle_samples: bool = option(
         "Samples in the bundle",
-        "Adds the samples and the source's outputs to the bundle, for 'omforge compare' to check the board by.",
+        "Adds the samples and the source's outputs to the bundle, for 'omforge compare' to go by.",
         Switch(),
         default=False,
     )

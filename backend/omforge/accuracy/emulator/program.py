@@ -1,0 +1,107 @@
+"""What the emulator is told, and what it answers."""
+
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from omforge.accuracy.emulator.measure import Measure
+
+Array = NDArray[Any]
+
+
+class Format(StrEnum):
+    FLOAT16 = auto()
+    BFLOAT16 = auto()
+    FLOAT32 = auto()
+    FLOAT16_DIGITS = auto()  # as few digits as float16, in the range of float32
+
+
+class Kind(Enum):
+    PLAIN = auto()
+    REARRANGES = auto()  # the same elements come out
+    LOOKS_UP = auto()  # picks a few elements of its first input
+    STEPS = auto()  # goes to a whole number
+    CHOOSES = auto()  # ranks or compares
+
+
+class Stored(NamedTuple):
+    """A weight in a file."""
+
+    path: str
+    offset: int
+    dtype: Any
+    shape: tuple[int, ...]
+
+
+class Step(NamedTuple):
+    """One node. `model` holds it alone, and takes `inputs` under the names `ports`.
+
+    `slots` are their places among the node's inputs. After the step, nothing reads `frees`.
+    """
+
+    node: str
+    kind: Kind
+    model: bytes
+    ports: tuple[str, ...]
+    slots: tuple[int, ...]
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    frees: tuple[str, ...] = ()
+    leads_to_decision: bool = False
+
+
+@dataclass(frozen=True)
+class Program:
+    """`casters` are models that take float32 to 16 bits and back. `floors` are by output: see `measure`."""
+
+    steps: list[Step]
+    weights: dict[str, Stored | Array]
+    outputs: tuple[str, ...]
+    floors: dict[str, float]
+    casters: dict[Format, bytes]
+    weights_root: str
+
+
+@dataclass(frozen=True)
+class Precision:
+    """The formats of the plan, by node for `reads` and else by tensor. What is absent is not rounded.
+
+    `bodies` replaces the models of nodes that hold graphs, as those have their rounding written in.
+    """
+
+    reads: dict[str, tuple[Format | None, ...]]
+    stored: dict[str, Format] = field(default_factory=dict)
+    returned: dict[str, Format] = field(default_factory=dict)
+    bodies: dict[str, bytes] = field(default_factory=dict)
+    saturates: bool = False
+    clips_weights: bool = False
+
+
+@dataclass
+class Events:
+    """Counts of elements. `blurred` are whole numbers that became others, and `flushed` constants now 0."""
+
+    overflow: int = 0
+    underflow: int = 0
+    nan: int = 0
+    flushed: int = 0
+    blurred: int = 0
+
+
+@dataclass
+class Outcome:
+    """A tensor that the emulated run could not make has an infinite error.
+
+    Only a detailed run has `expected`, `tensors`, `events`, and the `peaks` of large tensors.
+    `ties` are the nodes that were given the exact run's decision, and `broken` those that failed.
+    """
+
+    outputs: dict[str, Measure] = field(default_factory=dict)
+    expected: dict[str, Array] = field(default_factory=dict)
+    tensors: dict[str, Measure] = field(default_factory=dict)
+    peaks: dict[str, float] = field(default_factory=dict)
+    events: dict[str, Events] = field(default_factory=dict)
+    ties: list[str] = field(default_factory=list)
+    broken: list[str] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""Predicts the accuracy of a model on the chip, and mends it."""

@@ -1,0 +1,106 @@
+"""Where a run goes wrong, and which of its overflows matter."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from omforge.accuracy.emulator.measure import FLOAT16_MAX, Measure
+from omforge.accuracy.emulator.program import Events, Outcome, Program, Step
+from omforge.accuracy.forecast.examination import Examination, Result
+from omforge.accuracy.limits import Limits, figures
+from omforge.model.graphs import name_of
+from omforge.plan.numerics import Numerics
+from omforge.views.forecast import Comparison, Harm, NodeAccuracy
+
+_STEPS_TO_A_CAUSE = 6
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """An error is followed back from the outputs through tensors that are wrong: those nodes are `wrong`.
+
+    An overflow that a later node undoes, as Softmax does a mask's, is never reached.
+    """
+
+    wrong: frozenset[str]
+    first: Step | None
+
+
+def diagnose(
+    program: Program, outcome: Outcome, limits: Limits, mended_by: Collection[str] = ()
+) -> Diagnosis:
+    def is_wrong(name: str) -> bool:
+        return name in outcome.tensors and (found := outcome.tensors[name]).error > limits.of(found)
+
+    trail = {name for name, found in outcome.outputs.items() if found.error > limits.of(found, name)}
+    wrong, roots = set(), []
+    for step in reversed(program.steps):
+        if not trail.isdisjoint(step.outputs):
+            wrong.add(step.node)
+            trail.update(inherited := list(filter(is_wrong, step.inputs)))
+            if not inherited:
+                roots.append(step)
+    makers = {name: step for step in program.steps for name in step.outputs}
+    causes = [_cause_of(root, makers, outcome, mended_by) for root in reversed(roots)]
+    first = next((step for step in causes if step.node in mended_by), causes[0] if causes else None)
+    return Diagnosis(frozenset(wrong), first)
+
+
+def _cause_of(root: Step, makers: dict[str, Step], outcome: Outcome, mended_by: Collection[str]) -> Step:
+    """A lost epsilon, or an index that is off by one, shows only a few nodes later."""
+    own = outcome.events.get(root.node, Events())
+    if own.overflow or own.flushed or own.blurred:
+        return root
+    layer = [root]
+    for _ in range(_STEPS_TO_A_CAUSE):
+        layer = list(
+            {makers[n].node: makers[n] for step in layer for n in step.inputs if n in makers}.values()
+        )
+        for step in layer:
+            events = outcome.events.get(step.node, Events())
+            lost = events.flushed or events.blurred or (events.overflow and exceeds_float16(step, outcome))
+            if lost and (not mended_by or step.node in mended_by):
+                return step
+    return root
+
+
+def peak_at(step: Step, outcome: Outcome) -> float:
+    """The largest number that the exact run reads or writes there, masks aside."""
+    names = (*step.inputs, *step.outputs)
+    return max((outcome.peaks.get(name, 0.0) for name in names), default=0.0)
+
+
+def exceeds_float16(step: Step, outcome: Outcome) -> bool:
+    return peak_at(step, outcome) > FLOAT16_MAX
+
+
+def comparison_of(
+    examination: Examination, result: Result, numerics: Numerics, mended_by: Collection[str] = ()
+) -> Comparison:
+    emulation, limits, outcome = examination.emulation, examination.limits, result.worst
+    diagnosis = diagnose(emulation.program, outcome, limits, mended_by)
+    first = diagnosis.first.node if diagnosis.first else None
+    nodes = []
+    for step, node in zip(emulation.program.steps, emulation.model.graph, strict=True):
+        found = max(
+            (outcome.tensors[name] for name in step.outputs), key=lambda m: m.error, default=Measure()
+        )
+        events = outcome.events.get(step.node, Events())
+        harm = Harm.NONE
+        if events.overflow or events.nan or step.node == first:
+            harm = Harm.HARMFUL if step.node in diagnosis.wrong or step.node == first else Harm.HARMLESS
+        dtype = numerics.compute.get(step.node)
+        nodes.append(
+            NodeAccuracy(
+                node=step.node,
+                source_nodes=emulation.prepared.record.origins(name_of(node)),
+                op=node.op_type,
+                dtype=str(dtype.numpy()) if dtype else "",
+                **figures(found),
+                overflow=events.overflow,
+                underflow=events.underflow,
+                nan=events.nan,
+                harm=harm,
+            )
+        )
+    outputs = tuple(limits.judge(name, found) for name, found in result.outputs.items())
+    return Comparison(outputs, tuple(nodes), first)

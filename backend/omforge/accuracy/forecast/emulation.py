@@ -1,0 +1,64 @@
+"""One model, loaded into the emulator, under any precision."""
+
+import contextlib
+from collections.abc import Collection, Iterator
+
+import onnx_ir as ir
+
+from omforge.accuracy.bench import Workplace
+from omforge.accuracy.cases import memory_limit
+from omforge.accuracy.emulator.machine import Machine
+from omforge.accuracy.emulator.program import Outcome, Precision, Program
+from omforge.accuracy.forecast.precision import planned_precision
+from omforge.accuracy.forecast.steps import make_program
+from omforge.accuracy.samples.ports import Sample
+from omforge.chips.tables import DeviceTables
+from omforge.memory import collector_paused
+from omforge.model.run import Arrays, Runner
+from omforge.passes.prepare import Prepared
+from omforge.plan.planner import Planner
+from omforge.views.progress import Progress, Stage
+
+
+class Emulation:
+    def __init__(
+        self, place: Workplace, runner: Runner, prepared: Prepared, program: Program, tables: DeviceTables
+    ) -> None:
+        self.place, self.prepared, self.program, self.tables = place, prepared, program, tables
+        self._runner = runner
+        runner.host(Machine(program))
+        self.planner = self.planner_with({})
+        self.numerics = self.planner.numerics()
+
+    @property
+    def model(self) -> ir.Model:
+        return self.prepared.model
+
+    def planner_with(self, changes: dict[str, object]) -> Planner:
+        prepared = self.prepared
+        settings = prepared.settings.updated(changes) if changes else prepared.settings
+        return Planner(prepared.model, settings, prepared.shapes, prepared.record, self.tables)
+
+    def precision(self, keep: Collection[str] = (), planner: Planner | None = None) -> Precision:
+        self.place.tick()
+        numerics = (planner or self.planner).numerics(keep) if keep or planner else self.numerics
+        return planned_precision(self.model, self.program, numerics)
+
+    def time_us(self, keep: Collection[str] = (), planner: Planner | None = None) -> float:
+        return (planner or self.planner).plan(lambda _: self.place.tick(), keep).largest.time.point
+
+    def run(self, precision: Precision, sample: Sample, expected: Arrays | None = None) -> Outcome:
+        """Given the `expected` outputs, only those are measured, in half the time."""
+        outcome: Outcome = self._runner.call(precision, sample.feeds, sample.chip_feeds, expected)
+        return outcome
+
+
+@contextlib.contextmanager
+def open_emulation(prepared: Prepared, tables: DeviceTables, progress: Progress) -> Iterator[Emulation]:
+    with contextlib.ExitStack() as stack:
+        place = Workplace(stack, memory_limit(prepared.shapes), progress, Stage.FORECAST)
+        runner = place.start_runner()  # first, so that it starts while the program is being written
+        with collector_paused():
+            proto = stack.enter_context(place.weightless(prepared.model))
+            program = make_program(prepared.model, proto, place.root)
+        yield Emulation(place, runner, prepared, program, tables)

@@ -1,0 +1,91 @@
+"""What to keep in fp32 so that the outputs are right."""
+
+from collections.abc import Iterator
+
+import onnx_ir as ir
+
+from omforge.accuracy.forecast.diagnosis import comparison_of, exceeds_float16
+from omforge.accuracy.forecast.examination import Examination
+from omforge.accuracy.forecast.modes import in_mode, mode_remedy, try_modes
+from omforge.accuracy.forecast.precision import beyond_the_cube
+from omforge.accuracy.forecast.search import minimal_set
+from omforge.diagnostics import Remedy
+from omforge.model.graphs import name_of, walk
+from omforge.model.record import RewriteRecord
+from omforge.settings.options import Settings
+from omforge.settings.remedies import remedy
+from omforge.views.forecast import Mend
+
+_NARROW = {ir.DataType.FLOAT16, ir.DataType.BFLOAT16}
+
+
+def find_mend(examination: Examination, settings: Settings) -> Mend | None:
+    return _keep_nodes(examination, settings) or _change_mode(examination)
+
+
+def _keep_nodes(examination: Examination, settings: Settings) -> Mend | None:
+    emulation = examination.emulation
+
+    def passes(keep: frozenset[str]) -> bool:
+        emulation.place.announce(f"trying {len(keep):,} nodes in fp32")
+        return examination.passes(emulation.precision(keep))
+
+    enough = next((pool for pool in _pools(examination) if passes(frozenset(pool))), None)
+    if enough is None:
+        return None
+    keep = minimal_set(enough, passes)
+    result = examination.result(emulation.precision(keep))
+    return Mend(
+        nodes=keep,
+        comparison=comparison_of(examination, result, emulation.planner.numerics(keep)),
+        time_us=emulation.time_us(keep),
+        runs=examination.runs,
+        remedy=_pinning(keep, emulation.prepared.record, settings),
+    )
+
+
+def _pools(examination: Examination) -> Iterator[list[str]]:
+    """Ever more nodes to choose from: those whose numbers are too large, any on the AI Core, any at all."""
+    emulation, outcome = examination.emulation, examination.planned.worst
+    numerics, settings = emulation.numerics, emulation.prepared.settings
+    barred = beyond_the_cube(emulation.model, emulation.tables).union(
+        settings.fp16_nodes, settings.fp32_nodes
+    )
+    narrow = [
+        name
+        for name in map(name_of, walk(emulation.model.graph))
+        if name not in barred
+        and _NARROW.intersection((numerics.compute.get(name), *numerics.reads.get(name, ())))
+    ]
+    large = {step.node for step in emulation.program.steps if exceeds_float16(step, outcome)}
+    tried: list[str] = []
+    for allowed in (large & numerics.float32_on_core, numerics.float32_on_core, numerics.float32_anywhere):
+        if (pool := [name for name in narrow if name in allowed]) != tried:
+            yield (tried := pool)
+
+
+def _change_mode(examination: Examination) -> Mend | None:
+    passing = [trial for trial in try_modes(examination) if trial.passed]
+    if not passing:
+        return None
+    best, emulation = min(passing, key=lambda trial: trial.time_us or 0.0), examination.emulation
+    planner = emulation.planner_with(in_mode(best.mode))
+    result = examination.result(emulation.precision(planner=planner))
+    return Mend(
+        precision_mode=best.mode,
+        comparison=comparison_of(examination, result, planner.numerics()),
+        time_us=best.time_us or 0.0,
+        runs=examination.runs,
+        remedy=mode_remedy(best.mode),
+    )
+
+
+def _pinning(keep: tuple[str, ...], record: RewriteRecord, settings: Settings) -> Remedy:
+    """Settings name the source's nodes. Of a node's origins, the one that brings the fewest others along."""
+    names = [
+        min(origins, key=lambda origin: len(record.successors(origin)))
+        for node in keep
+        if (origins := record.origins(node))
+    ]
+    label = f"Keep {len(keep):,} node{'s' * (len(keep) > 1)} in fp32"
+    return remedy(label, fp32_nodes=list(dict.fromkeys((*settings.fp32_nodes, *names))))

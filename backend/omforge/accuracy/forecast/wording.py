@@ -1,0 +1,169 @@
+"""What the forecast says."""
+
+import shlex
+
+from omforge.accuracy.emulator.measure import FLOAT16_MAX
+from omforge.accuracy.emulator.program import Events, Outcome, Step
+from omforge.accuracy.forecast.diagnosis import peak_at
+from omforge.accuracy.forecast.examination import Examination
+from omforge.accuracy.forecast.search import MOST_TRIALS
+from omforge.diagnostics import Diagnostic, Remedy, Severity
+from omforge.model.record import RewriteRecord
+from omforge.model.run import RunError
+from omforge.settings.remedies import SHELL_ADVICE
+from omforge.settings.typed_text import listing
+from omforge.views.forecast import WRONG_RESULTS, Comparison, Forecast, Mend, Outlook, OutputAccuracy
+
+_GIVE_SAMPLES = "Give real inputs under 'Sample inputs' (--samples)."
+
+
+def cannot_run(error: RunError | OSError) -> str:
+    if isinstance(error, OSError):
+        return f"The runs could not be set up in the temporary folder: {error.strerror}."
+    return f"The model cannot be run on this computer: {error}."
+
+
+def not_run(reason: str) -> Diagnostic:
+    summary = "No accuracy forecast was made."
+    return Diagnostic(severity=Severity.NOTE, code="forecast.not-run", summary=summary, cause=reason)
+
+
+def basis(examination: Examination) -> str:
+    used, found = len(examination.samples), examination.samples_found
+    if examination.synthetic:
+        return "on synthetic inputs"
+    return f"on {used} of {found:,} samples" if used < found else f"on {used} sample{'s' * (used > 1)}"
+
+
+def standing(comparison: Comparison) -> str:
+    """Of the worst output, as a clause."""
+    if not comparison.outputs:
+        return "the model has no outputs"
+    worst = max(
+        comparison.outputs, key=lambda output: (not output.passed, output.error is None, output.error)
+    )
+    return _standing_of(worst)
+
+
+def _standing_of(output: OutputAccuracy) -> str:
+    if output.error is None:
+        return f"'{output.name}' holds NaN or infinity, or is not made in its proper shape"
+    if output.whole_numbers:
+        return f"{100 * output.error:.3g}% of the whole numbers in '{output.name}' differ"
+    return (
+        f"'{output.name}' has cosine similarity {output.cosine:.6f} and is off by {100 * output.error:.3g}%"
+    )
+
+
+def near_ties(outcome: Outcome) -> str:
+    return f" Near ties may fall the other way at {listing(outcome.ties, 3)}." if outcome.ties else ""
+
+
+def cause(step: Step, outcome: Outcome, saturates: bool) -> str:
+    events, peak = outcome.events.get(step.node, Events()), peak_at(step, outcome)
+    if events.overflow:
+        reach = f"reach {peak:.3g}, past float16's 65504" if peak > FLOAT16_MAX else "overflow"
+        result = "The chip stops at the largest number, so not even a NaN shows." if saturates else ""
+        return f"Numbers there {reach}. {result}".rstrip()
+    if events.flushed:
+        return "A constant there is too small for float16, and becomes 0."
+    if events.blurred:
+        return "Whole numbers there are too large for a 16-bit float to tell apart."
+    if events.nan:
+        return "Its result is NaN" + (", which the chip turns into 0." if saturates else ".")
+    if events.underflow and outcome.tensors[step.outputs[0]].largest < 1e-6:
+        return "Numbers there are too small for float16, and become 0."
+    if step.node in outcome.broken:
+        return "Rounding puts an index or a size out of range there."
+    return "Rounding to 16 bits loses digits there that the result depends on."
+
+
+def mend_text(mend: Mend, forecast: Forecast) -> str:
+    count, before = len(mend.nodes), forecast.time_us
+    what = (
+        f"{count:,} node{'s' * (count > 1)} kept in fp32"
+        if count
+        else f"precision mode {mend.precision_mode}"
+    )
+    cost = f" The planned time changes by {mend.time_us / before - 1:+.0%}." if before else ""
+    caveat = " The search ended at its limit, so fewer nodes may do." if mend.runs >= MOST_TRIALS else ""
+    return f"With {what}, {standing(mend.comparison)}.{cost}{caveat}"
+
+
+def fault(forecast: Forecast, why: str, record: RewriteRecord) -> Diagnostic:
+    comparison, mend, mended = forecast.comparison, forecast.mend, forecast.status is Outlook.MENDED
+    assert comparison
+    first = [comparison.first_wrong] if comparison.first_wrong else []
+    named = [(record.origins(node) or (node,))[0] for node in first]
+    nodes = [origin for node in (*first, *(mend.nodes if mend else ())) for origin in record.origins(node)]
+    where = f" at '{named[0]}'" if named else ""
+    if mended:
+        assert mend
+        summary = f"The default precision would go wrong{where}, and has been mended."
+        fix = mend_text(mend, forecast)
+    else:
+        summary = f"The results are forecast to be wrong on the chip, starting{where or ' at an input'}."
+        fix = _advice(forecast)
+    return Diagnostic(
+        severity=Severity.WARNING if mended else Severity.ERROR,
+        code="forecast.mended" if mended else WRONG_RESULTS,
+        summary=summary,
+        cause=f"{why} As a result, {standing(comparison)}.".lstrip(),
+        fix=fix + (f" This rests on synthetic inputs. {_GIVE_SAMPLES}" if forecast.synthetic else ""),
+        nodes=tuple(dict.fromkeys(nodes)),
+        remedy=mend.remedy if mend else forecast.rescaling,
+    )
+
+
+def _advice(forecast: Forecast) -> str:
+    if forecast.mend:
+        return f"{mend_text(forecast.mend, forecast)} {_in_the_shell(forecast.mend.remedy)}"
+    if forecast.rescaling:
+        return f"Exact rescaling keeps every number in range. {_in_the_shell(forecast.rescaling)}"
+    return (
+        "Nothing that this chip can run in fp32 meets the tolerance. "
+        "Scale the model's numbers down, choose another chip or output type, or lower the tolerance."
+    )
+
+
+def _in_the_shell(remedy: Remedy) -> str:
+    name, value = next(iter(remedy.changes.items()))
+    entries = [f"{key}:{item}" for key, item in value.items()] if isinstance(value, dict) else value
+    if not isinstance(entries, str) and len(entries) > 12:
+        return f"{SHELL_ADVICE} set {name} as this problem's remedy in the JSON report says."
+    text = entries if isinstance(entries, str) else ";".join(entries)
+    return f"{SHELL_ADVICE} --{name.replace('_', '-')} {shlex.quote(text)}."
+
+
+def rescaling_offer(remedy: Remedy) -> Diagnostic:
+    return Diagnostic(
+        severity=Severity.NOTE,
+        code="forecast.rescaling",
+        summary="Exact rescaling would do instead of fp32.",
+        cause="Dividing some tensors by a power of two, and making up for it later, keeps them in range.",
+        fix=_in_the_shell(remedy),
+        option="rescale",
+        remedy=remedy,
+    )
+
+
+def lingering_overflow(nodes: list[str], record: RewriteRecord) -> Diagnostic:
+    return Diagnostic(
+        severity=Severity.NOTE,
+        code="forecast.overflow",
+        summary="Some numbers overflow, though the outputs stay within the tolerance.",
+        cause="They are no masks, so other inputs may fare worse.",
+        fix="Try more samples, or raise the tolerance.",
+        nodes=tuple(dict.fromkeys(origin for node in nodes for origin in record.origins(node))),
+    )
+
+
+def uncertain(comparison: Comparison) -> Diagnostic:
+    return Diagnostic(
+        severity=Severity.WARNING,
+        code="forecast.uncertain",
+        summary="Synthetic inputs cannot show whether this model is accurate on the chip.",
+        cause=f"On them {standing(comparison)}, but merely rounding the weights does much the same.",
+        fix=_GIVE_SAMPLES,
+        option="samples",
+    )

@@ -1,0 +1,1 @@
+"""The inputs that a forecast runs on, and those that travel in a bundle."""
