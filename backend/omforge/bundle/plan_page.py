@@ -10,6 +10,7 @@ from omforge.views.details import size_text
 from omforge.views.plan_sheet import PlanSheet
 
 _SLOWEST = 10
+_KERNEL_HEADINGS = (*plan_text.TASK_HEADINGS[:5], "Result", "Confidence", "Name")
 _CHART_STEPS, _CHART_HEIGHT = 400, 100
 
 
@@ -17,11 +18,12 @@ def plan_context(sheet: PlanSheet) -> dict[str, Any]:
     """The variables of the template plan.html. A table is its title, headings and rows."""
     operators = [
         (row.op, f"{row.kernels:,}", plan_text.share_text(row.share))
-        for row in plan_text.operator_times(sheet)
+        for row in plan_text.operator_times(sheet)[:_SLOWEST]
     ]
+    slowest = [_kernel_row(sheet, position) for position in plan_text.slowest_positions(sheet, _SLOWEST)]
     tables = [
-        ("Slowest kernels", *_kernels(sheet, plan_text.slowest_positions(sheet, _SLOWEST))),
-        ("Time by operator", ("Operator", "Kernels", "Share"), operators),
+        ("Slowest kernels", _KERNEL_HEADINGS, slowest),
+        ("Slowest operators", ("Operator", "Kernels", "Share"), operators),
     ]
     several = len(sheet.cases) > 1
     if several:
@@ -39,9 +41,10 @@ def plan_context(sheet: PlanSheet) -> dict[str, Any]:
     }
 
 
-def _kernels(sheet: PlanSheet, positions: list[int]) -> tuple[tuple[str, ...], list[tuple[str, ...]]]:
-    rows = [(*plan_text.task_cells(sheet, at), sheet.tasks[at].confidence.value) for at in positions]
-    return (*plan_text.TASK_HEADINGS, "Confidence"), rows
+def _kernel_row(sheet: PlanSheet, position: int) -> tuple[str, ...]:
+    """Type, format and shape share a cell, so that the table fits the page."""
+    *front, dtype, format_, shape, name = plan_text.task_cells(sheet, position)
+    return (*front, f"{dtype} {format_} {shape}", sheet.tasks[position].confidence.value, name)
 
 
 def _outline(steps: list[int]) -> str:

@@ -97,6 +97,8 @@ def _way_off_ai_cpu(
         )
     if dtype == "int64":
         fix = "Give the inputs' values in input_ranges, so that int32 is proved enough, or export in int32."
+        if all(kernel.op == "Cast" for kernel in kernels):
+            fix = "Export the model with int32 there."
         if INT32_PORTS in enabled or not any(_casts_a_port(kernel, ports, case) for kernel in kernels):
             return fix, None
         fix += f" If the application can exchange int32, add {INT32_PORTS} to enabled_rules."

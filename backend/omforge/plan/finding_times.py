@@ -26,7 +26,7 @@ _MOVERS = (
     "Tile",
     "Transpose",
 )
-_MOST_MOVERS = 2
+_MOST_MOVERS, _MOST_NAMED = 2, 12
 
 
 def conversions(case: CasePlan, settings: Settings) -> Iterator[Diagnostic]:
@@ -36,7 +36,7 @@ def conversions(case: CasePlan, settings: Settings) -> Iterator[Diagnostic]:
         yield finding(
             "layout-conversions",
             _spent(layouts, "TransData", case),
-            layouts,
+            layouts[:_MOST_NAMED],
             cause="The compiler adds one wherever an operator that works in blocks, such as a convolution, "
             "meets a plain one, such as Reshape or Transpose, or an input or output.",
             fix="Avoid Reshape and Transpose between the heavy layers, or cut off a tail with out_nodes.",
@@ -72,7 +72,7 @@ def conversions(case: CasePlan, settings: Settings) -> Iterator[Diagnostic]:
         yield finding(
             "precision-conversions",
             _spent(inner, "Cast", case),
-            inner,
+            inner[:_MOST_NAMED],
             cause="The compiler adds one wherever two neighbours compute in different types.",
             fix="Keep whole runs of nodes in one type, or choose a precision mode that mixes less.",
         )
@@ -103,7 +103,7 @@ def slow_movement(case: CasePlan, settings: Settings) -> Iterator[Diagnostic]:
             yield finding(
                 "slow-operator",
                 _spent(kernels, kernels[0].op, case),
-                kernels,
+                kernels[:_MOST_NAMED],
                 cause="It does little but move data, which the matrix unit cannot help with.",
                 fix=fix,
                 remedy=offered,

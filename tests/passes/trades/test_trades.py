@@ -86,6 +86,15 @@ def keys(perm):
     )
 
 
+def guarded(operator="Softmax"):
+    return parse_model(
+        f"g (float[2,8] x) => (float[2,8] y) "
+        f"{{ m = Add(x, mask) s = {operator}(m) n = IsNaN(s) y = Where(n, zero, s) }}",
+        mask=np.array([[0], [-np.inf]], np.float32),
+        zero=np.float32(0),
+    )
+
+
 def flattened(gemm="", depth=32, rows=16):
     return parse_model(
         f"""g (float[4,{rows},32] x) => (float[4,?,32] y) {{
@@ -159,6 +168,7 @@ SPELLINGS = {
     "product-per-branch": [("packed-heads", packed(), "MatMul", 3), ("split", SPLIT_PRODUCT, "Gemm", 2)],
     "scale-before-product": [("div", scores(), "Div", 1), ("mul", scores("Mul(c, m)", 0.25), "Mul", 1)],
     "split-key-transpose": [("heads", keys("0,2,3,1"), "Transpose", 2)],
+    "nan-guard-as-equal": [("masked-row", guarded(), "IsNaN", 0)],
     "product-as-batch": [("gemm", flattened(), "Reshape", 0)],
     "product-as-matrix": [
         ("bias", batched(), "Gemm", 1),
@@ -210,6 +220,7 @@ LOOKALIKES = {
         ("divides-the-number", scores("Div(c, m)", 0.25)),
     ],
     "split-key-transpose": [("one-step", keys("0,1,3,2")), ("last-axis-stays", keys("0,2,1,3"))],
+    "nan-guard-as-equal": [("not-attention", guarded("Sqrt"))],
     "product-as-batch": [("other-rows", flattened(depth=64)), ("scaled", flattened(", beta=2.0"))],
     "product-as-matrix": [("one-matrix", batched(1, 8))],
     "softmax-in-place": [
@@ -267,6 +278,8 @@ def test_every_trade_can_be_switched():
         ("scale-before-product", scores(), "Ascend310P3", False),
         ("scale-before-product", scores(keys=2048), "Ascend910B3", True),
         ("split-key-transpose", keys("0,2,3,1"), "Ascend310B4", True),
+        ("nan-guard-as-equal", guarded(), "Ascend310P3", True),
+        ("nan-guard-as-equal", guarded(), "Ascend910B3", False),
         ("pieces-as-split", sliced((0, 16), (16, 48)), "Ascend310P3", True),
         ("softmax-in-place", wrapped("Softmax(t)"), "Ascend310P3", True),
         ("softmax-off-last-axis", softmax(), "Ascend310B4", True),

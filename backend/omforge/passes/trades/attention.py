@@ -1,4 +1,4 @@
-"""Other spellings of the parts of attention: its projections, its scale and the transposition of its keys."""
+"""Other spellings of the parts of attention: its projections, scale, keys and guard against NaN."""
 
 import onnx_ir as ir
 
@@ -86,3 +86,15 @@ def split_key_transpose(node: ir.Node, editor: Editor) -> Offer:
     heads = editor.add("Transpose", transpose.inputs[0], perm=[*front, columns, rows])
     key = editor.add("Transpose", heads, perm=[*range(rank - 2), rank - 1, rank - 2])
     return editor.rebuild(node, [node.inputs[0], key])[0]
+
+
+@trade_rule("nan-guard-as-equal", "Where")
+def nan_guard_as_equal(node: ir.Node, editor: Editor) -> Offer:
+    """Finds the NaN of a wholly masked row with Equal(x, x), in place of an IsNaN after the Softmax.
+
+    Only there: how the chip compares a NaN that the application has supplied is not known.
+    """
+    test = editor.sole_producer(node.inputs[0], "IsNaN")
+    if test is None or editor.producer(weights := test.inputs[0], "Softmax") is None:
+        return None
+    return editor.rebuild(node, [editor.add("Equal", weights, weights), node.inputs[2], node.inputs[1]])[0]

@@ -31,6 +31,7 @@ TRADE_RULES = (
     attention.product_per_branch,
     attention.scale_before_product,
     attention.split_key_transpose,
+    attention.nan_guard_as_equal,
     pieces.pieces_as_split,
     layouts.softmax_in_place,
     layouts.softmax_off_last_axis,
