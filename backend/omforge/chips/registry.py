@@ -90,20 +90,27 @@ def ports(text: str) -> list[str]:
 # Class of support -> pattern, and the formats that all ports then share.
 _CLASSES = {
     "element-wise": ("broadcast", ()),
-    "4-d": ("fixed", (ND,)),
-    "5-d": ("fixed", (NC1HWC0,)),
+    "4-D": ("fixed", (ND,)),
+    "5-D": ("fixed", (NC1HWC0,)),
     "output as input": ("fixed", (ND, NC1HWC0, FRACTAL_NZ)),
     "fixed": ("fixed", ()),
 }
-_KEYS = ("op", "engine", "class", "dtypes", "formats")
+# An entry's keys, each with its choices if it is not free text.
+ENTRY_FIELDS: dict[str, tuple[str, ...]] = {
+    "op": (),
+    "engine": ("aicore", "aicpu"),
+    "class": tuple(_CLASSES),
+    "dtypes": (),
+    "formats": (),
+}
 
 
 def read_entry(name: str, fields: Mapping[str, str]) -> Entry:
     """A project's own entry. Raises ValueError with a sentence for the user."""
     for key in fields:
-        _one_of(key, _KEYS, "key")
+        _one_of(key, ENTRY_FIELDS, "key")
     op = fields.get("op", "").strip() or name
-    engine = _one_of(fields.get("engine", "aicore"), ("aicore", "aicpu"), "engine")
+    engine = _one_of(fields.get("engine", "aicore"), ENTRY_FIELDS["engine"], "engine")
     kind = _one_of(fields.get("class", "fixed" if "formats" in fields else "4-D"), _CLASSES, "class")
     dtypes = [
         _one_of(plain_dtype(word), DTYPES.values(), "type")
@@ -124,7 +131,7 @@ def read_entry(name: str, fields: Mapping[str, str]) -> Entry:
         signatures=tuple(signature("", (dtype, dtype), layouts) for dtype in dtypes),
         basis=Basis.PROJECT,
         pattern=pattern,
-        heavy=kind in ("5-d", "fixed"),
+        heavy=kind in ("5-D", "fixed"),
         on_cpu=engine == "aicpu",
     )
 

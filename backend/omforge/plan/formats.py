@@ -43,6 +43,7 @@ class Formats:
         self._small_channel = small_channel
         self._admission = Admission(graph, shapes)
         self._ports: dict[Step, Ports] = {}
+        self._asked: dict[tuple[Step, str], Ports | None] = {}
         heavy = [step for step in graph.steps if (entry := typed[step].choice.entry) and entry.heavy]
         self._ports.update((step, self._first_row(step, blocked=True)) for step in heavy)
         for step in heavy:
@@ -107,7 +108,9 @@ class Formats:
             backwards = self._graph.producers.get(value) is step
             if step in self._ports or (backwards and step.kind in _FOLLOWERS):
                 continue
-            ports = self._admission.ports(step, self._typed[step].choice, format_)
+            if (step, format_) not in self._asked:
+                self._asked[step, format_] = self._admission.ports(step, self._typed[step].choice, format_)
+            ports = self._asked[step, format_]
             if ports and format_ == (ports.output if backwards else ports.inputs[step.inputs.index(value)]):
                 self._ports[step] = ports
                 pending.extend(self._neighbours(step))

@@ -10,6 +10,7 @@ from omforge.plan.admission import is_elementwise
 from omforge.plan.layouts import BLOCK, PLAIN, byte_count, element_count, padded_shape
 from omforge.plan.policy import Policy
 from omforge.plan.precision import CASTS
+from omforge.plan.quantised import DEQUANTISERS, QUANTISERS
 from omforge.plan.sizes import Shapes
 from omforge.plan.tasks import Buffer, Task
 from omforge.views.plan import Engine
@@ -30,7 +31,7 @@ _ACTIVATIONS: tuple[str, ...] = (
     "Gelu",
 )
 _ARITHMETIC = ("Add", "Sub", "Mul", "Div")
-_QUANTISING = ("AscendDequant", "AscendQuant", "AscendRequant")
+_QUANTISING = QUANTISERS + DEQUANTISERS
 # x * f(x), as the kinds between x and the Mul: SiLU and Mish.
 _GATES = (("Sigmoid",), ("Softplus", "Tanh"))
 
@@ -44,7 +45,7 @@ class Group:
 
     @property
     def op(self) -> str:
-        """A chain keeps its first member's type if it is arithmetic or ends in a reduction."""
+        """A chain of plain arithmetic keeps its first member's type."""
         if len(self.tasks) > 1 and _is_elementwise(self.main):
             kinds = {task.kind for task in self.tasks}
             named = kinds <= {*_ARITHMETIC, "Sqrt"}
@@ -82,9 +83,8 @@ class Kernels:
     def _gather_round(self, task: Task) -> None:
         if task.kind in ("Concat", "Split"):
             self._place(task)
-        elif task.kind in ("Conv", "ConvTranspose", *PRODUCTS):
-            members = [*self._prologue(task), task]
-            members += self._epilogue(task)
+        elif task.kind in ("Conv", "ConvTranspose", *PRODUCTS) and task.inputs and task.outputs:
+            members = [*filter(None, [self._prologue(task)]), task, *self._epilogue(task)]
             if self._absorbs_conversions(task):
                 members += filter(None, [self._absorbed_result(members[-1])])
             self._groups.update(dict.fromkeys(members, Group(task, members)))
@@ -96,26 +96,18 @@ class Kernels:
             and self._policy.buffer_fusion("TbeMatmulFixPipeFusionPass")
         )
 
-    def _prologue(self, task: Task) -> list[Task]:
-        found = []
-        for buffer in dict.fromkeys(task.inputs[:2]):
-            before = buffer.producer
-            if not before or not before.inserted or self._sole_reader(buffer) is not task:
-                continue
-            image = before.inputs[0].image
-            if image and task.kind == "Conv":
-                fuses = image.static and self._policy.buffer_fusion("TbeAippCommonFusionPass")
-            else:
-                columns = (self._shapes(buffer.value) or (None,))[-1]
-                fuses = (
-                    self._absorbs_conversions(task)
-                    and before.kind == "TransData"
-                    and before.inputs[0].layout == PLAIN
-                    and not (task.step and task.step.transposed)
-                    and (columns or 1) % BLOCK == 0
-                )
-            found += [before] * fuses
-        return found
+    def _prologue(self, task: Task) -> Task | None:
+        """The conversion of the first operand, where the kernel does it while loading."""
+        buffer = task.inputs[0]
+        before = buffer.producer
+        if not before or not before.inserted or self._sole_reader(buffer) is not task:
+            return None
+        if (image := before.inputs[0].image) and task.kind == "Conv":
+            return before if image.static and self._policy.buffer_fusion("TbeAippCommonFusionPass") else None
+        columns = (self._shapes(buffer.value) or (None,))[-1]
+        in_rows = before.inputs[0].layout == PLAIN and task.step and 0 not in task.step.transposed
+        loadable = before.kind == "TransData" and in_rows and (columns or 1) % BLOCK == 0
+        return before if loadable and self._absorbs_conversions(task) else None
 
     def _absorbed_result(self, last: Task) -> Task | None:
         after = self._sole_reader(last.outputs[0])

@@ -148,7 +148,8 @@ class _Fuser:
                 return
 
 
-# The step at which a pattern is sought, and the vendor's passes that must be on for it.
+# The step at which a pattern is sought, and the vendor's passes that must be on for it. Only ALL
+# reaches one whose name is not known.
 _PATTERNS: tuple[tuple[str, Callable[[_Fuser, Step], None], *tuple[str, ...]], ...] = (
     ("Conv", _Fuser.zero_pad, "PadConv2dFusionPass"),
     ("Conv", _Fuser.conv_batch_norm, "ConvBatchnormFusionPass"),
@@ -156,5 +157,5 @@ _PATTERNS: tuple[tuple[str, Callable[[_Fuser, Step], None], *tuple[str, ...]], .
     ("MatMul", _Fuser.bias, "MatMulBiasAddFusionPass"),
     ("Gemm", _Fuser.bias, "MatMulBiasAddFusionPass"),
     ("ReduceMean", _Fuser.layer_norm, "LayerNormFusionPass", "LayerNormONNXFusionPass"),
-    ("Erf", _Fuser.gelu, "GeluFusionPass"),
+    ("Erf", _Fuser.gelu, "ALL"),
 )

@@ -22,6 +22,7 @@ from omforge.plan.edges import input_edges, output_edges
 from omforge.plan.numerics import Numerics, gather_numerics
 from omforge.plan.policy import Policy
 from omforge.plan.precision import CONFIDENCE
+from omforge.plan.quantised import quantised_facts
 from omforge.plan.sizes import Shapes, Sizer, StatedFacts
 from omforge.plan.steps import Step, StepGraph
 from omforge.settings.input_shapes import InputShapes
@@ -78,6 +79,7 @@ class Planner:
         self._tables = tables or tables_for(settings)[0]
         self._settings, self._cases, self._origins = settings, shapes.cases, cache(record.origins)
         self._policy, facts = Policy(settings, self._tables.chip, record), StatedFacts()
+        facts.known |= quantised_facts(model.graph, facts)
         graph = StepGraph(
             model.graph, model.graph.outputs, facts, len(shapes.cases) > 1 and not shapes.geared
         )

@@ -135,7 +135,8 @@ class TaskGraph:
     def _obtain(self, value: ir.Value, dtype: str | None, layout: Layout, step: Step | None) -> Buffer:
         """The tensor in this form. Each form is made once, and a constant's at compile time."""
         source = self.written.get(value)
-        dtype = dtype or (source.dtype if source else self._graph.dtype(value))
+        held = source.dtype if source else self._graph.dtype(value)
+        dtype = held if dtype is None or "unknown" in (dtype, held) else dtype
         if ready := self._forms.get((value, dtype, layout)):
             return ready
         if source is None:
