@@ -1,10 +1,13 @@
 """Each row is a graph, and the operators that simplifying leaves. Every result is run against its source."""
 
+import re
+
 import numpy as np
 import pytest
 
+from omforge.diagnostics import SettingsError
 from omforge.passes.catalogue import rule_infos
-from tests.support.models import convert_checked, operators, parse_model
+from tests.support.models import convert, convert_checked, operators, parse_model
 
 LATER_STAGES = [info.name for info in rule_infos() if info.stage != "simplify" and not info.opt_in]
 MATRIX, CUBE, IMAGE = "float[4,6] x", "float[2,3,4] x", "float[1,4,6,6] x"
@@ -44,11 +47,21 @@ WEIGHTS = {
     "c411": (4, 1, 1),
     "c611": (6, 1, 1),
     "col": (4, 1),
+    "m40": (40, 40),
+    "gru_w": (1, 6, 8),
+    "gru_r": (1, 6, 2),
+    "square": ints(0, 1, 2, -1).reshape(2, 2),
+    "matrix": ints(4, 6),
+    "wide": ints(6, 4),
+    "vast": ints(10_000, 6),
+    "all_true": np.ones((4, 6), bool),
     "spatial": ints(0, 0, 1, 0, 0, 0, 1, 2),
     "channel": ints(0, 1, 0, 0, 0, 0, 0, 0),
 }
 NORM = "BatchNormalization<epsilon=0.1>"
 CONV = "Conv<kernel_shape=[3,3]>"
+STATE = "s = Shape<start=1, end=2>(x) k = Concat<axis=0>(i1, s, i2)"
+GRU = 'y = GRU<hidden_size=2>(x, gru_w, gru_r, "", "", z)'
 
 
 def row(name, inputs, body, expected, outputs="y", opset=17):
@@ -155,6 +168,20 @@ ROWS = [
     row("pad-average", IMAGE, "t = Pad(x, spatial) y = AveragePool<kernel_shape=[3,3]>(t)", "AveragePool"),
     row("pad-max-zeros", IMAGE, "t = Pad(x, spatial) y = MaxPool<kernel_shape=[3,3]>(t)", "Pad MaxPool"),
     row("pad-max-after-relu", IMAGE, "r = Relu(x) t = Pad(r, spatial) y = MaxPool<kernel_shape=[3,3]>(t)", "Relu MaxPool"),
+    row("epsilon-after-shift", MATRIX, "n = Neg(one) t = Add(x, n) y = Add(t, tiny)", "Add Add"),
+    row("instance-norm-affine", IMAGE, "t = InstanceNormalization(x, c4, c4b) u = Mul(t, c411) y = Sub(c411, u)", "InstanceNormalization"),
+    row("scale-and-shared-weight", "float[2,3,40] x", "t = MatMul(x, m40) u = Mul(t, half) r = Relu(u) y = MatMul(r, m40)", "MatMul Mul Relu MatMul"),
+    row("softmax-of-broadcast-transpose", CUBE, "t = Transpose(col) r = Add(x, t) u = Slice(x, i0, i1, i0) v = Squeeze(u, i0) a = Transpose(v) b = Transpose<perm=[0,2,1]>(r) c = Add(a, b) d = Transpose(c) y = Softmax(d)", "Add Slice Squeeze Transpose Transpose Add Transpose Softmax"),
+    row("gather-in-order", MATRIX, "t = Gather(x, square) y = Flatten(t)", "Reshape"),
+    row("gather-out-of-order", MATRIX, "s = Transpose(square) t = Gather(x, s) y = Flatten(t)", "Gather Flatten"),
+    row("mask-widened-by-and", "float[4,6] x, bool[6] b", "t = And(all_true, b) y = Where(t, x, one)", "Where"),
+    row("mask-that-must-widen", "float[6] x, bool[6] b", "t = And(all_true, b) y = Where(t, x, one)", "And Where"),
+    row("reshapes-round-activation", MATRIX, "t = Reshape(x, im1) s = Tanh(t) u = Add(s, one) v = Mul(t, u) y = Reshape(v, matrix)", "Tanh Add Mul"),
+    row("reshapes-round-an-output", MATRIX, "t = Reshape(x, im1) s = Tanh(t) v = Mul(t, s) y = Reshape(v, matrix)", "Reshape Tanh Mul Reshape", "s y"),
+    row("reshapes-round-a-row", MATRIX, "t = Reshape(x, wide) v = Mul(t, c4) y = Reshape(v, matrix)", "Reshape Mul Reshape"),
+    row("small-by-way-of-large", MATRIX, "t = Expand(c6, vast) u = Neg(t) v = ReduceMax<axes=[0]>(u) y = Add(x, v)", "Add"),
+    row("zero-state", OPEN, f"{STATE} z = ConstantOfShape(k) {GRU}", "GRU"),
+    row("other-state", OPEN, f"{STATE} z = Expand(half, k) {GRU}", "Shape Concat Expand GRU"),
     row("sequence", MATRIX, "q = SplitToSequence<axis=1>(x, s1) a = SequenceAt(q, s1) y = Exp(a)", "Split Exp"),
 ]
 # fmt: on
@@ -164,6 +191,30 @@ ROWS = [
 def test_simplify(inputs, body, expected, outputs, opset):
     _, converted = simplified(inputs, body, outputs, opset)
     assert operators(converted) == expected
+
+
+@pytest.mark.parametrize(("attributes", "dropped"), [("", True), (", softcap=1.0", False)])
+def test_the_key_bias_of_an_attention_node_goes_unless_scores_are_capped(attributes, dropped):
+    body = f"k = Add(x, c4) y = Attention<q_num_heads=2, kv_num_heads=2{attributes}>(x, k, x)"
+    prepared, _ = convert_checked(parse_model(f"g ({CUBE}) => (y) {{ {body} }}", 23, c4=(4,)))
+    assert prepared.nodes_after_simplify == (1 if dropped else 2)
+
+
+@pytest.mark.parametrize(
+    ("body", "shape", "cause"),
+    [
+        ("y = Conv(x, w)", "1,6,6,4", "its weight is for 4 channels, and it gets 6"),
+        ("y = ConvTranspose(x, w)", "1,3,6,6", "its weight is for 4 channels, and it gets 3"),
+        ("y = Conv(x, w)", "1,4,2,6", "its window of 3 is longer than an axis of 2"),
+        ("y = Concat<axis=0>(x, w)", "1,4,5,3", "axis 2 is 5 in one and 3 in another"),
+        ("t = Flatten(x) y = Gemm(t, m)", "1,1,2,2", r"\[1,4\] and \[6,5\]"),
+    ],
+)
+def test_a_shape_that_cannot_work_is_explained(body, shape, cause):
+    model = parse_model(f"g (float[a,b,c,d] x) => (y) {{ {body} }}", w=WEIGHTS["w"], m=WEIGHTS["m"])
+    with pytest.raises(SettingsError) as raised:
+        convert(model, input_shape=f"x:{shape}")
+    assert re.search(cause, raised.value.problems[0].cause)
 
 
 def test_a_rule_can_be_switched_off():

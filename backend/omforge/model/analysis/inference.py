@@ -24,11 +24,13 @@ class Analysis:
 
     `faults` holds the nodes that cannot work, each with the reason. Nothing is worked out through the nodes
     named in `opaque` but types and shapes.
+    `withheld` values follow from constants, but are too big to keep.
     """
 
     def __init__(self) -> None:
         self.faults: dict[ir.Node, BrokenNodeError] = {}
         self.opaque: frozenset[str] = frozenset()
+        self.withheld: set[ir.Value] = set()
         self._facts: dict[ir.Value, Facts] = {}
         self._onnx = OnnxInference()
         self._unknowns = count()

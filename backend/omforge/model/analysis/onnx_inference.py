@@ -1,5 +1,7 @@
 """ONNX's own type and shape inference, one node at a time. Repeated layers are answered from a cache."""
 
+import re
+
 import onnx
 import onnx_ir as ir
 
@@ -11,6 +13,7 @@ from omforge.model.analysis.operators import BROADCASTING, UNARY, attributes_key
 Inferred = tuple[ir.DataType | None, tuple[Dim | None, ...] | None, bytes | None]
 _SIZED_BY_FLOATS = frozenset({"OneHot", "Range", "Resize", "Upsample"})
 _BLIND_TO_VALUES = BROADCASTING | UNARY | {"Concat", "Gather", "Pad"}
+_UNEQUAL = r"Can't merge shape info.*Inferred=(\d+) Declared=(\d+) Dimension=(\d+)"
 
 
 class BrokenNodeError(Exception):
@@ -101,7 +104,8 @@ def _infer(
         IndexError,
     ) as error:
         kind = BrokenNodeError if "[ShapeInferenceError]" in str(error) else InvalidNodeError
-        raise kind(str(error).strip().partition("\n")[0].rpartition("Error] ")[2]) from error
+        reason = str(error).strip().partition("\n")[0].rpartition("Error] ")[2]
+        raise kind(re.sub(_UNEQUAL, r"axis \3 is \2 in one and \1 in another", reason)) from error
     return [_parse(outputs.get(f"o{index}"), formulas) for index in range(len(node.outputs))]
 
 

@@ -140,6 +140,11 @@ def _windowed(node: ir.Node, shapes: list[Shape], facts: Lookup) -> PartialShape
     transposed = node.op_type == "ConvTranspose"
     if len(kernel) != count or "output_shape" in node.attributes or (transposed and "SAME" in padding):
         return None
+    if node.op_type in ("Conv", "ConvTranspose"):
+        given, weight = shapes[0][1], shapes[1]
+        needed = weight[0] if transposed else weight[1] * attribute(node, "group", 1)
+        if isinstance(given, int) and isinstance(needed, int) and given != needed:
+            raise BrokenNodeError(f"its weight is for {needed} channels, and it gets {given}")
     pads = attribute(node, "pads", [0] * 2 * count) if padding == "NOTSET" else [0] * 2 * count
     sizes: list[Dim | None] = [None, None]
     for axis, size in enumerate(shapes[0][2:]):
@@ -154,6 +159,8 @@ def _windowed(node: ir.Node, shapes: list[Shape], facts: Lookup) -> PartialShape
             # Runtimes drop a window that would start in the padding, which older schemas overlook.
             windows = dims.ceil_divide(size + slack, stride) + 1
             sizes.append(dims.minimum(windows, dims.ceil_divide(size + pads[axis], stride)))
+        elif node.op_type == "Conv" and dims.high(size + slack) < 0:
+            raise BrokenNodeError(f"its window of {reach} is longer than an axis of {size} with its padding")
         elif node.op_type == "Conv" or dims.low(size + slack) >= 0:
             sizes.append(dims.floor_divide(size + slack, stride) + 1)
         else:

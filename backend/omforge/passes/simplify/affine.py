@@ -155,10 +155,10 @@ def fold_into_gemm(node: ir.Node, editor: Editor) -> Outcome:
     return editor.add("Gemm", *inputs, **{**layer.attributes, "beta": None})
 
 
-@rule("fold-into-batch-norm", *_AFFINE)
-def fold_into_batch_norm(node: ir.Node, editor: Editor) -> Outcome:
-    """Folds a constant Add, Sub, Mul or Div by channel into the BatchNormalization before it."""
-    if (found := _match(node, editor, "BatchNormalization")) is None:
+@rule("fold-into-norm", *_AFFINE)
+def fold_into_norm(node: ir.Node, editor: Editor) -> Outcome:
+    """Folds a constant Add, Sub, Mul or Div by channel into the Batch- or InstanceNormalization before it."""
+    if (found := _match(node, editor, "BatchNormalization", "InstanceNormalization")) is None:
         return None
     norm, affine = found
     beta = _weights(editor, norm.inputs[2])

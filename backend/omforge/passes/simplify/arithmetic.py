@@ -12,6 +12,7 @@ from omforge.passes.simplify.affine import FP16_MIN_NORMAL, within_fp16
 
 # Adding and taking away a large number is how models round on purpose, and it would not survive regrouping.
 _MAX_REGROUPED_SHIFT = 256
+_FP16_RESOLUTION = 2.0**-10
 
 
 def _with_constant(editor: Editor, node: ir.Node) -> tuple[ir.Value, Array] | None:
@@ -20,6 +21,12 @@ def _with_constant(editor: Editor, node: ir.Node) -> tuple[ir.Value, Array] | No
         if (array := editor.facts(other).array) is not None and array.dtype.kind in "iuf":
             return value, array
     return None
+
+
+def _shifts_combine(first: Array, second: Array) -> bool:
+    """In (x - 1) + epsilon, the epsilon counts where x is 1, and would be lost in a sum with the -1."""
+    peaks = [np.abs(shift).max(initial=0) for shift in (first, second)]
+    return bool(max(peaks) <= _MAX_REGROUPED_SHIFT and not 0 < peaks[1] < peaks[0] * _FP16_RESOLUTION)
 
 
 @rule("merge-constant-operands", "Add", "Mul")
@@ -37,7 +44,7 @@ def merge_constant_operands(node: ir.Node, editor: Editor) -> Outcome:
         merged = np.asarray(first + second if node.op_type == "Add" else first * second)
     if not is_integer(editor.facts(data).dtype):
         if node.op_type == "Add":
-            safe = max(np.abs(first).max(initial=0), np.abs(second).max(initial=0)) <= _MAX_REGROUPED_SHIFT
+            safe = _shifts_combine(first, second)
         else:
             safe = (
                 within_fp16(merged)

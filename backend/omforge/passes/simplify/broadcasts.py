@@ -7,6 +7,7 @@ from omforge.model.analysis.operators import BROADCASTING
 from omforge.model.graphs import attribute, given_inputs
 from omforge.passes.editor import Editor
 from omforge.passes.rule import Outcome, rule
+from omforge.passes.simplify.no_ops import filled_with
 
 # Before opset 8 these wanted equal shapes, and onnxruntime still does for some types.
 _VARIADIC = frozenset({"Max", "Mean", "Min", "Sum"})
@@ -17,21 +18,26 @@ def drop_expand_before_broadcast(node: ir.Node, editor: Editor) -> Outcome:
     """Drops an Expand or ConstantOfShape before an element-wise operator that broadcasts alike."""
     inputs = given_inputs(node)
     for index, value in enumerate(inputs):
-        spread = editor.producer(value, "Expand", "ConstantOfShape")
-        if spread is None:
+        if (narrow := _before_spreading(editor, value)) is None:
             continue
-        if spread.op_type == "Expand":
-            narrow = given_inputs(spread)[0]
-        else:
-            fill = attribute(spread, "value")
-            narrow = editor.constant(
-                0 if fill is None else fill.numpy().reshape(()), editor.facts(value).dtype
-            )
         candidate = [*inputs[:index], narrow, *inputs[index + 1 :]]
         shapes = [shape for other in candidate if (shape := editor.facts(other).shape) is not None]
         if len(shapes) == len(inputs) and broadcast_shapes(*shapes) == editor.facts(node.outputs[0]).shape:
             return editor.rebuild(node, candidate)
     return None
+
+
+def _before_spreading(editor: Editor, value: ir.Value) -> ir.Value | None:
+    spread = editor.producer(value, "Expand", "ConstantOfShape", "And")
+    if spread is None:
+        return None
+    if spread.op_type == "Expand":
+        return spread.inputs[0]
+    if spread.op_type == "And":  # masks are widened by an And with all true
+        left, right = given_inputs(spread)
+        return right if filled_with(editor, left) == 1 else left if filled_with(editor, right) == 1 else None
+    fill = attribute(spread, "value")
+    return editor.constant(0 if fill is None else fill.numpy().reshape(()), editor.facts(value).dtype)
 
 
 @rule("merge-expands", "Expand")

@@ -5,10 +5,10 @@ import math
 import numpy as np
 import onnx_ir as ir
 
-from omforge.model.analysis.evaluate import evaluate
-from omforge.model.analysis.facts import is_float
+from omforge.model.analysis.evaluate import MAX_RUNTIME_ELEMENTS, evaluate
+from omforge.model.analysis.facts import Facts, is_float
 from omforge.model.analysis.operators import attributes_key
-from omforge.model.graphs import given_inputs, name_of
+from omforge.model.graphs import given_inputs, in_dependency_order, name_of
 from omforge.model.tensors import tensor_of
 from omforge.passes.editor import Editor, is_used
 from omforge.passes.rule import ANY_OPERATOR, Declined, Outcome, rule
@@ -26,7 +26,8 @@ def fold_constants(node: ir.Node, editor: Editor) -> Outcome:
         return None
     if len(tensors) == len(outputs):
         return _as_constants(node, editor, tensors) or _BLOATS
-    if not inputs or any(value.const_value is None for value in inputs):
+    withheld = editor.analysis.withheld
+    if not inputs or any(value.const_value is None and value not in withheld for value in inputs):
         return None
     key = (node.op_type, node.version, node.inputs, attributes_key(node), tuple(map(is_used, node.outputs)))
     if key not in editor.copy.constants.folded:
@@ -37,12 +38,27 @@ def fold_constants(node: ir.Node, editor: Editor) -> Outcome:
             if f.dtype and f.dtype.name != "STRING"
         )
         if not editor.copy.constants.has_room(size, _freed(inputs)):
+            withheld.update(node.outputs)
             return _BLOATS
-        results = evaluate(node, editor.facts)
+        results = _evaluate_from_constants(node, editor)
         if results is None or (constants := _as_constants(node, editor, results)) is None:
             return None
         editor.copy.constants.folded[key] = constants
     return editor.copy.constants.folded[key]
+
+
+def _evaluate_from_constants(node: ir.Node, editor: Editor) -> list[ir.TensorProtocol] | None:
+    """A small result may come by way of large ones, as a feature map's mask does from the image's."""
+    known: dict[ir.Value, Facts] = {}
+    results = None
+    assert isinstance(node.graph, ir.Graph)
+    for step in in_dependency_order(node.graph, [node]):
+        if step is not node and any((editor.facts(v).size or 0) > MAX_RUNTIME_ELEMENTS for v in step.outputs):
+            return None
+        if (results := evaluate(step, lambda value: known.get(value) or editor.facts(value))) is None:
+            return None
+        known.update(zip(step.outputs, map(Facts.of_tensor, results), strict=True))
+    return results
 
 
 def _as_constants(

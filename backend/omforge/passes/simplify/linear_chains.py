@@ -71,8 +71,11 @@ def _scaled_constant(editor: Editor, value: ir.Value, factor: float) -> ir.Value
 def _scaled_layer(editor: Editor, node: ir.Node, factor: float) -> ir.Value | None:
     """The node's result times `factor`, if it is a product with a weight, with or without a bias."""
     if node.op_type == "MatMul":
-        weight = _scaled_constant(editor, given_inputs(node)[1], factor)
-        return None if weight is None else editor.rebuild(node, [node.inputs[0], weight])[0]
+        weight = given_inputs(node)[1]
+        # One Mul less is not worth a second copy of a matrix that layers share.
+        shared = len(weight.uses()) > 1 and editor.facts(weight).array is None
+        scaled = None if shared else _scaled_constant(editor, weight, factor)
+        return None if scaled is None else editor.rebuild(node, [node.inputs[0], scaled])[0]
     for port in (0, 1) if node.op_type == "Add" else ():
         product, bias = editor.sole_producer(node.inputs[port], "MatMul"), given_inputs(node)[1 - port]
         if product is not None and editor.facts(bias).tensor is not None:
@@ -100,7 +103,7 @@ def fold_scale(node: ir.Node, editor: Editor) -> Outcome:
 def merge_scales(node: ir.Node, editor: Editor) -> Outcome:
     """Scales one operand of a MatMul where each was scaled by a scalar."""
     producers = [found for value in node.inputs if (found := editor.sole_producer(value, "Mul", "Div"))]
-    scalings = [found for producer in producers if (found := _scaling(editor, producer))]
+    scalings = [scaling for producer in producers if (scaling := _scaling(editor, producer))]
     if len(scalings) != 2:
         return None
     factor = scalings[0][1] * scalings[1][1]
@@ -112,9 +115,13 @@ def merge_scales(node: ir.Node, editor: Editor) -> Outcome:
     )
 
 
-@rule("drop-key-bias", "Softmax")
+@rule("drop-key-bias", "Softmax", "Attention")
 def drop_key_bias(node: ir.Node, editor: Editor) -> Outcome:
     """Drops the bias of attention's keys: it shifts a row's scores alike, and so cancels in Softmax."""
+    if node.op_type == "Attention":
+        # Cached keys keep their bias, a cap is not linear, and the other outputs show the keys or the scores.
+        plain = len(node.outputs) == 1 and not any(node.inputs[4:6]) and not attribute(node, "softcap")
+        return _without_row_shift(editor, [_Link(node, 1)], -2, multiplied=True) if plain else None
     rank = editor.facts(node.inputs[0]).rank
     if not rank or attribute(node, "axis", -1 if (node.version or 0) >= 13 else 1) % rank != rank - 1:
         return None
@@ -126,7 +133,7 @@ def _without_row_shift(editor: Editor, links: list[_Link], axis: int, multiplied
     value = links[-1].node.inputs[links[-1].port]
     node = editor.sole_producer(value, "Add", "Div", "MatMul", "Mul", "Reshape", "Transpose")
     shape = editor.facts(value).shape
-    if node is None or shape is None or len(links) > _MAX_LINKS:
+    if node is None or shape is None or len(shape) < -axis or len(links) > _MAX_LINKS:
         return None
     if node.op_type == "Add" and multiplied:
         for data, bias in (given_inputs(node), given_inputs(node)[::-1]):

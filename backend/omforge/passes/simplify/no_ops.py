@@ -25,6 +25,7 @@ _REQUIRED_OUTPUTS = {
     "LSTM": 1,
     "RNN": 1,
 }
+_STATES = slice(5, 7)  # initial_h and initial_c
 
 
 def keeps_shape(editor: Editor, value: ir.Value | None, node: ir.Node) -> bool:
@@ -108,7 +109,8 @@ def filled_with(editor: Editor, value: ir.Value) -> float | None:
     if facts.array is not None:
         return facts.uniform
     if facts.tensor is None and is_float(facts.dtype):
-        node = editor.producer(value, "ConstantOfShape", "Expand")
+        piece = editor.producer(value, "Slice", "Split", "Gather")
+        node = editor.producer(piece.inputs[0] if piece else value, "ConstantOfShape", "Expand")
         if node is None or (node.op_type == "Expand" and editor.facts(node.inputs[0]).uniform is None):
             return None  # a float's range does not rule out NaN
     if facts.dtype in (None, ir.DataType.STRING):
@@ -150,3 +152,12 @@ def drop_unused_outputs(node: ir.Node, editor: Editor) -> Outcome:
     return editor.add_node(
         node.op_type, node.inputs, node.attributes, outputs=count, version=node.version
     ).outputs
+
+
+@rule("drop-zero-state", "GRU", "LSTM", "RNN")
+def drop_zero_state(node: ir.Node, editor: Editor) -> Outcome:
+    """Drops initial states that are all zeros, which is what a recurrent layer starts from anyway."""
+    states = [value for value in node.inputs[_STATES] if value is not None]
+    if not states or any(node.inputs[_STATES.stop :]) or any(filled_with(editor, v) != 0 for v in states):
+        return None
+    return editor.rebuild(node, node.inputs[: _STATES.start])

@@ -5,7 +5,7 @@ import onnx_ir as ir
 from omforge.model.analysis import dims
 from omforge.model.analysis.dims import Shape
 from omforge.model.analysis.operands import int_list, permutation
-from omforge.model.analysis.operators import RESHAPING
+from omforge.model.analysis.operators import BROADCASTING, RESHAPING, UNARY
 from omforge.model.graphs import attribute, given_inputs
 from omforge.passes import build
 from omforge.passes.editor import Editor
@@ -67,11 +67,14 @@ def only_reshapes(editor: Editor, node: ir.Node) -> bool:
         moved = [axis for axis in permutation(node, len(before)) if before[axis] != 1]
         return moved == sorted(moved)
     if node.op_type == "Gather":
-        return before[attribute(node, "axis", 0)] == 1 and editor.facts(node.inputs[1]).ints in ((0,), (-1,))
+        size, indices = before[attribute(node, "axis", 0)], editor.facts(node.inputs[1]).ints or ()
+        return 0 < len(indices) == size and all(at in (n, n - len(indices)) for n, at in enumerate(indices))
     return [size for size in before if size != 1] == [size for size in after if size != 1]
 
 
 _MAY_ONLY_RESHAPE = (*RESHAPING, "Expand", "Gather", "Transpose")
+_ELEMENTWISE = (*UNARY, *BROADCASTING, "Clip")
+_MAX_REGION = 16
 
 
 @rule("merge-reshapes", *_MAY_ONLY_RESHAPE)
@@ -88,6 +91,40 @@ def merge_reshapes(node: ir.Node, editor: Editor) -> Outcome:
     if target is not None and all(size == -1 or dims.low(size) > 0 for size in target):
         return editor.rebuild(node, [data, node.inputs[1]])
     return None
+
+
+@rule("cancel-reshapes-across", "Reshape")
+def cancel_reshapes_across(node: ir.Node, editor: Editor) -> Outcome:
+    """Drops a Reshape and its undoing round element-wise operators, such as an activation between Gemms."""
+    region: set[ir.Node] = set()
+    entries, pending = set(), [given_inputs(node)[0]]
+    while pending and len(region) <= _MAX_REGION:
+        value = pending.pop()
+        if (inner := editor.producer(value, *_ELEMENTWISE)) is None:
+            entries.add(value)
+        elif inner not in region:
+            region.add(inner)
+            pending += (operand for operand in given_inputs(inner) if editor.facts(operand).shape != ())
+    if pending or not region or len(entries) != 1:
+        return None
+    entry, shape = entries.pop(), editor.facts(node.outputs[0]).shape
+    first = editor.producer(entry, *RESHAPING)
+    if first is None or shape is None or editor.facts(first.inputs[0]).shape != shape:
+        return None
+    inside = [inner.outputs[0] for inner in region]
+    if any(value.is_graph_output() or not {*value.consumers()} <= {node, *region} for value in inside):
+        return None
+    return _recomputed(editor, given_inputs(node)[0], region, {entry: given_inputs(first)[0]})
+
+
+def _recomputed(
+    editor: Editor, value: ir.Value, region: set[ir.Node], done: dict[ir.Value, ir.Value]
+) -> ir.Value:
+    node = value.producer()
+    if value not in done and node is not None and node in region:
+        inputs = [operand and _recomputed(editor, operand, region, done) for operand in node.inputs]
+        done[value] = editor.rebuild(node, inputs)[0]
+    return done.get(value, value)
 
 
 @rule("constant-reshape-target", "Reshape")
