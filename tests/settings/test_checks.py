@@ -241,6 +241,7 @@ def test_a_broken_rule_is_reported_and_its_remedy_mends_it(severity, options, su
             IMAGE,
         ),
         ({"plugin_custom_ops": "All", "op_attrs_map": "FlashAttention:implement_mode:TIK"}, None),
+        (BATCHES | {"enabled_rules": "dequantise", "precision_mode_v2": "origin"}, QUANTISED),
     ],
 )
 def test_sound_settings_pass(options, summary):

@@ -7,6 +7,7 @@ from tests.support.summaries import summary_of
 
 BERT = "ids:batch,seq;mask:batch,seq"
 IMAGE = "x:N,3,H,W"
+DECODER = "ids:1,new;mask:1,total;k:1,2,past,8;v:1,2,past,8"
 
 
 def resolve(inputs, **options):
@@ -45,7 +46,8 @@ def test_sizes_that_are_filled_in(inputs, options, declared, batch_noted):
 @pytest.mark.parametrize(
     ("inputs", "options", "asked"),
     [
-        (BERT, {}, 'ids:1,<seq>;mask:1,<seq>"'),
+        (BERT, {}, '"ids:1,<seq>"'),
+        pytest.param("a:1,s;b:1,t", {"input_shape": "a:1,2"}, '"a:1,2;b:1,<t>"', id="keeps-what-was-given"),
         ("x:1,?", {}, "axis 1 of 'x'"),
         ("x:*", {}, "whole shape of 'x'"),
         pytest.param("audio:?", {}, "axis 0", id="only-axis"),
@@ -95,6 +97,33 @@ def test_sizes_that_are_asked_for(inputs, options, asked):
 )
 def test_cases(inputs, options, cases):
     assert {case.label: as_text(case.shapes) for case in resolve(inputs, **options).cases} == cases
+
+
+@pytest.mark.parametrize(
+    ("inputs", "new", "total", "past", "ends"),
+    [
+        (DECODER, "-1", "-1", "-1", [(16, 80, 64), (48, 176, 128)]),
+        (DECODER, "1~8", "1~40", "0~32", [(1, 2, 1), (8, 40, 32)]),
+        (DECODER, "1~64", "1~64", "0~63", [(1, 2, 1), (63, 64, 1)]),
+        (DECODER, "1", "1~64", "1~99", [(1, 2, 1), (1, 64, 63)]),
+        pytest.param(DECODER, "4", "1~2", "1~9", [(4, 1, 1), (4, 2, 9)], id="no-sum-fits"),
+        pytest.param(
+            DECODER.replace("total", "new"), "1~8", "1~8", "1~4", [(1, 1, 1), (8, 8, 4)], id="no-cache"
+        ),
+    ],
+)
+def test_a_decoders_mask_is_probed_as_long_as_its_cache_and_new_tokens(inputs, new, total, past, ends):
+    cases = resolve(inputs, input_shape=f"ids:1,{new};mask:1,{total};k:1,2,{past},8").cases
+    assert [(case.shapes["ids"][1], case.shapes["mask"][1], case.shapes["v"][2]) for case in cases] == ends
+
+
+def test_only_lengths_without_bounds_have_larger_probes():
+    shapes = resolve("x:b,n,c", input_shape="x:-1,-1,2~5")
+    assert [case.shapes["x"] for case in shapes.larger_cases[-1]] == [(1, 1024, 2), (3, 3072, 5)]
+
+
+def test_no_size_is_asked_for_an_input_that_is_no_tensor():
+    assert resolve_shapes(Settings(), summary_of("x:*", "sequence")).declared == {"x": ()}
 
 
 @pytest.mark.parametrize(

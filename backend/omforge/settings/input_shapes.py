@@ -7,13 +7,14 @@ from typing import cast
 
 from omforge.diagnostics import Diagnostic, SettingsError, errors_in
 from omforge.settings.gears import BATCH, DIMS, IMAGE, gear_axes, gear_columns, gear_option, gears_of
-from omforge.settings.model_summary import ModelSummary, Port
-from omforge.settings.open_sizes import Axis, fill_shapes, fixed_size, given_shapes, symbol
+from omforge.settings.model_summary import ModelSummary
+from omforge.settings.open_sizes import Axis, fill_shapes, given_shapes
 from omforge.settings.option_maps import fold_option_maps
 from omforge.settings.options import Settings
+from omforge.settings.probes import LARGER_SCALES, probed_ends
 from omforge.settings.rules import gears as gear_rules
 from omforge.settings.rules import inputs as input_rules
-from omforge.settings.shapes import Range, Shape, is_static, shape_text
+from omforge.settings.shapes import Shape, is_static, shape_text
 from omforge.settings.typed_text import quote
 
 # Even as bytes, more than this fits on no chip.
@@ -30,12 +31,16 @@ class ShapeCase:
 
 @dataclass(frozen=True)
 class InputShapes:
-    """`declared` is in the model's order. `cases` are the static shape, each gear, or both ends."""
+    """`declared` is in the model's order. `cases` are the static shape, each gear, or both ends.
+
+    `larger_cases` can each stand in for `cases`, if the model breaks at the sizes that we chose for a -1.
+    """
 
     declared: dict[str, Shape]
     cases: tuple[ShapeCase, ...]
     geared: bool = False
     problems: tuple[Diagnostic, ...] = ()
+    larger_cases: tuple[tuple[ShapeCase, ...], ...] = ()
 
     def apply(self, settings: Settings) -> Settings:
         """The settings with every shape in input_shape, as the prepared model is to be compiled."""
@@ -94,7 +99,9 @@ def resolve_shapes(settings: Settings, summary: ModelSummary) -> InputShapes:
     else:
         cases = _ends(summary, declared)
     step(_check_sizes(cases))
-    return InputShapes(declared, cases, option is not None, tuple(problems))
+    scales = LARGER_SCALES if option is None and gear_axes(declared) else ()
+    larger = tuple(_ends(summary, declared, scale) for scale in scales)
+    return InputShapes(declared, cases, option is not None, tuple(problems), larger)
 
 
 def _free(settings: Settings, shapes: dict[str, Shape]) -> dict[str, Shape]:
@@ -117,41 +124,15 @@ def _case(label: str, declared: dict[str, Shape], sizes: dict[Axis, int]) -> Sha
     )
 
 
-def _ends(summary: ModelSummary, declared: dict[str, Shape]) -> tuple[ShapeCase, ...]:
-    sizes = [(port, axis, size) for port in summary.inputs for axis, size in enumerate(declared[port.name])]
-    # Sizes of one name must be probed alike, or inputs that belong together would not fit.
-    by_symbol: dict[str | Axis, Range] = {
-        name: size if isinstance(size, Range) else Range(size, size)
-        for port, axis, size in sizes
-        if size != -1 and (name := symbol(port, axis))
-    }
-    ends: dict[Axis, Range] = {}
-    for port, axis, size in sizes:
-        if isinstance(size, Range):
-            ends[port.name, axis] = size
-        elif size == -1:
-            probe = _probe(port, axis, len(declared[port.name]))
-            ends[port.name, axis] = by_symbol.setdefault(symbol(port, axis) or (port.name, axis), probe)
-    if not ends:
+def _ends(summary: ModelSummary, declared: dict[str, Shape], scale: int = 1) -> tuple[ShapeCase, ...]:
+    low, high = probed_ends(summary, declared, scale)
+    if not low:
         return (_case("static", declared, {}),)
     unbounded = bool(gear_axes(declared))
-    # An empty tensor would show nothing about a model, so a range from 0 is probed from 1.
-    low = {axis: min(max(end.low, 1), end.high) for axis, end in ends.items()}
-    high = {axis: end.high for axis, end in ends.items()}
     return (
         _case("small sizes" if unbounded else "smallest sizes", declared, low),
         _case("moderate sizes" if unbounded else "largest sizes", declared, high),
     )
-
-
-def _probe(port: Port, axis: int, rank: int) -> Range:
-    """Two sizes at which to try an axis that has no bounds."""
-    if fixed := fixed_size(port, axis):
-        return Range(fixed, 2 * fixed)
-    if axis == 0 and rank > 1:
-        return Range(1, 3)
-    # Image models halve their input five or six times.
-    return Range(64, 128) if rank >= 4 and axis >= 2 else Range(16, 48)
 
 
 def _check_sizes(cases: tuple[ShapeCase, ...]) -> Iterator[Diagnostic]:

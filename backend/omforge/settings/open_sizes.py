@@ -13,6 +13,7 @@ Axis = tuple[str, int]
 
 # What exporters write for a size that has no name: two of these need not be equal.
 _NO_NAME = ("", "?", "-1", "None")
+_CONTAINERS = ("sequence", "optional", "map")
 _NOT_A_BATCH = re.compile(
     r"seq|len|time|frame|sample|token|height|width|num|node|edge|point|box|^[hwtl]$", re.I
 )
@@ -74,7 +75,9 @@ class _Filler:
 
     def fill(self) -> FilledShapes:
         for port in self._ports:
-            if port.name in self._given or port.shape is None:
+            if port.name not in self._given and port.dtype in _CONTAINERS:
+                self._filled.shapes[port.name] = ()  # no size would help: it is the type that atc refuses
+            elif port.name in self._given or port.shape is None:
                 self._filled.shapes[port.name] = self._given.get(port.name)
             else:
                 self._filled.shapes[port.name] = tuple(

@@ -12,13 +12,13 @@ from omforge.passes.editor import Editor
 from omforge.passes.engine import Engine
 from omforge.passes.legalize.findings import PARSED_TYPES, Finding, findings, parsed_opsets
 from omforge.passes.legalize.ports import RELAY
-from omforge.passes.legalize.quantised import DEQUANTISE
 from omforge.passes.legalize.verdict import quantisation_style, quantised_model
 from omforge.passes.opset.convert import convert_opset
 from omforge.passes.opset.stage import OPSET_RULES
 from omforge.passes.rule import ANY_OPERATOR, Declined, Rule, operator_key
 from omforge.passes.simplify.folding import inline_function
 from omforge.passes.splice import discard_built
+from omforge.settings.rules.model import DEQUANTISE, undoes_quantisation
 from omforge.settings.typed_text import listing
 
 
@@ -33,7 +33,7 @@ class _Obstacle(NamedTuple):
 def remaining_problems(engine: Engine, mends: Sequence[Rule]) -> Iterator[Diagnostic]:
     editor = engine.editor
     reported = {name for problem in errors_in(editor.problems) for name in problem.nodes}
-    undoing = DEQUANTISE in set(editor.settings.enabled_rules) - set(editor.settings.disabled_rules)
+    undoing = undoes_quantisation(editor.settings)
     groups: dict[tuple[Finding, _Obstacle], list[ir.Node]] = defaultdict(list)
     quantised = []
     for node, outer in _parsed_nodes(editor.graph, None):

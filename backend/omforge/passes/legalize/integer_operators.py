@@ -8,7 +8,6 @@ from omforge.model.tensors import Array
 from omforge.passes import build
 from omforge.passes.editor import Editor
 from omforge.passes.legalize.quantised import (
-    DEQUANTISE,
     DEQUANTISE_OP,
     MICROSOFT,
     QUANTISE_OP,
@@ -16,6 +15,7 @@ from omforge.passes.legalize.quantised import (
     quantised,
 )
 from omforge.passes.rule import Declined, Outcome, rule
+from omforge.settings.rules.model import DEQUANTISE
 
 # How many (tensor, scale, zero point) triples come before the result's scale and zero point.
 _OPERANDS = {

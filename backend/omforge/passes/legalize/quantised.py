@@ -17,8 +17,8 @@ from omforge.passes import build
 from omforge.passes.editor import Editor
 from omforge.passes.legalize.sizes import along
 from omforge.passes.rule import Declined, Outcome, rule
+from omforge.settings.rules.model import DEQUANTISE
 
-DEQUANTISE = "dequantise"
 MICROSOFT = "com.microsoft"
 QUANTISE_OP, DEQUANTISE_OP = "QuantizeLinear", "DequantizeLinear"
 _NEWEST_FORM = 21  # these nodes live only until the next rule, so they may use every feature

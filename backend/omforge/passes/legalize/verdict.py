@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import onnx_ir as ir
 
 from omforge.diagnostics import Diagnostic, Remedy
-from omforge.passes.legalize.quantised import DEQUANTISE, DEQUANTISE_OP, MICROSOFT, QUANTISE_OP
+from omforge.passes.legalize.quantised import DEQUANTISE_OP, MICROSOFT, QUANTISE_OP
 from omforge.settings.options import Settings
+from omforge.settings.rules.model import DEQUANTISE
 from omforge.settings.typed_text import listing
 
 _DYNAMIC, _OPERATORS, _WEIGHTS, _PAIRS = (

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from omforge.diagnostics import Diagnostic, Severity
 from omforge.settings.gears import gear_option
 from omforge.settings.model_summary import ModelSummary, Port
-from omforge.settings.open_sizes import FilledShapes, fixed_size, symbol
+from omforge.settings.open_sizes import FilledShapes, fixed_size, given_shapes, symbol
 from omforge.settings.options import Settings
 from omforge.settings.remedies import SHELL_ADVICE, remedy, renamed, title, unset
 from omforge.settings.shapes import Range, Shape, is_static, shape_text
@@ -65,7 +65,7 @@ def check_filled(settings: Settings, summary: ModelSummary, filled: FilledShapes
     if unsized := [
         port for port in summary.inputs if (shape := filled.shapes[port.name]) is None or None in shape
     ]:
-        yield _open_sizes(unsized, filled)
+        yield _open_sizes(unsized, filled, given_shapes(settings, summary))
     for port in summary.inputs:
         shape = filled.shapes[port.name]
         if shape is not None and port.shape is not None and len(shape) != len(port.shape):
@@ -97,11 +97,13 @@ def check_filled(settings: Settings, summary: ModelSummary, filled: FilledShapes
         )
 
 
-def _open_sizes(ports: list[Port], filled: FilledShapes) -> Diagnostic:
+def _open_sizes(ports: list[Port], filled: FilledShapes, given: dict[str, Shape]) -> Diagnostic:
     """One problem for all of them, since inputs mostly share their open sizes."""
     places: dict[str, None] = {}
-    templates = []
+    # The flag can be pasted: it keeps what was given, and skips inputs that only repeat a named size.
+    templates = [f"{name}:{shape_text(shape)}" for name, shape in given.items()]
     for port in ports:
+        asked_before = len(places)
         shape: list[object] = list(filled.shapes[port.name] or ())
         if not shape:
             places[f"the whole shape of {quote(port.name)}"] = None
@@ -109,13 +111,14 @@ def _open_sizes(ports: list[Port], filled: FilledShapes) -> Diagnostic:
             name = symbol(port, axis)
             places[quote(name) if name else f"axis {axis} of {quote(port.name)}"] = None
             shape[axis] = f"<{name or 'size'}>"
-        templates.append(f"{port.name}:{','.join(map(str, shape)) or '<sizes>'}")
+        if len(places) > asked_before:
+            templates.append(f"{port.name}:{','.join(map(str, shape)) or '<sizes>'}")
     return Diagnostic(
         code="input.open-size",
         summary=f"A size is needed for {listing(places, 6)}.",
         cause=f"The model leaves that open in {listing((quote(port.name) for port in ports), 6)}.",
         fix="Enter it under Inputs. A range such as 1~512, or gears, let it vary. "
-        f'{SHELL_ADVICE} --input-shape "{";".join(templates[:6])}"',
+        f'{SHELL_ADVICE} --input-shape "{";".join(templates)}"',
         option="input_shape",
     )
 

@@ -9,13 +9,18 @@ from omforge.settings.options import Settings
 from omforge.settings.remedies import title, unset
 from omforge.settings.typed_text import listing, quote
 
+DEQUANTISE = "dequantise"
 FLOAT32_MODES = {"precision_mode": ("force_fp32", "must_keep_origin_dtype"), "precision_mode_v2": ("origin",)}
 _SHAPE_FROM_DATA = ("NonZero", "NonMaxSuppression", "Unique", "Compress")
 _BRANCHING = ("If", "Loop")
 
 
+def undoes_quantisation(settings: Settings) -> bool:
+    return DEQUANTISE in settings.enabled_rules and DEQUANTISE not in settings.disabled_rules
+
+
 def ruled_out_by_model(name: str, summary: ModelSummary | None, value: object = None) -> str | None:
-    """Why the model cannot have this option, or this one value of it."""
+    """Why the model, left as it is, cannot have this option, or this one value of it."""
     if summary and summary.quantised and (name in (BATCH, IMAGE) or value in FLOAT32_MODES.get(name, ())):
         return "Not for a quantised model."
     return None
@@ -23,13 +28,14 @@ def ruled_out_by_model(name: str, summary: ModelSummary | None, value: object = 
 
 def check_model(settings: Settings, summary: ModelSummary) -> Iterator[Diagnostic]:
     for name, value in settings.changed().items():
-        if ruled_out_by_model(name, summary, value):
+        if ruled_out_by_model(name, summary, value) and not undoes_quantisation(settings):
             geared = name in (BATCH, IMAGE)
             yield Diagnostic(
                 code="model.quantised",
                 summary=f"{title(name)} cannot be {'used' if geared else value} with a quantised model.",
                 cause="The vendor does not support the two together.",
-                fix="Build one model for each shape." if geared else "Use the default precision mode.",
+                fix=("Build one model for each shape" if geared else "Use the default precision mode")
+                + f", or go back to float by adding {DEQUANTISE} to enabled_rules.",
                 option=name,
                 remedy=unset(name),
             )
