@@ -51,7 +51,7 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
 
     no_work = unless(lambda: window.has_work, "Open a model first.")
     no_model = unless(lambda: session.model, "Open a model first.")
-    no_graph = unless(lambda: session.results.source_scene, "There is no graph yet.")
+    no_graph = unless(lambda: session.results.source_drawn, "There is no graph yet.")
     no_undo = unless(lambda: session.document.can_undo, "There is nothing to undo.")
     no_redo = unless(lambda: session.document.can_redo, "There is nothing to redo.")
     no_job = unless(lambda: session.lane.jobs, "Nothing is running.")

@@ -1,27 +1,75 @@
 """Models for the viewer, read as a user's file is, and the geometry that every drawing must keep."""
 
+import threading
 from itertools import combinations, pairwise
 
 import onnx
 
 from omforge.model.source import read_source
-from omforge.scene.build import build_scene
+from omforge.passes.prepare import prepare
+from omforge.scene.viewer import Viewer
+from omforge.settings.options import Settings
 from omforge.views.progress import ignore_progress
+from omforge.views.scene import Box, Graph, Label, Stroke, unpack
+from omforge.views.viewer import Look, Sight
 
 HEADER = '<ir_version: 10, opset_import: ["" : 18, "acme" : 1]>\n'
 
 
-def model_of(text, folder, edit=None):
+def source_of(text, folder, edit=None):
     """`text` is a graph in ONNX's own syntax. `edit` changes its ModelProto before it is saved."""
     proto = onnx.parser.parse_model(HEADER + text)
     if edit:
         edit(proto)
     onnx.save(proto, folder / "model.onnx")
-    return read_source(folder / "model.onnx").model
+    return read_source(folder / "model.onnx")
 
 
-def scene_of(text, folder, edit=None):
-    return build_scene(model_of(text, folder, edit), ignore_progress)
+def layers(count, *, named=True, first=0):
+    """A stack of like layers of ten nodes, each of which reads one mask."""
+    steps = ("MatMul({}, w)", "Add({}, mask)", "Softmax({})", "Identity({})", "Relu({})")
+    lines, last = [], "x"
+    for layer in range(first, count):
+        for part in ("attention", "output"):
+            for number, step in enumerate(steps if part == "attention" else (*steps[:1], *["Tanh({})"] * 4)):
+                name = f"/net/layer.{layer}/{part}/n{number}" if named else f"n{len(lines)}"
+                lines.append(f'["{name}"] t{layer}{part}{number} = {step.format(last)}')
+                last = f"t{layer}{part}{number}"
+    weight = "<float[2,2] w = {1, 2, 3, 4}>"
+    body = " ".join(lines)
+    return f"g (float[2,2] x, float[2,2] mask) => (float[2,2] y) {weight} {{ {body} [end] y = Neg({last}) }}"
+
+
+def show(viewer, source, **settings):
+    """With settings, the prepared graph too."""
+    viewer.show_source(source, ignore_progress)
+    if settings:
+        viewer.show_prepared(prepare(source, Settings(**settings), ignore_progress), ignore_progress)
+    return viewer
+
+
+def viewer_of(text, folder, edit=None, **settings):
+    return show(Viewer(lambda reply: None), source_of(text, folder, edit), **settings)
+
+
+def look(viewer, graph=Graph.SOURCE, **changes):
+    sight = viewer.look(Look(graph, **changes), threading.Event())
+    assert isinstance(sight, Sight), sight
+    return sight
+
+
+def boxes_of(scene):
+    """By id, in the order that they run."""
+    boxes = (Box(*row) for tile in (*scene.boxes, *scene.frames) for row in unpack(tile))
+    return {box.id: box for box in sorted(boxes, key=lambda box: box.number)}
+
+
+def strokes_of(scene):
+    return [Stroke(*row) for tile in scene.strokes for row in unpack(tile)]
+
+
+def labels_of(scene):
+    return [Label(*row).text for tile in scene.labels for row in unpack(tile)]
 
 
 def steps(points):
@@ -48,5 +96,24 @@ def assert_clean(rectangles, paths, width, height):
 
 
 def assert_clean_scene(scene):
-    boxes = [(box.x, box.y, box.x + box.width, box.y + box.height) for box in scene.boxes]
-    assert_clean(boxes, [r.points for wire in scene.wires for r in wire.routes], scene.width, scene.height)
+    """As `assert_clean`. Frames nest, and every line goes on from a box or from another line."""
+    strokes = strokes_of(scene)
+    every = {box: (box.x, box.y, box.x + box.width, box.y + box.height) for box in _hashable(scene)}
+    solid = [rectangle for box, rectangle in every.items() if box.form != "open"]
+    assert_clean(solid, [stroke[:4] for stroke in strokes], scene.width, scene.height)
+    for frame in (rectangle for box, rectangle in every.items() if box.form == "open"):
+        for other in (other for other in every.values() if overlap(frame, other)):
+            assert _holds(frame, other) or _holds(other, frame)
+    lines = [(min(s.x1, s.x2), min(s.y1, s.y2), max(s.x1, s.x2), max(s.y1, s.y2)) for s in strokes]
+    for index, stroke in enumerate(strokes):
+        for x, y in (stroke[:2], stroke[2:4]):
+            others = (*solid, *lines[:index], *lines[index + 1 :])
+            assert any(_holds(other, (x, y, x, y)) for other in others), stroke
+
+
+def _hashable(scene):
+    return [box._replace(lines=()) for box in boxes_of(scene).values()]
+
+
+def _holds(outer, inner):
+    return outer[0] <= inner[0] and outer[1] <= inner[1] and inner[2] <= outer[2] and inner[3] <= outer[3]

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QMessageBox, QPushButton
 from omforge.views.scene import Graph
 from omforge_gui.main_window import MainWindow
 from tests.support.bundles import contents
+from tests.support.scenes import boxes_of
 
 CHIP = "Ascend310P3"
 PATIENCE = 40_000
@@ -52,6 +53,9 @@ class User:
 
     def settle(self):
         self.wait(lambda: not self.window.commands["cancel"].isEnabled())
+        views = self.window.workspace.graphs.views.values()
+        if self.window.worker.ready and not self.window.session.results.lost_by_worker:
+            self.wait(lambda: not any(view.asking.busy for view in views))
 
     def do(self, command, on_dialog=None):
         action = self.window.commands[command]
@@ -99,6 +103,10 @@ class User:
         picker.showPopup()
         picker.hidePopup()
         picker.activated.emit(picker.findData(name))
+
+    def look_at(self, report):
+        self.reports.show_report(report)
+        return getattr(self.reports, report)
 
     def press(self, owner, text):
         next(button for button in owner.findChildren(QPushButton) if button.text() == text).click()
@@ -156,7 +164,7 @@ class User:
 
     def operators(self, graph=Graph.PREPARED):
         scene = self.scene(graph)
-        return [box.title for box in scene.boxes] if scene else []
+        return [box.title for box in boxes_of(scene).values()] if scene else []
 
 
 def convert(model, folder, *flags):

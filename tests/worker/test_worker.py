@@ -24,4 +24,4 @@ def test_the_worker_answers_over_its_pipes_and_leaves_when_they_close(tmp_path):
         worker.stdin.close()
         assert worker.wait() == 0
     assert replies[0] == Ready()
-    assert any(isinstance(reply, SourceDrawn) and reply.scene.boxes for reply in replies)
+    assert any(isinstance(reply, SourceDrawn) for reply in replies)

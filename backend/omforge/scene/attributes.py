@@ -33,25 +33,30 @@ def attribute_entries(node: ir.Node, schema: defs.OpSchema | None) -> Iterator[E
         if attr.is_ref():
             yield Entry(name, note=f"The calling node's '{attr.ref_attr_name}'")
         elif attr.type is Kind.GRAPH:
-            yield nodes_entry(name, attr.value)
+            yield _nodes_entry(name, attr.value)
         elif attr.type is Kind.GRAPHS:
-            yield from (nodes_entry(f"{name}[{index}]", graph) for index, graph in enumerate(attr.value))
+            yield from (_nodes_entry(f"{name}[{index}]", graph) for index, graph in enumerate(attr.value))
         else:
-            yield Entry(name, value=_text(attr.type, attr.value), note=_meaning(attr) if schema else "")
+            links = weight_links(attr.value, node, name) if attr.type is Kind.TENSOR else ()
+            yield Entry(name, "", _text(attr.type, attr.value), _meaning(attr) if schema else "", links)
     for name, formal in sorted(schema.attributes.items()) if schema else ():
         if name not in node.attributes and formal.default_value.type:
             default = ir.serde.deserialize_attribute(formal.default_value)
             yield Entry(name, value=_text(default.type, default.value), note="default")
 
 
-def nodes_entry(label: str, nodes: Iterable[ir.Node], *, linked: bool = True) -> Entry:
+def _nodes_entry(label: str, nodes: Iterable[ir.Node]) -> Entry:
     listed = list(nodes)
     note = f"{len(listed):,} node{'' if len(listed) == 1 else 's'}"
     if len(listed) > MOST_LINKS:
         note += f", of which the first {MOST_LINKS}"
-    if linked:
-        return Entry(label, note=note, links=tuple(map(node_link, listed[:MOST_LINKS])))
-    return Entry(label, note=note, value="\n".join(map(_statement, listed[:MOST_LINKS])))
+    return Entry(label, note=note, links=tuple(map(node_link, listed[:MOST_LINKS])))
+
+
+def weight_links(tensor: ir.TensorProtocol | None, node: ir.Node, slot: str) -> tuple[Link, ...]:
+    if tensor is None or tensor.size <= 1:
+        return ()
+    return (Link("values and statistics…", name_of(node), slot=slot),)
 
 
 def node_link(node: ir.Node, prefix: str = "") -> Link:
@@ -70,11 +75,6 @@ def _meaning(attr: ir.Attr) -> str:
     if attr.name in _TYPE_ATTRIBUTES and attr.type is Kind.INT and attr.value in set(ir.DataType):
         return dtype_name(ir.DataType(attr.value))
     return ""
-
-
-def _statement(node: ir.Node) -> str:
-    inputs = ", ".join("" if value is None else name_of(value) for value in node.inputs)
-    return f"{', '.join(map(name_of, node.outputs))} = {node.op_type}({inputs})"
 
 
 def _text(kind: ir.AttributeType, value: object) -> str:

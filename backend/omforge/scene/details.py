@@ -2,53 +2,101 @@
 
 import inspect
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 import onnx_ir as ir
 from onnx import defs
 
-from omforge.model.graphs import name_of, walk
+from omforge.model.graphs import all_graphs, name_of, optional_input, subgraphs, values_read
 from omforge.model.record import RewriteRecord
 from omforge.model.summary import real_inputs
-from omforge.scene.attributes import MOST_LINKS, attribute_entries, node_link, nodes_entry, tensor_text
+from omforge.passes.catalogue import rule_infos
+from omforge.scene.attributes import MOST_LINKS, attribute_entries, node_link, tensor_text, weight_links
 from omforge.scene.operators import input_role, output_role, schema_of
-from omforge.scene.outline import outer_reads
 from omforge.scene.shapes import known_type_text
 from omforge.scene.values import constant_of
-from omforge.views.details import Entry, Link, NodeDetails, Section
-from omforge.views.scene import Family, Graph, port_id, shown_name
+from omforge.settings.model_summary import ModelSummary, Port
+from omforge.views.details import Entry, Link, NodeDetails, sections_of, size_text
+from omforge.views.scene import Family, port_id, shape_text, shown_name
+
+DOCUMENTATION = "About the operator"
 
 
-def node_details(model: ir.Model, name: str, record: RewriteRecord | None) -> NodeDetails:
-    """`name` is a node's, at any depth, or the id of an input's or output's box."""
-    node = next((node for node in walk(model.graph) if node.name == name), None)
-    if node is None:
-        return _port_details(model, name)
-    schema = schema_of(node, model.opset_imports)
-    function = model.functions.get(node.op_identifier())
-    sections = _sections(
-        ("Attributes", attribute_entries(node, schema)),
-        ("Inputs", _inputs(node, model)),
-        ("Outputs", _outputs(node, model)),
-        ("Function", [] if function is None else [nodes_entry(function.name, function, linked=False)]),
-        ("Inside", _owner(node, model.graph)),
-        ("What the passes did", _history(name, record) if record else []),
-        ("About the operator", _documentation(schema)),
+class ModelPages:
+    """`nodes` are by id. `record` is set on the source's pages too, once there is one."""
+
+    def __init__(
+        self,
+        model: ir.Model,
+        nodes: Mapping[str, ir.Node],
+        name: str,
+        summary: ModelSummary,
+        record: RewriteRecord | None,
+    ) -> None:
+        self.record = record
+        self._model, self._nodes, self._name, self._summary = model, nodes, name, summary
+
+    def page(self, name: str) -> NodeDetails:
+        """`name` is a node's, at any depth, the id of an input's or output's box, or "" for the model."""
+        model, node = self._model, self._nodes.get(name)
+        if node is None:
+            return _port_details(model, name) if name else _summary_page(self._name, self._summary)
+        schema = schema_of(node, model.opset_imports)
+        sections = sections_of(
+            ("Attributes", attribute_entries(node, schema)),
+            ("Inputs", _inputs(node, model)),
+            ("Outputs", _outputs(node, model)),
+            ("What the passes did", _history(name, self.record) if self.record else []),
+            (DOCUMENTATION, _documentation(schema)),
+        )
+        if node.op_identifier() in model.functions:
+            origin = "local function"
+        else:
+            origin = f"version {schema.since_version}" if schema else "not a standard ONNX operator"
+        return NodeDetails(node.op_type, name, f"{node.domain or 'ai.onnx'}, {origin}", sections)
+
+    def weight(self, name: str, slot: str) -> tuple[str, ir.TensorProtocol] | None:
+        """The name and tensor behind a link with a slot."""
+        if (node := self._nodes.get(name)) is None:
+            return None
+        if (attr := node.attributes.get(slot)) is not None:
+            return (f"{name}.{slot}", attr.value) if attr.type is ir.AttributeType.TENSOR else None
+        value = optional_input(node, int(slot)) if slot.isdecimal() else None
+        tensor = None if value is None else constant_of(value)
+        return None if value is None or tensor is None else (name_of(value), tensor)
+
+
+def _summary_page(name: str, summary: ModelSummary) -> NodeDetails:
+    facts = {
+        "Nodes": f"{sum(summary.operators.values()):,}",
+        "Weights": size_text(summary.weight_bytes),
+        "Opset": ", ".join(f"{domain} {version}".strip() for domain, version in summary.opsets.items()),
+        "Made by": summary.producer,
+    }
+    sections = sections_of(
+        ("Overview", (Entry(label, value=value) for label, value in facts.items() if value)),
+        ("Inputs", _ports(Family.INPUT, summary.inputs)),
+        ("Outputs", _ports(Family.OUTPUT, summary.outputs)),
+        ("Operators", (Entry(op, value=f"{count:,}") for op, count in summary.operators.items())),
     )
-    if function is not None:
-        origin = "local function"
-    else:
-        origin = f"version {schema.since_version}" if schema else "not a standard ONNX operator"
-    return NodeDetails(node.op_type, name, f"{node.domain or 'ai.onnx'}, {origin}", sections)
+    return NodeDetails("Model", name, "Select a node to see its details.", sections)
 
 
-def _sections(*parts: tuple[str, Iterable[Entry]]) -> tuple[Section, ...]:
-    return tuple(Section(title, listed) for title, entries in parts if (listed := tuple(entries)))
+def _ports(family: Family, ports: Sequence[Port]) -> Iterator[Entry]:
+    for port in ports[:MOST_LINKS]:
+        kind = port.dtype if port.shape is None else f"{port.dtype} {shape_text(port.shape)}"
+        yield Entry(port.name, value=kind, links=(Link("show in the graph", port_id(family, port.name)),))
+
+
+def _outer_reads(node: ir.Node) -> list[ir.Value]:
+    """The node's inputs, and the values from outside that the graphs inside it capture."""
+    inner = {graph for root in subgraphs(node) for graph in all_graphs(root)}
+    return [value for value in values_read(node) if value.graph not in inner]
 
 
 def _port_details(model: ir.Model, box_id: str) -> NodeDetails:
     graph, name = model.graph, shown_name(box_id)
-    read = (value for node in graph for value in outer_reads(node))
+    read = (value for node in graph for value in _outer_reads(node))
     for family, title, values in (
         (Family.INPUT, "Model input", real_inputs(graph)),
         (Family.OUTPUT, "Model output", graph.outputs),
@@ -58,28 +106,29 @@ def _port_details(model: ir.Model, box_id: str) -> NodeDetails:
             links = _source_links(value, graph) + _reader_links(value, graph)
             others = tuple(link for link in links if link.target != box_id)
             entry = Entry("", value=_value_text(value, model), note=_fault(value), links=others)
-            return NodeDetails(title, name, sections=_sections(("Tensor", [entry])))
-    return NodeDetails("Not in this graph", name)
+            return NodeDetails(title, name, sections=sections_of(("Tensor", [entry])))
+    return NodeDetails("Input of a subgraph", name)
 
 
 def _inputs(node: ir.Node, model: ir.Model) -> Iterator[Entry]:
-    roles = [(input_role(node, index, model.opset_imports), value) for index, value in enumerate(node.inputs)]
-    roles += [("captured", value) for value in dict.fromkeys(outer_reads(node)) if value not in node.inputs]
-    for role, value in roles:
+    given = set(node.inputs)
+    captured = [value for value in dict.fromkeys(_outer_reads(node)) if value not in given]
+    values = [*node.inputs, *captured]
+    for index, value in enumerate(values[:MOST_LINKS]):
+        role = input_role(node, index, model.opset_imports) if index < len(node.inputs) else "captured"
         if value is None:
             yield Entry(role, note="not given")
-        else:
-            yield Entry(
-                role,
-                name_of(value),
-                _value_text(value, model),
-                _fault(value),
-                _source_links(value, model.graph),
-            )
+            continue
+        links = _source_links(value, model.graph)
+        if index < len(node.inputs):
+            links += weight_links(constant_of(value), node, str(index))
+        yield Entry(role, name_of(value), _value_text(value, model), _fault(value), links)
+    if len(values) > MOST_LINKS:
+        yield Entry("", note=f"and {len(values) - MOST_LINKS:,} more")
 
 
 def _outputs(node: ir.Node, model: ir.Model) -> Iterator[Entry]:
-    for index, value in enumerate(node.outputs):
+    for index, value in enumerate(node.outputs[:MOST_LINKS]):
         links = _reader_links(value, model.graph)
         note = "" if links else "the subgraph's result" if value.is_graph_output() else "not used"
         if len(value.consumers()) > MOST_LINKS:
@@ -118,25 +167,12 @@ def _reader_links(value: ir.Value, main: ir.Graph) -> tuple[Link, ...]:
     return tuple(links)
 
 
-def _owner(node: ir.Node, main: ir.Graph) -> Iterator[Entry]:
-    if node.graph is not main:
-        owners = [outer for outer in walk(main) if outer is not node and node in walk([outer])]
-        yield Entry("", links=tuple(map(node_link, owners)))
-
-
 def _history(name: str, record: RewriteRecord) -> Iterator[Entry]:
+    summaries = {info.name: info.summary for info in rule_infos()}
     rules = dict.fromkeys(rewrite.rule for rewrite in record.history(name))
-    origins, successors = record.origins(name), record.successors(name)
-    if rules:
-        yield Entry("Rules", value="\n".join(rules))
-    else:
+    yield from (Entry(rule, note=summaries.get(rule, "")) for rule in rules)
+    if not rules:
         yield Entry("", note="No rule replaced this node.")
-    for graph, names in ((Graph.SOURCE, origins), (Graph.PREPARED, successors)):
-        links = tuple(Link(found, found, graph) for found in names[:MOST_LINKS])
-        note = "" if links else "no node"
-        if len(names) > MOST_LINKS:
-            note = f"{len(names):,} nodes, of which the first {MOST_LINKS}"
-        yield Entry(f"In {graph.title()}", note=note, links=links)
 
 
 def _documentation(schema: defs.OpSchema | None) -> Iterator[Entry]:

@@ -31,9 +31,12 @@ _FAMILIES = {name: family for family, names in _MEMBERS.items() for name in name
 
 
 def family_of(node: ir.Node) -> Family:
-    if node.domain or not defs.has(node.op_type):
-        return Family.CUSTOM
-    return _FAMILIES.get(node.op_type, Family.ARITHMETIC)
+    return Family.CUSTOM if node.domain else family_named(node.op_type)
+
+
+@cache
+def family_named(operator: str) -> Family:
+    return _FAMILIES.get(operator, Family.ARITHMETIC) if defs.has(operator) else Family.CUSTOM
 
 
 def schema_of(node: ir.Node, opsets: Mapping[str, int]) -> defs.OpSchema | None:

@@ -1,130 +1,210 @@
-"""What a graph's boxes say and what joins them, before anything has a place."""
+"""An ONNX model as a diagram. Weights fold into their readers; subgraphs and functions become blocks."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
 
 import onnx_ir as ir
 
-from omforge.model.graphs import all_graphs, given_inputs, name_of, subgraphs, values_read, walk
+from omforge.model.graphs import UniqueNames, given_inputs, name_of, walk
+from omforge.model.record import RewriteRecord
 from omforge.model.summary import real_inputs
+from omforge.scene.blocks.scopes import Scope, implied_scope
 from omforge.scene.layout.parts import Pulse, paced
 from omforge.scene.operators import family_of, input_role
+from omforge.scene.shapes import known_type_text
 from omforge.scene.values import constant_of, contents_text, is_weight, type_text
+from omforge.views.diagram import Item
 from omforge.views.scene import Family, port_id
 
-_MOST_LINES = 7
+Kind = ir.AttributeType
+
 _MOST_VALUES = 6
-_CAPTION_LENGTH = 26
-_LINE_LENGTH = 32
+_LONGEST_CONTENTS = 26
+# Functions that call each other can stand for more nodes than any memory holds.
+_MOST_NODES, _DEEPEST_CALL = 200_000, 12
+# A framework's operator that was exported as fewer nodes than this is no block.
+_LEAST_EXPANSION = 8
+_SEARCHED = (Kind.INT, Kind.INTS, Kind.FLOAT, Kind.STRING)
 
 
-class Card(NamedTuple):
-    """A box without its place. The first of its `lines` says where in the model it is."""
-
-    id: str
-    title: str
-    family: Family
-    lines: tuple[str, ...]
-    members: tuple[str, ...] = ()
-
-
-@dataclass
 class Outline:
-    """`sources` and `readers` hold indices of `cards`."""
+    """`nodes` has each node by its id, with those of a function once for every call."""
 
-    cards: list[Card] = field(default_factory=list)
-    sources: dict[ir.Value, int] = field(default_factory=dict)
-    readers: dict[ir.Value, list[int]] = field(default_factory=dict)
+    def __init__(
+        self, model: ir.Model, record: RewriteRecord | None, source_scopes: Mapping[str, Scope], pulse: Pulse
+    ) -> None:
+        self.items: list[Item] = []
+        self.labels: dict[str, str] = {}
+        self.nodes = {name_of(node): node for node in walk(model.graph)}
+        self._model, self._record, self._source_scopes, self._pulse = model, record, source_scopes, pulse
+        self._ids = UniqueNames(self.nodes)
+        self._inner_tensors: dict[ir.Value, str] = {}
+        self._arguments: dict[ir.Value, ir.Value] = {}
+        self._calls: list[ir.Node] = []
+        self._scopes = _exported_scopes(model.graph)
 
-    def add(self, card: Card, reads: list[ir.Value], makes: list[ir.Value]) -> None:
-        for value in dict.fromkeys(reads):
-            self.readers.setdefault(value, []).append(len(self.cards))
-        self.sources.update(dict.fromkeys(makes, len(self.cards)))
-        self.cards.append(card)
+        self.items += [self._port(Family.INPUT, value) for value in real_inputs(model.graph)]
+        self._add_graph(model.graph, None)
+        self.items += [self._port(Family.OUTPUT, value) for value in dict.fromkeys(model.graph.outputs)]
+        made = {tensor for item in self.items for tensor in item.makes}
+        for tensor in dict.fromkeys(t for item in self.items for t in item.reads if t not in made):
+            lines = ("nothing produces this",)
+            self.items.append(
+                Item(port_id(Family.MISSING, tensor), tensor, Family.MISSING, (), (tensor,), lines)
+            )
+
+    def _port(self, family: Family, value: ir.Value) -> Item:
+        name, kind = name_of(value), type_text(value)
+        item = Item(port_id(family, name), name, family, lines=(kind,) if kind else ())
+        if family is Family.INPUT:
+            return item._replace(makes=self._make([value]))
+        return item if value.is_initializer() else item._replace(reads=(name,))
+
+    def _tensor(self, value: ir.Value) -> str:
+        """Only the main graph's names are sure to be unique."""
+        if value.graph is None or value.graph is self._model.graph:
+            return name_of(value)
+        return self._inner_tensors.setdefault(value, f"{len(self._inner_tensors)}\0{name_of(value)}")
+
+    def _make(self, values: Iterable[ir.Value]) -> tuple[str, ...]:
+        labels = {self._tensor(value): known_type_text(value, self._model) for value in values if value.name}
+        self.labels.update(labels)
+        return tuple(labels)
+
+    def _add_graph(self, graph: ir.Graph, scope: Scope | None) -> None:
+        for node in paced(graph, self._pulse):
+            read = [value for value in node.outputs if value.uses()]
+            if not read or not is_weight(read[0]) or any(value.is_graph_output() for value in node.outputs):
+                self._add_node(node, scope)
+
+    def _add_node(self, node: ir.Node, scope: Scope | None) -> None:
+        name = name_of(node)
+        origins = self._origins(name_of(self._calls[0]) if self._calls else name)
+        inputs = [None if value is None else self._arguments.get(value, value) for value in node.inputs]
+        weights = {place: v for place, v in enumerate(inputs) if v is not None and is_weight(v)}
+        reads = [value for place, value in enumerate(inputs) if value is not None and place not in weights]
+        lines = list(self._weight_lines(node, weights))
+        if any(value.producer() is node for value in reads):
+            lines.append("reads its own output")
+        if scope is None and self._record is None:
+            scope = self._scopes.get(node.metadata_props.get("namespace", "") if self._scopes else "")
+        tensors = list(map(self._tensor, reads))
+
+        bodies = list(self._bodies(node))
+        if bodies:
+            scope = implied_scope(name, origins, self._source_scopes) or () if scope is None else scope
+            own = name.rpartition("/")[2] or name
+            scope = scope if scope[-1:] == (own,) else (*scope, own)
+            tensors = self._add_bodies(node, bodies, inputs, scope)
+        self.items.append(
+            Item(
+                name,
+                node.op_type,
+                family_of(node),
+                tuple(tensors),
+                self._make(node.outputs),
+                tuple(lines),
+                origins,
+                scope,
+                tuple(maker for value in weights.values() for maker in _makers(value)),
+                " ".join([*_attribute_words(node), *map(name_of, weights.values())]),
+                hosts=bool(bodies),
+            )
+        )
+
+    def _origins(self, name: str) -> tuple[str, ...]:
+        return self._record.origins(name) if self._record else (name,)
+
+    def _bodies(self, node: ir.Node) -> Iterator[tuple[str, ir.Graph]]:
+        """Each graph inside the node with its attribute's name, or a copy of its function with none."""
+        for name, attr in node.attributes.items():
+            if attr.type is Kind.GRAPH and attr.value is not None:
+                yield name, attr.value
+            elif attr.type is Kind.GRAPHS and attr.value is not None:
+                yield from ((f"{name}[{index}]", graph) for index, graph in enumerate(attr.value))
+        function = self._model.functions.get(node.op_identifier()) if self._model.functions else None
+        if function is None or len(self._calls) >= _DEEPEST_CALL or len(self.nodes) > _MOST_NODES:
+            return
+        if all(call.op_identifier() != node.op_identifier() for call in self._calls):
+            try:
+                body = function.graph.clone()
+            except (ValueError, RuntimeError):
+                return  # a body that reads what nothing in it makes
+            for inner in walk(body):
+                inner.name = self._ids.claim(f"{node.name}/{inner.name or inner.op_type}")
+                self.nodes[inner.name] = inner
+            yield "", body
+
+    def _add_bodies(
+        self, node: ir.Node, bodies: list[tuple[str, ir.Graph]], inputs: list[ir.Value | None], scope: Scope
+    ) -> list[str]:
+        """The node itself comes last in its block. Returns what it reads: results, and inputs left over."""
+        wired = {v: None for v in inputs if v is not None and not is_weight(v)}
+        results: list[ir.Value] = []
+        for name, body in bodies:
+            inner = (*scope, name) if len(bodies) > 1 else scope
+            given = inputs if not name or len(inputs) == len(body.inputs) else []
+            actuals = dict(zip(body.inputs, given, strict=False))
+            for formal in body.inputs:
+                actual = actuals.get(formal)
+                reads = (self._tensor(actual),) if actual is not None and not is_weight(actual) else ()
+                if not name and actual is not None:
+                    self._arguments[formal] = actual
+                else:
+                    port = self._port(Family.INPUT, formal)
+                    self.items.append(
+                        port._replace(
+                            id=port_id(Family.INPUT, self._tensor(formal)), reads=reads, scope=inner
+                        )
+                    )
+                if actual in wired and (name or formal.uses()):
+                    del wired[actual]
+            self._calls += [] if name else [node]
+            self._add_graph(body, inner)
+            if not name:
+                self._calls.pop()
+            results += (self._arguments.get(value, value) for value in body.outputs)
+        return [self._tensor(v) for v in (*wired, *results) if v.producer() is not None or not is_weight(v)]
+
+    def _weight_lines(self, node: ir.Node, weights: dict[int, ir.Value]) -> Iterator[str]:
+        """Neighbours that read the same share a line: "scale, B, mean, var (64)"."""
+        texts = [(place, _weight_text(value)) for place, value in weights.items()]
+        for text, same in groupby(texts, key=itemgetter(1)):
+            roles = (input_role(node, place, self._model.opset_imports) for place, _ in same)
+            yield f"{', '.join(roles)} {text}"
 
 
-def outline_of(model: ir.Model, pulse: Pulse) -> Outline:
-    graph, outline = model.graph, Outline()
-    reads = {node: outer_reads(node) for node in paced(graph, pulse)}
-    read = {value for values in reads.values() for value in values}
-    folded = {value for value in paced(read, pulse) if is_weight(value)}
-
-    for value in real_inputs(graph):
-        outline.add(_port(Family.INPUT, value), [], [value])
-    for node, values in paced(reads.items(), pulse):
-        if not node.outputs or any(v not in folded or v.is_graph_output() for v in node.outputs):
-            weights = [value for value in values if value in folded]
-            wired = [value for value in values if value not in folded and value.producer() is not node]
-            outline.add(_card(node, weights, model), wired, list(node.outputs))
-    for value in dict.fromkeys(graph.outputs):
-        outline.add(_port(Family.OUTPUT, value), [] if value.is_initializer() else [value], [])
-    for value in [value for value in outline.readers if value not in outline.sources]:
-        outline.add(_port(Family.MISSING, value)._replace(lines=("nothing produces this",)), [], [value])
-    return outline
+def _exported_scopes(graph: ir.Graph) -> dict[str, Scope]:
+    """By PyTorch's `namespace`, such as "net: pkg.Net/net.fc: torch.nn.Linear/linear: aten.linear"."""
+    scopes = {}
+    nodes = (node for node in graph if node.op_type != "Constant")
+    for namespace, count in Counter(node.metadata_props.get("namespace", "") for node in nodes).items():
+        if namespace and not namespace.startswith("_empty_nn_module_stack"):
+            steps = [step.partition(": ") for step in namespace.split("/")]
+            names, outer = [], ""
+            for path, _, kind in steps[:-1]:
+                if path:
+                    names.append(f"{path.removeprefix(outer)}: {kind.rpartition('.')[2]}")
+                    outer = f"{path}."
+            scopes[namespace] = (*names, steps[-1][0]) if count >= _LEAST_EXPANSION else tuple(names)
+    return scopes
 
 
-def outer_reads(node: ir.Node) -> list[ir.Value]:
-    """The node's inputs, and the values from outside that the graphs inside it capture."""
-    inner = {graph for root in subgraphs(node) for graph in all_graphs(root)}
-    if not inner:
-        return given_inputs(node)
-    return [value for value in values_read(node) if value.graph not in inner]
-
-
-def shortened(text: str, length: int) -> str:
-    """Cut in the middle, and kept to one line."""
-    if len(text) > length:
-        text = f"{text[: length // 2]}…{text[-((length - 1) // 2) :]}"
-    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
-
-
-def _port(family: Family, value: ir.Value) -> Card:
-    name, kind = name_of(value), type_text(value)
-    lines = (shortened(kind, 2 * _LINE_LENGTH),) if kind else ()
-    return Card(port_id(family, name), shortened(name, _LINE_LENGTH), family, lines)
-
-
-def _card(node: ir.Node, weights: list[ir.Value], model: ir.Model) -> Card:
-    lines = [_caption(node), *_weight_lines(node, set(weights), model)]
-    if any(value.producer() is node for value in given_inputs(node)):
-        lines.append("reads its own output")
-    members = [name for value in weights for name in _makers(value)]
-    if graphs := subgraphs(node):
-        nested = [name_of(inner) for graph in graphs for inner in walk(graph)]
-        lines.append(f"nodes inside: {len(nested):,}")
-        members += nested
-    if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES - 1 :] = [f"and {len(lines) - _MOST_LINES + 1} more"]
-    shown = tuple(shortened(line, _LINE_LENGTH) for line in lines)
-    return Card(name_of(node), shortened(node.op_type, _LINE_LENGTH), family_of(node), shown, tuple(members))
-
-
-def _caption(node: ir.Node) -> str:
-    """The end of the name, without the operator, which the title gives: "…attention/self/query"."""
-    scope, _, last = name_of(node).rpartition("/")
-    text = (scope if scope and last.rstrip("_0123456789") == node.op_type else name_of(node)).lstrip("/")
-    if len(text) <= _CAPTION_LENGTH:
-        return text
-    tail = text[-_CAPTION_LENGTH:]
-    return f"…{tail.partition('/')[2] or tail[1:]}"
-
-
-def _weight_lines(node: ir.Node, weights: set[ir.Value], model: ir.Model) -> list[str]:
-    """Neighbours that read the same share a line: "scale, B, mean, var (64)"."""
-    texts = [
-        (index, _weight_text(v)) for index, v in enumerate(node.inputs) if v is not None and v in weights
-    ]
-    return [
-        f"{', '.join(input_role(node, index, model.opset_imports) for index, _ in same)} {text}"
-        for text, same in groupby(texts, key=itemgetter(1))
-    ]
+def _attribute_words(node: ir.Node) -> Iterator[str]:
+    for name, attr in node.attributes.items():
+        if attr.type not in _SEARCHED or attr.value is None:
+            yield name
+        elif attr.type is Kind.INTS:
+            yield f"{name}={list(attr.value[:16])}"
+        else:
+            yield f"{name}={attr.value:.6g}" if attr.type is Kind.FLOAT else f"{name}={attr.value!s:.80}"
 
 
 def _weight_text(value: ir.Value) -> str:
     contents = contents_text(constant_of(value), _MOST_VALUES)
-    if contents and len(contents) < _CAPTION_LENGTH:
+    if contents and len(contents) < _LONGEST_CONTENTS:
         return f"= {contents}"
     return f"({type_text(value).removeprefix('float32 ')})"
 

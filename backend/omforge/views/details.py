@@ -1,5 +1,6 @@
 """What the inspector says about a node, an input or an output."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from omforge.views.scene import Graph
@@ -7,11 +8,15 @@ from omforge.views.scene import Graph
 
 @dataclass(frozen=True)
 class Link:
-    """`target` is a box's id, in `graph`, or in the graph on show if that is None."""
+    """`target` is a box's id, in `graph`, or in the graph on show if that is None.
+
+    With a `slot`, it leads to the weight that the node has there.
+    """
 
     label: str
     target: str
     graph: Graph | None = None
+    slot: str = ""
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,11 @@ class NodeDetails:
     name: str
     subtitle: str = ""
     sections: tuple[Section, ...] = ()
+
+
+def sections_of(*parts: tuple[str, Iterable[Entry]]) -> tuple[Section, ...]:
+    """Those that have entries."""
+    return tuple(Section(title, listed) for title, entries in parts if (listed := tuple(entries)))
 
 
 def size_text(count: int) -> str:

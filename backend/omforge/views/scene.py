@@ -1,23 +1,38 @@
-"""A graph as boxes and wires, already laid out.
+"""A graph as boxes and lines, already laid out.
 
-Coordinates are whole pixels at 100% zoom. The parts are named tuples, which cross the pipe as bare arrays.
+Coordinates are whole pixels at 100% zoom. The parts cross the pipe packed in tiles, and the window unpacks
+only those that come into view, so that a scene of any size costs it the same.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+import base64
+import json
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # The worker sizes boxes by these, and the window draws by them.
 TITLE_HEIGHT = 22
 LINE_HEIGHT = 14
 LABEL_HEIGHT = 13
 PADDING = 8
+HANDLE_WIDTH = 16
 
 
 class Graph(StrEnum):
     SOURCE = "source"
     PREPARED = "prepared"
+    PLAN = "plan"
+    COMPILED = "compiled"
+
+
+GRAPH_TITLES = {
+    Graph.SOURCE: "Source",
+    Graph.PREPARED: "Prepared",
+    Graph.PLAN: "Device plan",
+    Graph.COMPILED: "Compiled",
+}
 
 
 class Family(StrEnum):
@@ -34,11 +49,21 @@ class Family(StrEnum):
     QUANTIZATION = "quantization"
     CONTROL = "control"
     CUSTOM = "custom"
+    BLOCK = "block"
 
 
-def port_id(family: Family, tensor: str) -> str:
-    """The id of an input's or output's box. Exporters often give a node and a tensor the same name."""
-    return f"\0{family}\0{tensor}"
+PORTS = (Family.INPUT, Family.OUTPUT, Family.MISSING)
+
+
+class Form(StrEnum):
+    NODE = "node"
+    CLOSED = "closed"
+    OPEN = "open"
+
+
+def port_id(family: Family, name: str) -> str:
+    """The id of an input, an output or a block. Exporters often give a node and a tensor the same name."""
+    return f"\0{family}\0{name}"
 
 
 def shown_name(box_id: str) -> str:
@@ -50,59 +75,67 @@ def shape_text(sizes: Iterable[int | str | None]) -> str:
 
 
 class Box(NamedTuple):
-    """`id` is a node's name or a `port_id`. `members` are the nodes folded into it or nested inside it."""
+    """A node or a block. An open block's `number` is lower than those of the boxes inside it."""
 
-    id: str
-    title: str
-    family: Family
-    lines: tuple[str, ...]
-    members: tuple[str, ...]
     x: int
     y: int
     width: int
     height: int
+    number: int
+    id: str
+    title: str
+    family: Family
+    form: Form
+    caption: str
+    lines: Sequence[str]
 
 
-class Route(NamedTuple):
-    """The way to the box at index `target`, as x, y, x, y...
+class Stroke(NamedTuple):
+    """Straight along the flow, or else an S-curve inside the rectangle of its ends, the second `pointed`."""
 
-    Each step is upright, or else an S-curve that stays inside the rectangle of its two ends.
-    """
+    x1: int
+    y1: int
+    x2: int
+    y2: int
+    pointed: bool
 
-    target: int
-    points: tuple[int, ...]
+
+class Label(NamedTuple):
+    x: int
+    y: int
+    width: int
+    text: str
 
 
-class Wire(NamedTuple):
-    """One tensor, from the box at index `source` to its readers. It spans `top` to `bottom`.
+class Tile(NamedTuple):
+    """Parts that lie near each other, and the rectangle round them."""
 
-    `label` is its type and shape, centred on the wire at `label_x`, `label_y`. A width of 0 means no room.
-    """
-
-    name: str
-    source: int
-    routes: tuple[Route, ...]
+    left: int
     top: int
+    right: int
     bottom: int
-    label: str
-    label_x: int
-    label_y: int
-    label_width: int
+    packed: str
+
+
+def pack(rows: Sequence[tuple[Any, ...]]) -> str:
+    return base64.b64encode(zlib.compress(json.dumps(rows, separators=(",", ":")).encode(), 1)).decode()
+
+
+def unpack(tile: Tile) -> list[list[Any]]:
+    rows: list[list[Any]] = json.loads(zlib.decompress(base64.b64decode(tile.packed)))
+    return rows
 
 
 @dataclass(frozen=True)
 class Scene:
-    """`boxes` are in reading order: by row from the top, then from the left."""
+    """`frames` are the open blocks. `sample` stands in for `boxes` where too many of those are in view."""
 
-    boxes: tuple[Box, ...] = ()
-    wires: tuple[Wire, ...] = ()
+    boxes: tuple[Tile, ...] = ()
+    frames: tuple[Tile, ...] = ()
+    strokes: tuple[Tile, ...] = ()
+    labels: tuple[Tile, ...] = ()
+    sample: tuple[Tile, ...] = ()
+    first: Box | None = None
     width: int = 0
     height: int = 0
-
-
-@dataclass(frozen=True)
-class Changes:
-    """The source nodes that the passes removed and the prepared nodes that they added, each with its rule."""
-
-    removed: dict[str, str] = field(default_factory=dict)
-    added: dict[str, str] = field(default_factory=dict)
+    horizontal: bool = False

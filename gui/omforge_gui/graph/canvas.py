@@ -1,198 +1,234 @@
-"""A scene on a panning surface, with a selection that the pointer and the keys move."""
+"""A scene on a panning surface. It says what the pointer and the keys ask for, which its view then does."""
 
-from collections import Counter
 from collections.abc import Callable
+from heapq import nsmallest
 
-from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, QSizeF, Qt, Signal
-from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import (
+    QContextMenuEvent,
+    QHelpEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import QToolTip
 
-from omforge.views.scene import Box, Scene, shown_name
+from omforge.views.scene import Box, Form, Scene, shown_name
+from omforge.views.viewer import Move
 from omforge_gui import theme
-from omforge_gui.graph.atlas import Atlas, rect_of
-from omforge_gui.graph.marks import BY_URGENCY, Marks
+from omforge_gui.graph.atlas import Atlas, handle_of, head_of, rect_of
+from omforge_gui.graph.marks import BADGES, PROBLEMS
+from omforge_gui.graph.overlays import paint_legend, paint_whereabouts
 from omforge_gui.graph.painting import Emphasis, paint_scene
 from omforge_gui.graph.panner import ZOOM_STEP, Panner
 
 Key = Qt.Key
 _READABLE_ZOOM = 0.6
 _REACH = 3  # pixels by which a click may miss
-_PANS = {Key.Key_Left: (1, 0), Key.Key_Right: (-1, 0), Key.Key_Up: (0, 1), Key.Key_Down: (0, -1)}
+_ARROWS = {Key.Key_Left: (-1, 0), Key.Key_Right: (1, 0), Key.Key_Up: (0, -1), Key.Key_Down: (0, 1)}
+# By the step across the flow and along it.
+_STEPS = {(-1, 0): Move.BEFORE, (1, 0): Move.AFTER, (0, -1): Move.BACK, (0, 1): Move.ON}
+_JUMPS = {Key.Key_Home: Move.FIRST, Key.Key_End: Move.LAST}
 _PAN_STEP = 80
+_LANDMARKS = 12
 
 
 class Canvas(Panner):
-    selected = Signal(str)
+    picked = Signal(object)
+    toggled = Signal(object, bool)
+    stepped = Signal(object)
+    menu_wanted = Signal(QPoint)
+    entered = Signal()
 
     def __init__(self) -> None:
         super().__init__()
         self.atlas = Atlas(Scene())
-        self.selection = ""
         self.emphasis = Emphasis()
-        self._legend: Counter[str] = Counter()
-        self._untouched = True
+        self.untouched = True
+        self._toggled_by_click = False
         self.setAccessibleName("Graph")
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.clicked.connect(self._pick)
+        self.setFocusPolicy(Qt.FocusPolicy.WheelFocus)
+        self.clicked.connect(self._click)
         self.moved.connect(self._touch)
 
     def set_scene(self, scene: Scene) -> None:
-        """Whatever was nearest the middle, or selected and in view, stays where it is."""
-        area, old = self.area(), self.atlas
-        self.atlas, self.extent = Atlas(scene), QSizeF(scene.width, scene.height)
-        if self._untouched or not old.scene.boxes or not scene.boxes:
-            self.go_home()
-        elif kept := [box for box in self._landmarks(old) if box.id in self.atlas.by_id]:
-            box = min(kept, key=lambda box: (rect_of(box).center() - area.center()).manhattanLength())
-            self.place(rect_of(self.atlas.by_id[box.id]).center(), self.to_pixel(rect_of(box).center()))
-        else:
-            self.go_home()
-        found = self.atlas.resolve(self.selection) if self.selection else None
-        if found:
-            self._emphasise(found[1])
-        else:
-            self.choose("", None)
+        untouched, self.atlas, self.emphasis = self.untouched, Atlas(scene), Emphasis()
+        self.extent = self.atlas.whole.size()
+        self.set_horizontal(scene.horizontal)
+        self.untouched = untouched
 
-    def _landmarks(self, old: Atlas) -> list[Box]:
+    def emphasise(self, emphasis: Emphasis) -> None:
+        self.emphasis, box = emphasis, emphasis.selected
+        self.setAccessibleDescription(f"{box.title} {shown_name(box.id)}" if box else "")
+        self.viewport().update()
+
+    def landmarks(self) -> dict[str, QPointF]:
+        """The boxes whose place is best kept, with their pixels: the selection, then the middle ones."""
         area, selected = self.area(), self.emphasis.selected
-        if selected and selected.id in self.atlas.by_id and area.intersects(rect_of(selected)):
-            return [selected]
-        reach = 4 * area.height()
-        return old.boxes_in(area.adjusted(-reach, -reach, reach, reach))
+        centre, reach = area.center(), 4 * area.height()
+        near = self.atlas.boxes_in(area) or self.atlas.boxes_in(area.adjusted(-reach, -reach, reach, reach))
+        x, y = centre.x(), centre.y()
+        boxes = nsmallest(_LANDMARKS, near, key=lambda box: abs(box.x + box.width / 2 - x) + abs(box.y - y))
+        if selected and area.intersects(head_of(selected)):
+            boxes.insert(0, selected)
+        return {box.id: self.to_pixel(self._anchor(box)) for box in boxes}
 
-    def set_marks(self, marks: Marks) -> None:
-        self.emphasis.marks = marks
-        self._legend = Counter(word for said in marks.values() for word in {mark.word for mark, _ in said})
-        self.viewport().update()
-
-    def set_found(self, boxes: list[Box]) -> None:
-        self.emphasis.found = {box.id for box in boxes}
-        self.viewport().update()
+    def hold(self, box: Box, pixel: QPointF) -> None:
+        """Put a box where a landmark was."""
+        self.place(self._anchor(box), pixel)
 
     def go_home(self) -> None:
         """At full size, at the first input. Until the user moves, a resize comes back here."""
         self.zoom = 1.0
-        if first := self.atlas.first():
-            area, middle = self.area(), rect_of(first).center().x()
-            top = max(first.y - area.height() / 3, 0)
-            boxes = self.atlas.boxes_in(QRectF(0, top, self.extent.width(), area.height()))
-            left, right = min(box.x for box in boxes), max(box.x + box.width for box in boxes)
-            slack = max((area.width() - first.width) / 2 - theme.WIDE, 0)
-            centre = min(max((left + right) / 2, middle - slack), middle + slack)
-            self.place(QPointF(centre, top), QPointF(self.middle().x(), 0))
-        self._untouched = True
-
-    def choose(self, name: str, box: Box | None) -> None:
-        changed, self.selection = name != self.selection, name
-        self._emphasise(box)
-        self._untouched &= box is None
-        if changed:
-            self.selected.emit(name)
+        if first := self.atlas.scene.first:
+            turn = QRectF.transposed if self.horizontal else QRectF
+            view, extent = turn(self.area()), turn(self.atlas.whole)
+            start = max((first.x if self.horizontal else first.y) - view.height() / 3, 0)
+            strip = (
+                QRectF(start, 0, view.height(), extent.width())
+                if self.horizontal
+                else QRectF(0, start, extent.width(), view.height())
+            )
+            spans = [self._across(box) for box in self.atlas.boxes_in(strip) or [first]]
+            low, high = self._across(first)
+            slack = max((view.width() - (high - low)) / 2 - theme.WIDE, 0)
+            centre = (min(low for low, _ in spans) + max(high for _, high in spans)) / 2
+            centre = min(max(centre, (low + high) / 2 - slack), (low + high) / 2 + slack)
+            if extent.width() <= view.width():
+                centre = extent.width() / 2
+            point = QPointF(centre, start + view.height() / 2)
+            self.place(point.transposed() if self.horizontal else point, self.middle())
+        self.untouched = True
 
     def reveal(self, box: Box) -> None:
         """Readable and in view, with no movement if it is so already."""
-        margin = theme.WIDE
+        margin, self.untouched = theme.WIDE, False
         if self.zoom < _READABLE_ZOOM:
             self.zoom = 1.0
-        elif self.area().adjusted(margin, margin, -margin, -2 * margin).contains(rect_of(box)):
+        elif self.area().adjusted(margin, margin, -margin, -2 * margin).contains(head_of(box)):
             return
-        self.place(rect_of(box).center(), self.middle())
+        self.place(head_of(box).center(), self.middle())
 
-    def _emphasise(self, box: Box | None) -> None:
-        self.emphasis.selected = box
-        linked = self.atlas.entering(box) + self.atlas.leaving(box) if box else []
-        self.emphasis.routes = [route for _, route in linked]
-        self.setAccessibleDescription(f"{box.title} {shown_name(box.id)}" if box else "")
-        self.viewport().update()
+    def _across(self, box: Box) -> tuple[int, int]:
+        return (box.y, box.y + box.height) if self.horizontal else (box.x, box.x + box.width)
+
+    def _anchor(self, box: Box) -> QPointF:
+        """Where lines come in, which stays put as a block opens."""
+        middle = rect_of(box).center()
+        return QPointF(box.x, middle.y()) if self.horizontal else QPointF(middle.x(), box.y)
 
     def _touch(self) -> None:
-        self._untouched = False
+        self.untouched = False
 
-    def _pick(self, point: QPointF) -> None:
+    def _box_at(self, pixel: QPointF) -> Box | None:
+        return self.atlas.box_at(self.to_drawing(pixel), _REACH / self.zoom)
+
+    def _click(self, point: QPointF) -> None:
         box = self.atlas.box_at(point, _REACH / self.zoom)
-        self.choose(box.id if box else "", box)
+        self._toggled_by_click = bool(box and box.form != Form.NODE and handle_of(box).contains(point))
+        self.untouched &= box is None
+        self.picked.emit(box)
+        if self._toggled_by_click:
+            self.toggled.emit(box, False)
 
-    def go_to(self, box: Box | None) -> None:
-        if box:
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        box = self._box_at(event.position())
+        if self._toggled_by_click:
+            return
+        if box and box.form != Form.NODE:
+            self.toggled.emit(box, bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
+        else:
+            self.zoom_to(1 if self.zoom < 1 else self.zoom * ZOOM_STEP, event.position())
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        box, at = self.emphasis.selected, event.pos()
+        if event.reason() == QContextMenuEvent.Reason.Mouse:
+            self.picked.emit(self._box_at(QPointF(at)))
+        elif box:
             self.reveal(box)
-            self.choose(box.id, box)
-
-    def _neighbour(self, key: Key) -> Box | None:
-        box, area = self.emphasis.selected, self.area()
-        if box is None:
-            return min(self.atlas.boxes_in(area), key=lambda box: box.y < area.top(), default=None)
-        if key in (Key.Key_Left, Key.Key_Right):
-            return self.atlas.beside(box, -1 if key == Key.Key_Left else 1)
-        linked = self.atlas.entering(box) if key == Key.Key_Up else self.atlas.leaving(box)
-        x = rect_of(box).center().x()
-        others = (other for other, _ in linked)
-        return min(others, key=lambda o: (abs(rect_of(o).center().x() - x), abs(o.y - box.y)), default=None)
+            at = self.to_pixel(head_of(box).center()).toPoint()
+        self.menu_wanted.emit(self.viewport().mapToGlobal(at))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, boxes = event.key(), self.atlas.scene.boxes
-        actions: dict[Key, Callable[[], None]] = {
+        key, shifted = event.key(), bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+        actions: dict[int, Callable[[], object]] = {
             Key.Key_Plus: self.zoom_in,
             Key.Key_Equal: self.zoom_in,
             Key.Key_Minus: self.zoom_out,
             Key.Key_0: lambda: self.zoom_to(1),
             Key.Key_F: self.fit,
-            Key.Key_Home: lambda: self.go_to(self.atlas.first()),
-            Key.Key_End: lambda: self.go_to(boxes[-1] if boxes else None),
-            Key.Key_Escape: lambda: self.choose("", None),
+            Key.Key_Backspace: lambda: self.stepped.emit(Move.OUT),
+            **dict.fromkeys(
+                (Key.Key_Return, Key.Key_Enter, Key.Key_Space), lambda: self.toggled.emit(None, shifted)
+            ),
         }
-        if key in _PANS and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-            self.place(self.area().topLeft(), QPointF(*_PANS[Key(key)]) * _PAN_STEP)
-        elif key in _PANS:
-            self.go_to(self._neighbour(Key(key)))
+        if key in _ARROWS and shifted:
+            self.place(self.area().topLeft(), -QPointF(*_ARROWS[Key(key)]) * _PAN_STEP)
+        elif key in _ARROWS:
+            x, y = _ARROWS[Key(key)]
+            self.stepped.emit(_STEPS[(y, x) if self.horizontal else (x, y)])
+        elif key in _JUMPS:
+            self.stepped.emit(_JUMPS[Key(key)])
+        elif key in (Key.Key_PageUp, Key.Key_PageDown):
+            page = (
+                QPointF(self.viewport().width(), 0)
+                if self.horizontal
+                else QPointF(0, self.viewport().height())
+            )
+            self.place(self.area().topLeft(), page * (0.9 if key == Key.Key_PageUp else -0.9))
         elif key in actions:
-            actions[Key(key)]()
+            actions[key]()
         else:
-            super().keyPressEvent(event)
-
-    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self.zoom_to(1 if self.zoom < 1 else self.zoom * ZOOM_STEP, event.position())
+            event.ignore()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        if self._untouched:
+        if self.untouched:
             self.go_home()
         else:
             super().resizeEvent(event)
 
     def viewportEvent(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.MouseButtonPress, QEvent.Type.Wheel, QEvent.Type.NativeGesture):
+            self.entered.emit()
         if not isinstance(event, QHelpEvent):
             return super().viewportEvent(event)
         QToolTip.showText(event.globalPos(), theme.tooltip(self._about(QPointF(event.pos()))), self)
         return True
 
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.FocusIn:
+            self.entered.emit()
+        return super().event(event)
+
     def _about(self, pixel: QPointF) -> str:
-        box = self.atlas.box_at(self.to_drawing(pixel), _REACH / self.zoom)
+        box, shading = self._box_at(pixel), self.emphasis.shading
         if box is None:
             return ""
-        said = [sentence for _, sentence in self.emphasis.marks.get(box.id, ())]
-        return "\n".join(dict.fromkeys([box.title, shown_name(box.id), *said]))
+        said = [box.title, shown_name(box.id), *shading.notes.get(box.number, ())]
+        if (mark := shading.marks[box.number : box.number + 1]) in BADGES and mark not in PROBLEMS:
+            said.append(f"{BADGES[mark].word} by the passes")
+        if (tint := shading.tints[box.number : box.number + 1]).isdigit():
+            said.append(shading.legend[int(tint)])
+        return "\n".join(dict.fromkeys(said))
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        area, view = self.area(), self.viewport().rect()
         with QPainter(self.viewport()) as painter:
             painter.fillRect(event.rect(), self.palette().base())
             # Whole pixels, or lines would shimmer as they pan.
             painter.translate(self.to_pixel(QPointF()).toPoint())
             painter.scale(self.zoom, self.zoom)
-            paint_scene(painter, self.atlas, self.area(), self.zoom, self.emphasis)
+            paint_scene(painter, self.atlas, area, self.zoom, self.emphasis)
             painter.resetTransform()
-            self._paint_legend(painter)
+            painter.setFont(self.font())
+            around = self.atlas.frames_in(QRectF(area.center(), area.center()))
+            paint_whereabouts(
+                painter, view, [frame for frame in around if not area.intersects(head_of(frame))]
+            )
+            paint_legend(painter, view, self.emphasis.shading)
             if self.hasFocus() and self.window().testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange):
                 painter.setPen(theme.colour(theme.Tone.NOTE))
                 painter.setBrush(Qt.BrushStyle.NoBrush)
-                painter.drawRect(self.viewport().rect().adjusted(0, 0, -1, -1))
-
-    def _paint_legend(self, painter: QPainter) -> None:
-        painter.setFont(self.font())
-        painter.setPen(theme.colour(theme.Tone.MUTED))
-        side, y = self.fontMetrics().height(), self.viewport().height() - theme.TIGHT
-        for mark in reversed([mark for mark in BY_URGENCY if self._legend[mark.word]]):
-            text = f"{mark.word.title()}: {self._legend[mark.word]:,}"
-            y -= side + theme.TIGHT
-            line = QRect(theme.SNUG, y, side + theme.TIGHT + self.fontMetrics().horizontalAdvance(text), side)
-            painter.fillRect(line.adjusted(-theme.SNUG, -2, theme.TIGHT, 2), self.palette().base())
-            theme.icon(mark.icon, mark.tone).paint(painter, QRect(line.x(), y, side, side))
-            painter.drawText(line, Qt.AlignmentFlag.AlignRight, text)
+                painter.drawRect(view.adjusted(0, 0, -1, -1))

@@ -1,34 +1,35 @@
 """Type to find boxes; Enter steps through them."""
 
 from collections.abc import Callable
+from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QToolButton, QWidget
 
-from omforge.views.scene import Box
+from omforge.views.viewer import Move
 from omforge_gui import theme
-from omforge_gui.graph.canvas import Canvas
 
 
-def tool_button(icon: str, tip: str, action: Callable[[], None]) -> QToolButton:
+def tool_button(icon: str, tip: str, action: Callable[[], object]) -> QToolButton:
     button = QToolButton()
     button.setIcon(theme.icon(icon))
     button.setAutoRaise(True)
     button.setToolTip(tip)
     button.setAccessibleName(tip)
     button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    button.clicked.connect(action)
+    button.clicked.connect(lambda: action())
     return button
 
 
 class FindBar(QWidget):
-    def __init__(self, canvas: Canvas) -> None:
+    searched = Signal(str, object)
+    dismissed = Signal()
+
+    def __init__(self) -> None:
         super().__init__()
-        self._canvas = canvas
-        self._hits: list[Box] = []
         self.field = QLineEdit()
-        self.field.setPlaceholderText("Find a name, operator, shape or type")
+        self.field.setPlaceholderText("Find a name, operator, attribute, shape or type")
         self.field.setAccessibleName("Find in the graph")
         self.count = theme.Label(tone=theme.Tone.MUTED)
         row = QHBoxLayout(self)
@@ -36,60 +37,40 @@ class FindBar(QWidget):
         row.setSpacing(theme.TIGHT)
         row.addWidget(self.field, 1)
         row.addWidget(self.count)
-        row.addWidget(tool_button("chevron-up", "Previous match (Shift+Enter)", self._previous))
-        row.addWidget(tool_button("chevron-down", "Next match (Enter)", self._next))
-        row.addWidget(tool_button("close", "Close (Esc)", self.dismiss))
-        self.field.textChanged.connect(self._typed)
-        canvas.selected.connect(self._show_count)
+        for icon, tip, action in (
+            ("chevron-up", "Previous match (Shift+Enter)", partial(self._search, Move.PREVIOUS_MATCH)),
+            ("chevron-down", "Next match (Enter)", partial(self._search, Move.NEXT_MATCH)),
+            ("close", "Close (Esc)", self.dismiss),
+        ):
+            row.addWidget(tool_button(icon, tip, action))
+        self.field.textChanged.connect(lambda: self._search(Move.MATCH))
         self.hide()
 
     def open(self) -> None:
         self.show()
         self.field.setFocus()
         self.field.selectAll()
-        self.search()
+        self._search(Move.STAY)
 
     def dismiss(self) -> None:
-        self._canvas.setFocus()
+        self.dismissed.emit()
         self.hide()
-        self.search()
 
-    def search(self) -> None:
-        self._hits = [] if self.isHidden() else self._canvas.atlas.search(self.field.text())
-        self._canvas.set_found(self._hits)
-        self._show_count()
+    def show_count(self, at: int, total: int) -> None:
+        if not total:
+            self.count.setText("No matches" if self.field.text().strip() else "")
+        else:
+            self.count.setText(f"{at:,} of {total:,}" if at else f"{total:,} found")
+        self.count.set_tone(theme.Tone.MUTED if total else theme.Tone.WARNING)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self._step(-1 if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else 1)
+            backwards = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+            self._search(Move.PREVIOUS_MATCH if backwards else Move.NEXT_MATCH)
         elif event.key() == Qt.Key.Key_Escape:
             self.dismiss()
         else:
             super().keyPressEvent(event)
 
-    def _typed(self) -> None:
-        self.search()
-        if self._position() is None:
-            self._next()
-
-    def _next(self) -> None:
-        self._step(1)
-
-    def _previous(self) -> None:
-        self._step(-1)
-
-    def _step(self, by: int) -> None:
-        if self._hits:
-            at = self._position()
-            self._canvas.go_to(self._hits[min(by, 0) if at is None else (at + by) % len(self._hits)])
-
-    def _position(self) -> int | None:
-        return next((at for at, box in enumerate(self._hits) if box is self._canvas.emphasis.selected), None)
-
-    def _show_count(self) -> None:
-        at, total = self._position(), len(self._hits)
-        if not total:
-            self.count.setText("No matches" if self.field.text().strip() else "")
-        else:
-            self.count.setText(f"{total:,} found" if at is None else f"{at + 1:,} of {total:,}")
-        self.count.set_tone(theme.Tone.MUTED if total else theme.Tone.WARNING)
+    def _search(self, move: Move) -> None:
+        self.searched.emit(self.field.text().strip(), move)

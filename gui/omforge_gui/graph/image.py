@@ -12,7 +12,7 @@ from omforge_gui.graph.atlas import Atlas
 from omforge_gui.graph.inks import Inks
 from omforge_gui.graph.painting import Emphasis, paint_scene
 
-_SHARPEST = 2
+_SHARPEST, _LEGIBLE = 2, 0.1
 _LONGEST_SIDE = 32_000  # Qt paints no further than 32,767 pixels
 _MOST_PIXELS = 64_000_000
 
@@ -59,4 +59,4 @@ def _paint(scene: Scene, device: QPaintDevice, zoom: float) -> None:
     with QPainter(device) as painter:
         painter.scale(zoom, zoom)
         painter.fillRect(whole, Inks().paper)
-        paint_scene(painter, Atlas(scene), whole, zoom, Emphasis())
+        paint_scene(painter, Atlas(scene, complete=zoom >= _LEGIBLE), whole, zoom, Emphasis())

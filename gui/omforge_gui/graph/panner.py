@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSignalBlocker, QSizeF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QNativeGestureEvent, QResizeEvent, QWheelEvent
-from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame
+from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QScrollBar
 
 _MOST_ZOOM = 4.0
 _LEAST_ZOOM = 0.1  # or less, where it takes that to see the whole
@@ -22,13 +22,20 @@ class Panner(QAbstractScrollArea):
         self.zoom = 1.0
         self.extent = QSizeF()
         self._corner = QPointF()
+        self._top_middle = QPointF()
         self._pressed: QPointF | None = None
         self._held: QPointF | None = None
-        self.verticalScrollBar().setSingleStep(40)
-        # Bars that came and went would resize the view in the middle of a zoom.
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
-        self.verticalScrollBar().valueChanged.connect(self._follow_bar)
+        for bar in (self.verticalScrollBar(), self.horizontalScrollBar()):
+            bar.setSingleStep(40)
+            bar.valueChanged.connect(self._follow_bar)
+        self.set_horizontal(False)
+
+    def set_horizontal(self, horizontal: bool) -> None:
+        """One bar, along the flow. Bars that came and went would resize the view in the middle of a zoom."""
+        self.horizontal = horizontal
+        on, off = Qt.ScrollBarPolicy.ScrollBarAlwaysOn, Qt.ScrollBarPolicy.ScrollBarAlwaysOff
+        self.setHorizontalScrollBarPolicy(on if horizontal else off)
+        self.setVerticalScrollBarPolicy(off if horizontal else on)
 
     def area(self) -> QRectF:
         """The part of the drawing that is in view."""
@@ -49,14 +56,18 @@ class Panner(QAbstractScrollArea):
         centre.setX(min(max(centre.x(), 0), self.extent.width()))
         centre.setY(min(max(centre.y(), 0), self.extent.height()))
         self._corner = centre - self.middle() / self.zoom
-        bar = self.verticalScrollBar()
+        self._top_middle = QPointF(centre.x(), self._corner.y())
+        bar, view = self._bar(), self.viewport().size()
         with QSignalBlocker(bar):
-            # The bar runs from the top edge to the bottom edge, or as far as a drag has gone past either.
-            top = round(self._corner.y() * self.zoom)
-            last = round(self.extent.height() * self.zoom) - self.viewport().height()
-            bar.setRange(*((min(top, 0), max(top, last)) if last > 0 else (top, top)))
-            bar.setPageStep(self.viewport().height())
-            bar.setValue(top)
+            # The bar runs from the first edge to the last, or as far as a drag has gone past either.
+            start = round((self._corner.x() if self.horizontal else self._corner.y()) * self.zoom)
+            page = view.width() if self.horizontal else view.height()
+            last = (
+                round((self.extent.width() if self.horizontal else self.extent.height()) * self.zoom) - page
+            )
+            bar.setRange(*((min(start, 0), max(start, last)) if last > 0 else (start, start)))
+            bar.setPageStep(page)
+            bar.setValue(start)
         self.viewport().update()
         self.moved.emit()
 
@@ -80,19 +91,24 @@ class Panner(QAbstractScrollArea):
         view, extent = self.viewport(), self.extent.expandedTo(QSizeF(1, 1))
         return min(max(view.width(), 1) / extent.width(), max(view.height(), 1) / extent.height())
 
-    def _follow_bar(self, top: int) -> None:
-        self.place(QPointF(self._corner.x(), top / self.zoom), QPointF())
+    def _bar(self) -> QScrollBar:
+        return self.horizontalScrollBar() if self.horizontal else self.verticalScrollBar()
+
+    def _follow_bar(self) -> None:
+        start, corner = self._bar().value() / self.zoom, self._corner
+        self.place(QPointF(start, corner.y()) if self.horizontal else QPointF(corner.x(), start), QPointF())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        old_middle = QPointF(max(event.oldSize().width(), 0) / 2, 0)
-        self.place(self.to_drawing(old_middle), QPointF(self.middle().x(), 0))
+        self.place(self._top_middle, QPointF(self.middle().x(), 0))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             self.zoom_to(self.zoom * ZOOM_STEP ** (event.angleDelta().y() / _WHEEL_NOTCH), event.position())
             return
         shift = event.angleDelta() if event.pixelDelta().isNull() else event.pixelDelta()
-        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier and not shift.x():
+        sideways = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+        # A wheel goes along the flow, and two fingers go where they move.
+        if sideways != (self.horizontal and event.pixelDelta().isNull()) and not shift.x():
             shift = shift.transposed()
         self.place(self._corner, QPointF(shift))
 
@@ -106,7 +122,8 @@ class Panner(QAbstractScrollArea):
         return super().viewportEvent(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._pressed, self._held = event.position(), self.to_drawing(event.position())
+        if event.button() != Qt.MouseButton.RightButton:
+            self._pressed, self._held = event.position(), self.to_drawing(event.position())
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._held is None or not event.buttons():

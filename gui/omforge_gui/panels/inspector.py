@@ -15,15 +15,13 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QFrame, QTextBrowser, QWidget
 
-from omforge.settings.model_summary import ModelSummary
-from omforge.views.details import Entry, Link, NodeDetails
+from omforge.views.details import Entry, Link, NodeDetails, Section
 from omforge_gui import theme
-from omforge_gui.panels.inspector_pages import section_text, summary_page
 from omforge_gui.theme import Tone
 
 _WHOLE_TEXT = QTextCharFormat.Property.UserProperty
 _GAP = " "
-_LABEL_COLUMN = 104
+_LABEL_COLUMN = 128
 
 
 class Inspector(QTextBrowser):
@@ -46,14 +44,13 @@ class Inspector(QTextBrowser):
         self.anchorClicked.connect(self._follow)
 
     def show_details(self, details: NodeDetails) -> None:
+        if details == self._page:
+            return
         same_subject = details.name == self._page.name
         self._page = details
         self._write()
         if not same_subject:
             self.verticalScrollBar().setValue(0)
-
-    def show_summary(self, name: str, summary: ModelSummary) -> None:
-        self.show_details(summary_page(name, summary))
 
     def show_placeholder(self, text: str) -> None:
         self.show_details(NodeDetails("", "", text))
@@ -75,7 +72,7 @@ class Inspector(QTextBrowser):
         menu = self.createStandardContextMenu()
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addSeparator()
-        texts = {"Name": self._page.name} | {part.title: section_text(part) for part in self._page.sections}
+        texts = {"Name": self._page.name} | {part.title: _as_text(part) for part in self._page.sections}
         for title, text in texts.items():
             menu.addAction(f"Copy {title}", partial(QApplication.clipboard().setText, text))
         menu.popup(self.viewport().mapToGlobal(at))
@@ -132,6 +129,21 @@ class Inspector(QTextBrowser):
         writer.finish()
         self._links = writer.links
         self.verticalScrollBar().setValue(scrolled)
+
+
+def _as_text(section: Section) -> str:
+    lines = []
+    for entry in section.entries:
+        note = f"({entry.note})" if entry.note and entry.value else entry.note
+        parts = (
+            entry.name,
+            entry.value,
+            note,
+            ", ".join(link.label for link in entry.links if not link.slot),
+        )
+        said = " ".join(part for part in parts if part)
+        lines.append(f"{entry.label} = {said}" if entry.label else said)
+    return "\n".join(lines)
 
 
 class _Writer:

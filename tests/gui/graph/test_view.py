@@ -6,12 +6,15 @@ from PySide6.QtGui import QHelpEvent, QImage, QTextDocument, QWheelEvent
 from PySide6.QtWidgets import QApplication, QToolTip
 
 from omforge.diagnostics import Diagnostic, OmforgeError
-from omforge.views.scene import Changes, Scene, shown_name
+from omforge.views.details import NodeDetails
+from omforge.views.diagram import Diagram
+from omforge.views.progress import ignore_progress
+from omforge.views.scene import Graph, Scene, shown_name
+from omforge.views.viewer import Look, Stop
 from omforge_gui import theme
-from omforge_gui.graph.atlas import rect_of
 from omforge_gui.graph.image import save_image
-from omforge_gui.graph.view import GraphView
-from tests.support.scenes import scene_of
+from tests.support.pane import Desk
+from tests.support.scenes import boxes_of, layers, source_of
 
 Key, Modifier, LEFT = Qt.Key, Qt.KeyboardModifier, Qt.MouseButton.LeftButton
 HOSTILE = "<b>a&b"
@@ -19,7 +22,7 @@ HOSTILE = "<b>a&b"
 
 def network(folder, first=0):
     tail = " ".join(f"[n{i}] t{i + 1} = Relu(t{i})" for i in range(first, 60))
-    return scene_of(
+    return source_of(
         f"""g (float[2,4] x) => (float[4,2] t60) {{
             [k] two = Constant<value_float=2.0>() [scale] s = Mul(x, two)
             [left] p = Sigmoid(s) [right] q = Tanh(s) [join] j = Add(p, q)
@@ -29,176 +32,185 @@ def network(folder, first=0):
 
 
 @pytest.fixture
-def view(qtbot, tmp_path):
-    view = GraphView()
-    qtbot.addWidget(view)
-    view.show_scene(network(tmp_path))
-    view.resize(700, 600)
-    with qtbot.waitExposed(view):
-        view.show()
-    return view
+def desk(qtbot, tmp_path):
+    return Desk(qtbot).show(network(tmp_path))
 
 
-def pixel(view, name):
-    return view.canvas.to_pixel(rect_of(view.canvas.atlas.resolve(name)[1]).center()).toPoint()
+@pytest.fixture
+def stack(qtbot, tmp_path):
+    return Desk(qtbot).show(source_of(layers(12), tmp_path))
 
 
-def in_view(view, name):
-    return view.canvas.viewport().rect().contains(pixel(view, name))
+def picture(desk):
+    return desk.canvas.viewport().grab().toImage()
 
 
-def picture(view):
-    return view.canvas.viewport().grab().toImage()
+def has_colour(desk, tone):
+    image = picture(desk).copy(0, 0, 700, 500).convertToFormat(QImage.Format.Format_RGB32)
+    return theme.colour(tone).rgb() in memoryview(image.bits().tobytes()).cast("I")
 
 
-def has_colour(image, colour):
-    return colour.rgb() in memoryview(
-        image.convertToFormat(QImage.Format.Format_RGB32).bits().tobytes()
-    ).cast("I")
-
-
-def wheel(view, at, notches, modifier=Modifier.NoModifier):
+def wheel(desk, at, notches, modifier=Modifier.NoModifier):
     turn, phase = QPoint(0, 120 * notches), Qt.ScrollPhase.NoScrollPhase
     event = QWheelEvent(
         QPointF(at), QPointF(at), QPoint(), turn, Qt.MouseButton.NoButton, modifier, phase, False
     )
-    QApplication.sendEvent(view.canvas.viewport(), event)
+    QApplication.sendEvent(desk.canvas.viewport(), event)
 
 
-def test_it_opens_at_the_input_at_full_size_and_fit_shows_all(view, qtbot):
-    assert (view.canvas.zoom, in_view(view, "x"), in_view(view, "t60")) == (1, True, False)
-    qtbot.keyClick(view.canvas, Key.Key_F)
-    assert in_view(view, "x")
-    assert in_view(view, "t60")
+def test_it_opens_at_the_input_at_full_size_and_fit_shows_all(desk):
+    assert (desk.canvas.zoom, desk.in_view("x"), desk.in_view("t60")) == (1, True, False)
+    assert desk.view.minimap.isVisible()
+    desk.press(Key.Key_F)
+    assert (desk.in_view("x"), desk.in_view("t60"), desk.view.minimap.isVisible()) == (True, True, False)
 
 
-def test_a_click_selects_and_highlights_and_one_on_nothing_clears(view, qtbot):
-    heard, accent = [], theme.colour(theme.Tone.NOTE)
-    view.selected.connect(heard.append)
-    qtbot.mouseClick(view.canvas.viewport(), LEFT, pos=pixel(view, "join"))
-    assert has_colour(picture(view), accent)
-    qtbot.mouseClick(view.canvas.viewport(), LEFT, pos=QPoint(5, 5))
-    assert not has_colour(picture(view), accent)
-    assert heard == ["join", ""]
+def test_a_click_selects_and_highlights_and_one_on_nothing_clears(desk, qtbot):
+    desk.click("join")
+    assert has_colour(desk, theme.Tone.NOTE)
+    assert desk.pane.inspector.toPlainText().startswith("Add\njoin")
+    qtbot.mouseClick(desk.canvas.viewport(), LEFT, pos=QPoint(5, 5))
+    assert not has_colour(desk.settle(), theme.Tone.NOTE)
+    assert desk.pane.inspector.toPlainText().startswith("Model")
 
 
-def test_a_drag_and_the_wheel_pan_without_selecting(view, qtbot):
-    start, surface = pixel(view, "join"), view.canvas.viewport()
+def test_a_drag_the_wheel_and_the_map_pan_without_selecting(desk, qtbot):
+    start, surface, minimap = desk.pixel("join"), desk.canvas.viewport(), desk.view.minimap
     qtbot.mousePress(surface, LEFT, pos=start)
     qtbot.mouseMove(surface, start + QPoint(30, -90))
     qtbot.mouseRelease(surface, LEFT, pos=start + QPoint(30, -90))
-    wheel(view, start, -1)
-    assert (pixel(view, "join") - start, view.selection) == (QPoint(30, -210), "")
+    wheel(desk, start, -1)
+    assert desk.pixel("join") - start == QPoint(30, -210)
+    qtbot.mouseClick(minimap, LEFT, pos=QPoint(minimap.width() // 2, minimap.height() - 5))
+    assert (desk.in_view("t60"), desk.settle().view.selection) == (True, "")
 
 
-def test_zoom_keeps_what_is_under_the_pointer(view):
-    at = pixel(view, "left")
-    wheel(view, at, 3, Modifier.ControlModifier)
-    assert view.canvas.zoom > 1.5
-    assert (pixel(view, "left") - at).manhattanLength() <= 2
-
-
-def test_keys_move_along_edges_and_rows(view, qtbot):
-    def press(key):
-        qtbot.keyClick(view.canvas, key)
-        return shown_name(view.selection)
-
-    assert [press(Key.Key_Down) for _ in range(3)] == ["x", "scale", "left"]
-    assert "right" in (press(Key.Key_Left), press(Key.Key_Right))
-    view.select("right")
-    assert [press(key) for key in (Key.Key_Down, Key.Key_End, Key.Key_Up)] == ["join", "t60", "n59"]
-    assert in_view(view, "n59")
-    assert press(Key.Key_Escape) == ""
+def test_zoom_keeps_what_is_under_the_pointer(desk):
+    at = desk.pixel("left")
+    wheel(desk, at, 3, Modifier.ControlModifier)
+    assert desk.canvas.zoom > 1.5
+    assert (desk.pixel("left") - at).manhattanLength() <= 2
 
 
 @pytest.mark.parametrize(
-    ("query", "count", "first"),
+    ("turns", "on", "back", "sides"),
     [
-        ("tanh", "1 of 1", "right"),
-        ("n5 relu", "1 of 11", "n5"),
-        ("4x2", "1 of 62", HOSTILE),
-        ("[2, 4] add", "1 of 1", "join"),
-        ("float32 sigmoid", "1 of 1", "left"),
-        ("Conv", "No matches", ""),
+        (0, Key.Key_Down, Key.Key_Up, (Key.Key_Left, Key.Key_Right)),
+        (1, Key.Key_Right, Key.Key_Left, (Key.Key_Up, Key.Key_Down)),
     ],
+    ids=["vertical", "horizontal"],
 )
-def test_find(view, query, count, first):
-    view.open_find()
-    view.find_bar.field.insert(query)
-    assert (view.find_bar.count.text(), view.selection) == (count, first)
+def test_keys_move_along_lines_and_across_them(desk, turns, on, back, sides):
+    for _ in range(turns):
+        desk.press(Key.Key_H)
+    assert (desk.view.scene.width > desk.view.scene.height) == bool(turns)
+    assert [shown_name(desk.press(key)) for key in (Key.Key_Home, on, on)] == ["x", "scale", "left"]
+    assert "right" in map(desk.press, sides)
+    assert [shown_name(desk.press(key)) for key in (on, Key.Key_End, back)] == ["join", "t60", "n59"]
+    assert desk.in_view("n59")
+    assert desk.press(Key.Key_Escape) == ""
 
 
-def test_enter_steps_through_matches_and_escape_closes(view, qtbot):
-    view.open_find()
-    view.find_bar.field.insert("relu")
-    qtbot.keyClick(view.find_bar.field, Key.Key_Return, Modifier.ShiftModifier)
-    assert (view.selection, view.find_bar.count.text(), in_view(view, "n59")) == ("n59", "60 of 60", True)
-    qtbot.keyClick(view.find_bar.field, Key.Key_Escape)
-    assert not view.find_bar.isVisible()
+def test_keys_pressed_before_the_worker_answers_all_count(desk, qtbot):
+    for key in (Key.Key_Home, Key.Key_Down, Key.Key_Down):
+        qtbot.keyClick(desk.canvas, key)
+    assert len(desk.queries) == 1
+    assert desk.press(Key.Key_Down) == "join"
 
 
-def test_a_folded_node_is_selected_at_its_reader(view):
-    view.select("n50")
-    assert view.select("k")
-    assert (view.selection, in_view(view, "scale")) == ("k", True)
-    assert not view.select("absent")
+def test_enter_steps_through_matches_and_escape_closes(desk, qtbot):
+    bar = desk.view.find_bar
+    desk.view.open_find()
+    bar.field.insert("relu")
+    qtbot.keyClick(bar.field, Key.Key_Return, Modifier.ShiftModifier)
+    assert (desk.settle().view.selection, bar.count.text(), desk.in_view("n59")) == ("n59", "60 of 60", True)
+    bar.field.insert("x")
+    desk.settle()
+    assert bar.count.text() == "No matches"
+    qtbot.keyClick(bar.field, Key.Key_Escape)
+    assert not bar.isVisible()
 
 
-def test_a_new_scene_keeps_the_place_but_a_new_model_starts_afresh(view, tmp_path):
-    view.select("n40")
-    view.zoom_out()
-    before = pixel(view, "n40")
-    view.show_scene(network(tmp_path, first=25))
-    assert (pixel(view, "n40"), view.selection) == (before, "n40")
-    view.show_scene(network(tmp_path, first=41))
-    assert (view.selection, in_view(view, "n41")) == ("", True)
-    view.show_placeholder("Reading…")
-    assert view.placeholder.isVisible()
-    view.show_scene(network(tmp_path))
-    assert (view.canvas.zoom, in_view(view, "x")) == (1, True)
+def test_a_block_opens_where_it_is_by_double_click_and_closes_by_keys(stack, qtbot):
+    before, above = stack.titles, stack.pixel("layer.1")
+    qtbot.mouseDClick(stack.canvas.viewport(), LEFT, pos=stack.pixel("layer.2"))
+    assert stack.settle().titles.count("attention") == 1
+    assert abs(stack.pixel("layer.1").y() - above.y()) < 20
+    stack.press(Key.Key_Down)
+    stack.press(Key.Key_Return)
+    assert "Softmax" in stack.titles
+    assert shown_name(stack.press(Key.Key_Backspace)) == "net/layer.2"
+    stack.press(Key.Key_Return)
+    assert stack.titles == before
+    stack.press(Key.Key_E)
+    assert stack.titles.count("Softmax") == 12
 
 
-def test_problems_and_changes_are_marked_and_told_as_plain_text(view):
-    error = theme.colour(theme.Tone.ERROR)
-    assert not has_colour(picture(view), error)
-    view.show_problems([Diagnostic(code="c", summary="It is <i>wrong.", nodes=(HOSTILE, "absent"))])
-    view.show_changes(Changes(removed={HOSTILE: "drop"}))
-    assert has_colour(picture(view), error)
-    at = pixel(view, HOSTILE)
-    QApplication.sendEvent(view.canvas.viewport(), QHelpEvent(QHelpEvent.Type.ToolTip, at, at))
+def test_a_layout_that_is_given_up_changes_nothing(stack, qtbot):
+    before = stack.titles
+    qtbot.keyClick(stack.canvas, Key.Key_E)
+    qtbot.waitUntil(stack.view.status.isVisible)
+    qtbot.keyClick(stack.canvas, Key.Key_Escape)
+    assert [type(query) for query in stack.queries] == [Look, Stop]
+    stack.settle().press(Key.Key_Home)
+    assert (stack.titles, stack.view.status.isVisible()) == (before, False)
+
+
+def test_a_rerun_keeps_the_place_and_the_open_blocks_but_a_new_model_starts_afresh(stack, tmp_path):
+    name = "/net/layer.9/output/n2"
+    stack.go_to(name)
+    stack.view.zoom_out()
+    before = stack.pixel(name)
+    stack.show(source_of(layers(12, first=2), tmp_path))
+    assert (stack.pixel(name), stack.view.selection) == (before, name)
+    stack.pane.start_afresh()
+    assert stack.view.placeholder.isVisible()
+    stack.show(source_of(layers(12), tmp_path))
+    assert (stack.canvas.zoom, stack.in_view("x"), "Tanh" in stack.titles) == (1, True, False)
+
+
+def test_what_a_dead_worker_left_unanswered_is_asked_of_the_next(desk, tmp_path):
+    desk.pane.go_to("k")
+    desk.queries.clear()
+    assert desk.show(network(tmp_path)).view.selection == "k"
+    assert desk.in_view("scale")
+
+
+def test_problems_are_marked_and_told_as_plain_text(desk):
+    assert not has_colour(desk, theme.Tone.ERROR)
+    desk.pane.show_problems([Diagnostic(code="c", summary="It is <i>wrong.", nodes=(HOSTILE, "absent"))])
+    assert has_colour(desk.settle(), theme.Tone.ERROR)
+    at = desk.pixel(HOSTILE)
+    QApplication.sendEvent(desk.canvas.viewport(), QHelpEvent(QHelpEvent.Type.ToolTip, at, at))
     tip = QTextDocument()
     tip.setHtml(QToolTip.text())
-    assert tip.toPlainText().splitlines() == [
-        "Transpose",
-        HOSTILE,
-        "It is <i>wrong.",
-        "Removed by the rule drop.",
-    ]
-    view.zoom_to_fit()
-    assert has_colour(picture(view), error)
+    assert tip.toPlainText().splitlines() == ["Transpose", HOSTILE, "It is <i>wrong."]
+    desk.view.zoom_to_fit()
+    assert has_colour(desk, theme.Tone.ERROR)
 
 
-def test_it_follows_the_scheme(view, qapp):
-    light = picture(view).pixelColor(3, 3)
+def test_it_follows_the_scheme(desk, qapp):
+    light = picture(desk).pixelColor(3, 3)
     theme.apply_scheme(theme.Scheme.DARK)
     qapp.processEvents()
-    assert picture(view).pixelColor(3, 3).lightness() < 64 < light.lightness()
+    assert picture(desk).pixelColor(3, 3).lightness() < 64 < light.lightness()
 
 
-def test_an_empty_graph_takes_every_key(view, qtbot):
-    view.show_scene(Scene())
-    for key in (Key.Key_Down, Key.Key_Home, Key.Key_End, Key.Key_F, Key.Key_Minus):
-        qtbot.keyClick(view.canvas, key)
-    assert not picture(view).isNull()
-    assert view.selection == ""
+def test_an_empty_graph_takes_every_key(qtbot):
+    desk = Desk(qtbot)
+    desk.viewer.show(Graph.SOURCE, Diagram([], lambda name: NodeDetails("Empty", name)), ignore_progress)
+    for key in (Key.Key_Down, Key.Key_Home, Key.Key_End, Key.Key_F, Key.Key_Minus, Key.Key_Return, Key.Key_H):
+        assert desk.press(key) == ""
+    assert (picture(desk).isNull(), desk.view.status.text()) == (False, "")
 
 
-def test_pictures_hold_the_whole_graph(tmp_path):
-    scene = network(tmp_path)
+def test_pictures_hold_the_whole_graph(desk, tmp_path):
+    scene = desk.view.scene
     save_image(scene, tmp_path / "graph.PNG")
     image = QImage(str(tmp_path / "graph.PNG"))
     assert (image.width(), image.height()) == (2 * scene.width, 2 * scene.height)
-    assert image.pixelColor(2 * scene.boxes[-2].x + 8, 2 * scene.boxes[-2].y + 8) != image.pixelColor(1, 1)
+    last = boxes_of(scene)["n59"]
+    assert image.pixelColor(2 * last.x + 8, 2 * last.y + 8) != image.pixelColor(1, 1)
     save_image(scene, tmp_path / "graph.svg")
     texts = {text.strip() for text in ElementTree.parse(tmp_path / "graph.svg").getroot().itertext()}
     assert {HOSTILE, "n59", "float32 4×2"} <= texts

@@ -2,7 +2,6 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMenu
 
-from omforge.settings.model_summary import ModelSummary, Port
 from omforge.views.details import Entry, Link, NodeDetails, Section
 from omforge.views.scene import Graph
 from omforge_gui import theme
@@ -60,15 +59,6 @@ def test_a_link_is_followed_by_pointer_and_by_keys(inspector, qtbot):
     at = inspector.cursorRect(inspector.document().find("fus")).center()
     qtbot.mouseClick(inspector.viewport(), Qt.MouseButton.LeftButton, pos=at)
     assert heard == [LINK, LINK]
-
-
-def test_the_summary_stands_in_when_nothing_is_selected(inspector):
-    ports = (Port("image", "float32", ("N", 3, None)),)
-    summary = ModelSummary(
-        inputs=ports, outputs=(), operators={"Conv": 1200, "Relu": 3}, weight_bytes=2_500_000
-    )
-    inspector.show_summary("net.onnx", summary)
-    assert {"net.onnx", "1,203", "2.5", "MB", "image", "N×3×?"} <= set(inspector.toPlainText().split())
 
 
 def test_it_follows_the_scheme(inspector, qapp):

@@ -8,6 +8,7 @@ from omforge.settings.options import OPTIONS
 from omforge.views.scene import Graph
 from tests.support.atc import build_bundle, hide_cann, recorded_call
 from tests.support.bundles import contents
+from tests.support.scenes import labels_of
 from tests.support.window import CHIP, convert
 
 
@@ -42,7 +43,7 @@ def test_open_choose_a_chip_change_a_setting_and_export(user, model, tmp_path):
     assert not user.window.commands["copy_command"].isEnabled()
     user.export(tmp_path / "out")
     user.settle()
-    assert any(wire.label.endswith("4×10") for wire in user.scene().wires)
+    assert any(label.endswith("4×10") for label in labels_of(user.scene()))
     assert user.banner.startswith(f"Exported to {tmp_path / 'out'}, verified.")
     assert contents(tmp_path / "out") == convert(model, tmp_path / "fresh", *flags_for(user.settings))
     assert recorded_call(build_bundle(tmp_path / "out"))["flags"]["input_shape"] == "image:4,3,64,64"
@@ -88,6 +89,21 @@ def test_any_run_of_edits_undos_and_cancels_exports_what_convert_would(user, mod
         assert contents(tmp_path / "out") == convert(model, tmp_path / f"{seed}", *flags_for(user.settings))
 
 
+def test_a_setting_that_cannot_bear_on_the_model_runs_no_stage_again(user, model, tmp_path):
+    user.open(model)
+    steps, forecast = user.window.session.lane.timeline.steps, user.window.session.results.forecast
+    for changes in ({"device_id": 3}, {"log": "debug", "om_file_path": "board"}, {"rank_id": 1}):
+        user.edit(**changes)
+        assert user.window.session.results.forecast == forecast
+        user.settle()
+    assert user.window.session.lane.timeline.steps == steps
+    assert "--log=debug" in user.command
+    user.export(tmp_path / "out")
+    user.settle()
+    assert user.log.count("A library prints") == 1
+    assert contents(tmp_path / "out") == convert(model, tmp_path / "fresh", *flags_for(user.settings))
+
+
 def test_an_export_keeps_its_own_settings_and_waits_for_their_checks(user, model, tmp_path):
     user.open(model)
     user.make_worker("linger")
@@ -95,7 +111,7 @@ def test_an_export_keeps_its_own_settings_and_waits_for_their_checks(user, model
     exported = user.settings
     user.export(tmp_path / "out")
     user.edit(input_shape="image:3,3,64,64")
-    user.wait(lambda: user.log.count("A library prints") > 2)
+    user.wait(lambda: user.log.count("A library prints") > 1)
     assert not (tmp_path / "out/report.json").exists()
     user.make_worker()
     user.settle()
@@ -126,7 +142,7 @@ def test_the_example_has_something_in_every_panel_and_problems_lead_to_their_cau
     user.settle()
     row = next(row for row in user.problems.values() if row.problem.nodes)
     user.press(row, "Show")
-    assert workspace.graphs.view.selection == row.problem.nodes[0]
+    user.wait(lambda: workspace.graphs.view.selection == row.problem.nodes[0])
 
 
 def test_what_cannot_be_written_or_compiled_says_why(user, model, tmp_path, monkeypatch):

@@ -28,7 +28,7 @@ def begin_verifying(user, order, **changes):
 
 def inspect(user, name):
     user.window.workspace.graphs.go_to(name, Graph.PREPARED)
-    user.wait(lambda: (details := user.window.session.results.details) and details.name == name)
+    user.wait(lambda: name in user.window.workspace.graphs.inspector.toPlainText().splitlines())
 
 
 def test_a_worker_killed_in_mid_run_is_replaced_and_every_setting_is_kept(user, model, tmp_path):

@@ -8,7 +8,6 @@ from omforge.diagnostics import Diagnostic
 from omforge.protocol import Finished, InputsKnown, Open, Preview, SourceDrawn
 from omforge.settings.model_summary import ModelSummary
 from omforge.settings.options import Settings
-from omforge.views.scene import Scene
 from omforge_gui.session.document import Choices, Document
 from omforge_gui.session.file_watch import FileWatch
 from omforge_gui.session.session import Session
@@ -61,9 +60,9 @@ def test_a_newer_edit_supersedes_a_preview_whose_replies_are_then_dropped(sessio
 
 def test_replies_about_the_model_before_are_dropped(session):
     session.open(Document(Choices(Path("b.onnx"))))
-    session.receive(SourceDrawn(Path("a.onnx"), Scene()))
+    session.receive(SourceDrawn(Path("a.onnx")))
     session.receive(Finished(session.lane.worker.jobs[0].revision, problems=(LATE,)))
-    assert session.results.source_scene is None
+    assert not session.results.source_drawn
     assert LATE not in session.problems
 
 

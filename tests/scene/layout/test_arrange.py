@@ -9,7 +9,7 @@ from omforge.scene.layout.arrange import arrange
 from omforge.scene.layout.parts import Block, Net
 from tests.support.scenes import assert_clean, steps
 
-PLAIN = Block(width=100, height=40, room=100, weight=1)
+PLAIN = Block(width=100, height=40, room=100, weight=1, footer=16)
 
 
 def nets_of(edges):
@@ -22,7 +22,7 @@ def nets_of(edges):
 
 def lay_out(edges, blocks=None):
     blocks = blocks or [PLAIN] * (max(map(max, edges)) + 1)
-    return arrange(blocks, nets_of(edges), 16, lambda: None)
+    return arrange(blocks, nets_of(edges), {}, lambda: None)
 
 
 def crossings(placed):
@@ -127,4 +127,4 @@ def test_a_long_lane_comes_back_in_after_a_wide_place():
 @pytest.mark.parametrize("targets", list(permutations((1, 2, 3))))
 def test_the_outputs_of_a_split_do_not_cross(targets):
     nets = [Net(0, (target,), offset) for target, offset in zip(targets, (-30, 0, 30), strict=True)]
-    assert crossings(arrange([PLAIN] * 4, nets, 16, lambda: None)) == 0
+    assert crossings(arrange([PLAIN] * 4, nets, {}, lambda: None)) == 0

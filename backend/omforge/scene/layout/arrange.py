@@ -8,8 +8,8 @@ from itertools import chain
 from omforge.scene.layout.bends import allow_bends
 from omforge.scene.layout.columns import cut_into_columns
 from omforge.scene.layout.order import order_columns
-from omforge.scene.layout.parts import Block, Columns, Net, Pulse, paced
-from omforge.scene.layout.routes import MARGIN, PORT_SPACING, Points, Router
+from omforge.scene.layout.parts import Block, Columns, Inlets, Net, Pulse, paced
+from omforge.scene.layout.routes import PORT_SPACING, Points, Router
 from omforge.scene.layout.rows import assign_rows, flow_order
 from omforge.scene.layout.spacing import space_columns
 
@@ -18,32 +18,34 @@ from omforge.scene.layout.spacing import space_columns
 class Arrangement:
     """`corners` has each block's top left. For each net, `routes` has the points to each of its targets.
 
-    `offsets` has where each net leaves its block, as a block's nets may have swapped theirs.
+    `trunk` is the x of the heaviest path.
     """
 
     corners: list[tuple[int, int]]
     routes: list[list[Points]]
-    offsets: list[int]
+    trunk: int
     width: int
     height: int
 
 
-def arrange(blocks: Sequence[Block], nets: Sequence[Net], footer: int, pulse: Pulse) -> Arrangement:
-    """`footer` is the height kept for labels below each row. No net may have its source as a target."""
+def arrange(blocks: Sequence[Block], nets: Sequence[Net], inlets: Inlets, pulse: Pulse) -> Arrangement:
+    """No net may have its source as a target, and no cycle may pass through a frame."""
     if not blocks:
-        return Arrangement([], [], [], 0, 0)
+        return Arrangement([], [], 0, 0, 0)
     flow = flow_order(len(blocks), nets, pulse)
     downward, origins = _turn_downward(nets, flow, pulse)
-    rows = assign_rows(flow, downward, pulse)
+    rows = assign_rows(flow, blocks, downward, pulse)
     columns = cut_into_columns(blocks, downward, rows, pulse)
     order = allow_bends(columns, order_columns(columns, pulse), rows, pulse)
     xs = space_columns(columns, order, blocks, rows, pulse)
 
-    reaches = [(xs[column], block.room // 2) for column, block in zip(columns.of_cell, blocks, strict=False)]
-    left = min(*xs, *(x - reach for x, reach in reaches)) - MARGIN
-    right = max(*xs, *(x + reach for x, reach in reaches)) + MARGIN
-    offsets = _untangle_outlets(nets, downward, origins, columns, xs)
-    router = Router(blocks, downward, rows, columns, [x - left for x in xs], footer, pulse)
+    reaches = [(xs[column], block.reach) for column, block in zip(columns.of_cell, blocks, strict=False)]
+    left = min(*xs, *(x - reach[0] for x, reach in reaches))
+    right = max(*xs, *(x + reach[1] for x, reach in reaches))
+    _untangle_outlets(blocks, nets, downward, origins, columns, xs)
+    turned = {origin: index for index, origin in enumerate(origins)} if inlets else {}
+    inlets = {(turned[net], target): offset for (net, target), offset in inlets.items()}
+    router = Router(blocks, downward, rows, columns, [x - left for x in xs], inlets, pulse)
 
     found: dict[tuple[int, int], Points] = {}
     for index, (source, targets, _) in paced(enumerate(downward), pulse):
@@ -56,7 +58,7 @@ def arrange(blocks: Sequence[Block], nets: Sequence[Net], footer: int, pulse: Pu
     return Arrangement(
         [router.corner(block) for block in paced(range(len(blocks)), pulse)],
         [[found[i, target] for target in net.targets] for i, net in paced(enumerate(nets), pulse)],
-        offsets,
+        xs[0] - left,
         right - left,
         router.height,
     )
@@ -76,18 +78,20 @@ def _turn_downward(nets: Sequence[Net], flow: Sequence[int], pulse: Pulse) -> tu
 
 
 def _untangle_outlets(
-    nets: Sequence[Net], downward: list[Net], origins: Sequence[int], columns: Columns, xs: Sequence[int]
-) -> list[int]:
+    blocks: Sequence[Block],
+    nets: Sequence[Net],
+    downward: list[Net],
+    origins: Sequence[int],
+    columns: Columns,
+    xs: Sequence[int],
+) -> None:
     """Deal each block's offsets out again among its `downward` nets, in the order of where they go."""
     leaving = defaultdict(list)
     for index, (source, targets, _) in enumerate(downward):
-        if source == nets[origins[index]].source:
+        if source == nets[origins[index]].source and not blocks[source].frame:
             carrier = columns.carriers[index][0]
             leaving[source].append((xs[columns.of_cell[targets[0] if carrier == source else carrier]], index))
-    offsets = [net.offset for net in nets]
     for siblings in (siblings for siblings in leaving.values() if len(siblings) > 1):
         places = sorted(downward[index].offset for _, index in siblings)
         for (_, index), offset in zip(sorted(siblings), places, strict=True):
             downward[index] = downward[index]._replace(offset=offset)
-            offsets[origins[index]] = offset
-    return offsets

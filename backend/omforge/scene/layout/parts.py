@@ -1,29 +1,42 @@
 """What the layout is given, and what its steps hand to each other."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
 
+# By net and target: how far to the right of a frame's column the net must enter it.
+Inlets = Mapping[tuple[int, int], int]
 # Called often during long work, so that it can raise to cancel.
 Pulse = Callable[[], None]
 
 
 class Block(NamedTuple):
-    """`room` is the width that it needs with its labels.
+    """`room` is the width that it needs with its labels, and `footer` the height that those take below it.
 
     The heaviest path is drawn straightest. A block of `weight` 0, and what only it feeds, is side work.
+    Its middle is `lean` to the right of its column. A `frame` has a drawing inside, so its nets cannot swap
+    places. One with a `pin` is where a net crosses the top (-1) or the bottom (1) of this drawing.
     """
 
     width: int
     height: int
     room: int
     weight: int
+    footer: int = 0
+    lean: int = 0
+    frame: bool = False
+    pin: int = 0
+
+    @property
+    def reach(self) -> tuple[int, int]:
+        """How far its room goes to the left and to the right of its column."""
+        return self.room // 2 - self.lean, (self.room + 1) // 2 + self.lean
 
 
 class Net(NamedTuple):
-    """One line from a block to its distinct `targets`. It leaves `offset` to the right of the middle."""
+    """One line from a block to its distinct `targets`. It leaves `offset` to the right of its column."""
 
     source: int
     targets: tuple[int, ...]

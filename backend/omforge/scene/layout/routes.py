@@ -8,9 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from omforge.scene.layout.parts import Block, Columns, Net, Pulse, paced
+from omforge.scene.layout.parts import Block, Columns, Inlets, Net, Pulse, paced
 
-MARGIN = 24
 PORT_SPACING = 16
 _LOW_BAND, _HIGH_BAND = 12, 96
 _ARROW = 7
@@ -26,24 +25,27 @@ class Router:
         rows: Sequence[int],
         columns: Columns,
         xs: Sequence[int],
-        footer: int,
+        inlets: Inlets,
         pulse: Pulse,
     ) -> None:
         self._blocks, self._nets, self._rows, self._columns, self._xs = blocks, nets, rows, columns, xs
         heights = [0] * (max(rows) + 1)
         for block, row in zip(blocks, rows, strict=True):
-            heights[row] = max(heights[row], block.height + footer)
+            heights[row] = max(heights[row], block.height + block.footer)
+        self._arrivals = self._spread_arrivals(pulse)
+        self._arrivals.update({key: self._x(key[1]) + offset for key, offset in inlets.items()})
         # A band is taller where lines have far to go across it.
         bands = [_LOW_BAND] * len(heights)
-        for row, upper, lower in paced(columns.links, pulse):
-            bands[row] = max(bands[row], min(2 * _LOW_BAND + abs(xs[upper] - xs[lower]) // 16, _HIGH_BAND))
-        self._tops = list(accumulate(map(sum, zip(heights, bands, strict=True)), initial=MARGIN))
+        for row, distance in paced(self._swerves(), pulse):
+            if distance:
+                bands[row] = max(bands[row], min(2 * _LOW_BAND + abs(distance) // 16, _HIGH_BAND))
+        self._tops = list(accumulate(map(sum, zip(heights, bands, strict=True)), initial=0))
         self._floors = [top + height for top, height in zip(self._tops, heights, strict=False)]
-        self.height = self._floors[-1] + MARGIN
-        self._arrivals = self._spread_arrivals(pulse)
+        self.height = self._floors[-1]
 
     def corner(self, block: int) -> tuple[int, int]:
-        return self._x(block) - self._blocks[block].width // 2, self._tops[self._rows[block]]
+        own = self._blocks[block]
+        return self._x(block) + own.lean - own.width // 2, self._tops[self._rows[block]]
 
     def routes(self, net: int) -> Iterator[Points]:
         source, targets, offset = self._nets[net]
@@ -56,6 +58,25 @@ class Router:
 
     def _x(self, cell: int) -> int:
         return self._xs[self._columns.of_cell[cell]]
+
+    def _swerves(self) -> Iterator[tuple[int, int]]:
+        """The row below which a line moves sideways, and by how much."""
+        for row, upper, lower in self._columns.links:
+            yield row, self._xs[upper] - self._xs[lower]
+        for net, (source, targets, offset) in enumerate(self._nets):
+            for target, carrier in zip(targets, self._columns.carriers[net], strict=True):
+                if carrier != source:
+                    yield self._rows[source], self._x(source) + offset - self._x(carrier)
+                yield (
+                    self._rows[target] - 1,
+                    self._approach(net, target, carrier) - self._arrivals[net, target],
+                )
+
+    def _approach(self, net: int, target: int, carrier: int) -> int:
+        """The net's x in the row above the target."""
+        source, _, offset = self._nets[net]
+        column = self._columns.at_row(self._columns.of_cell[carrier], self._rows[target] - 1)
+        return self._xs[column] + (offset if carrier == source else 0)
 
     def _lane(self, cell: int, row: int, last: int) -> list[int]:
         points: list[int] = []
@@ -74,10 +95,9 @@ class Router:
         """Where each net meets each target: side by side as they come, with a straight one in the middle."""
         columns = self._columns
         coming: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        for net, (source, targets, offset) in paced(enumerate(self._nets), pulse):
+        for net, (_, targets, _) in paced(enumerate(self._nets), pulse):
             for target, carrier in paced(zip(targets, columns.carriers[net], strict=True), pulse):
-                x = self._xs[columns.at_row(columns.of_cell[carrier], self._rows[target] - 1)]
-                coming[target].append((x + (offset if carrier == source else 0) - self._x(target), net))
+                coming[target].append((self._approach(net, target, carrier) - self._x(target), net))
         arrivals = {}
         for target, lines in paced(coming.items(), pulse):
             lines.sort()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from omforge.scene.layout.parts import Net, Pulse, paced
+from omforge.scene.layout.parts import Block, Net, Pulse, paced
 
 
 def flow_order(count: int, nets: Sequence[Net], pulse: Pulse) -> list[int]:
@@ -29,7 +29,9 @@ def flow_order(count: int, nets: Sequence[Net], pulse: Pulse) -> list[int]:
     return order
 
 
-def assign_rows(order: Sequence[int], nets: Sequence[Net], pulse: Pulse) -> list[int]:
+def assign_rows(
+    order: Sequence[int], blocks: Sequence[Block], nets: Sequence[Net], pulse: Pulse
+) -> list[int]:
     """`nets` all run forwards in `order`."""
     entering: list[list[Net]] = [[] for _ in order]
     leaving: list[list[Net]] = [[] for _ in order]
@@ -45,4 +47,5 @@ def assign_rows(order: Sequence[int], nets: Sequence[Net], pulse: Pulse) -> list
     for block in paced(reversed(order), pulse):
         below = (rows[target] - 1 for net in leaving[block] for target in net.targets)
         rows[block] = min(below, default=rows[block])
-    return rows
+    last = max(rows)
+    return [{-1: 0, 0: row, 1: last}[block.pin] for block, row in zip(blocks, rows, strict=True)]

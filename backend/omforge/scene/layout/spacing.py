@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from omforge.scene.layout.parts import Block, Columns, Pulse, paced
 
 _BLOCK_MARGIN = 10
-_LANE_MARGIN = 6
+_LANE_REACH = (6, 6)
 _LEAST_BEND = 160
 _ROUNDS = 3
 
@@ -56,13 +56,15 @@ def _clearances(
     height = max(rows) + 1
     starting: list[list[int]] = [[] for _ in range(height)]
     ending: list[list[int]] = [[] for _ in range(height)]
-    reaches: list[dict[int, int]] = [{} for _ in range(height)]
+    reaches: list[dict[int, tuple[int, int]]] = [{} for _ in range(height)]
     for column, (top, bottom) in paced(enumerate(columns.spans), pulse):
         starting[top].append(places[column])
         ending[bottom].append(places[column])
-        reaches[top][places[column]] = _LANE_MARGIN
+        reaches[top][places[column]] = _LANE_REACH
     for index, block in paced(enumerate(blocks), pulse):
-        reaches[rows[index]][places[columns.of_cell[index]]] = block.room // 2 + _BLOCK_MARGIN
+        left, right = block.reach
+        margined = _LANE_REACH if block.pin else (left + _BLOCK_MARGIN, right + _BLOCK_MARGIN)
+        reaches[rows[index]][places[columns.of_cell[index]]] = margined
 
     lefts: list[dict[int, int]] = [{} for _ in order]
     rights: list[dict[int, int]] = [{} for _ in order]
@@ -74,8 +76,10 @@ def _clearances(
             at = bisect_left(abreast, place)
             for other in abreast[max(at - 1, 0) : at + 2]:
                 if other != place:
-                    left, right = order[min(place, other)], order[max(place, other)]
-                    gap = max(reach[place] + reach.get(other, _LANE_MARGIN), lefts[right].get(left, 0))
+                    low, high = min(place, other), max(place, other)
+                    left, right = order[low], order[high]
+                    needed = reach.get(low, _LANE_REACH)[1] + reach.get(high, _LANE_REACH)[0]
+                    gap = max(needed, lefts[right].get(left, 0))
                     lefts[right][left] = rights[left][right] = gap
         for place in ending[row]:
             del abreast[bisect_left(abreast, place)]

@@ -9,7 +9,7 @@ from omforge.toolchain.om.summary import summarise
 from omforge.toolchain.om.value_text import attribute_entries, origin_text, tensor_text
 from omforge.toolchain.om.wiring import Node
 from omforge.views.compiled import ENGINE_NAMES
-from omforge.views.details import Entry, Link, NodeDetails, Section, size_text
+from omforge.views.details import Entry, Link, NodeDetails, sections_of, size_text
 from omforge.views.scene import Graph
 
 _MOST_LINKS = 200
@@ -17,7 +17,7 @@ _MOST_LINKS = 200
 
 def model_page(model: CompiledModel) -> NodeDetails:
     facts = [Entry(label, value="\n".join(lines)) for label, lines in summarise(model).facts().items()]
-    sections = _sections(("As built", facts), ("Attributes", attribute_entries(model.attributes)))
+    sections = sections_of(("As built", facts), ("Attributes", attribute_entries(model.attributes)))
     return NodeDetails("Compiled model", model.name, "read from atc's output", sections)
 
 
@@ -26,7 +26,7 @@ def operator_page(node: Node, source_map: SourceMap) -> NodeDetails:
     attributes = operator.attributes()
     internal = {name: value for name, value in attributes.items() if name.startswith(("_", operator.name))}
     own = {name: value for name, value in attributes.items() if name not in internal}
-    sections = _sections(
+    sections = sections_of(
         ("On the device", _placement(node, source_map)),
         ("Made from", _origins(node, source_map)),
         ("Inputs", _inputs(node, _port_names(attributes, "input"))),
@@ -36,11 +36,6 @@ def operator_page(node: Node, source_map: SourceMap) -> NodeDetails:
     )
     engine = f"runs on {ENGINE_NAMES[operator.engine]}" if operator.engine else "runs no kernel"
     return NodeDetails(operator.type, operator.name, engine, sections)
-
-
-def _sections(*parts: tuple[str, Iterable[Entry]]) -> tuple[Section, ...]:
-    built = (Section(title, tuple(entries)) for title, entries in parts)
-    return tuple(section for section in built if section.entries)
 
 
 def _placement(node: Node, source_map: SourceMap) -> Iterator[Entry]:

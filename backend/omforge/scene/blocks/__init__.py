@@ -1,0 +1,1 @@
+"""Which items belong together, so that they can be shown as one box. Nothing here knows of ONNX."""

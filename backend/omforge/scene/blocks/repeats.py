@@ -1,0 +1,147 @@
+"""Blocks from structure alone: what repeats, and the long stretches between."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, groupby
+from typing import NamedTuple
+
+from omforge.scene.blocks.group import Group, Unit, leaves, main_operators
+from omforge.scene.layout.parts import Pulse, paced
+from omforge.views.diagram import Item
+from omforge.views.scene import PORTS, Family, port_id, shown_name
+
+# A graph of no more items than this is read whole.
+SMALL_GRAPH = 80
+_CROWDED = 24
+_LEAST_PERIOD, _LEAST_PAIR, _LEAST_STRETCH = 4, 12, 6
+_LONGEST_PERIOD = 4000
+_TRIES = 12
+_MOST_UNITS = 500
+
+
+class _Run(NamedTuple):
+    """From `start` up to `end`, each unit is like the one `period` before it."""
+
+    start: int
+    end: int
+    period: int
+
+
+class Repeats:
+    """Units come in an order in which they could run, so any stretch of them can be a block."""
+
+    def __init__(self, items: Sequence[Item], feeders: Sequence[Sequence[int]], pulse: Pulse) -> None:
+        self._items, self._feeders, self._pulse = items, feeders, pulse
+
+    def gather(self, units: list[Unit], depth: int) -> list[Unit]:
+        if len(self._items) <= SMALL_GRAPH or len(units) < 3:
+            return units
+        ports = [u for u in units if isinstance(u, int) and self._items[u].family in PORTS and not depth]
+        hosts = [u for u in units[-1:] if isinstance(u, int) and self._items[u].hosts]
+        apart = {*ports, *hosts}
+        inner = self._stacked([unit for unit in units if unit not in apart], depth)
+        if len(inner) > _CROWDED and any(isinstance(unit, Group) for unit in inner):
+            inner = list(self._between(inner, depth))
+        if len(inner) > 2 * _MOST_UNITS:
+            starts = range(0, len(inner), _MOST_UNITS)
+            inner = [
+                self._group("part", f"part {number}", inner[start : start + _MOST_UNITS], depth)
+                for number, start in enumerate(starts, 1)
+            ]
+        before = [port for port in ports if not self._feeders[port]]
+        return [*before, *inner, *hosts, *(port for port in ports if self._feeders[port])]
+
+    def _stacked(self, units: list[Unit], depth: int) -> list[Unit]:
+        contents = [leaves([unit]) for unit in paced(units, self._pulse)]
+        sizes = [0, *accumulate(map(len, contents))]
+        taken, stacks = bytearray(len(units)), {}
+        runs = sorted(self._runs(units, contents), key=lambda r: (sizes[r.start] - sizes[r.end], r.period))
+        for start, end, period in paced(runs, self._pulse):
+            start = taken.find(0, start, end)
+            end = end if start < 0 or (clash := taken.find(1, start, end)) < 0 else clash
+            count, spare = divmod(end - start, period)
+            if start < 0 or count < 2:
+                continue
+            size = sizes[start + period] - sizes[start]
+            named = size > period
+            if size < _LEAST_PERIOD or (count == 2 and period > 1 and size < _LEAST_PAIR):
+                continue
+            if named or len(units) > _CROWDED:
+                start += self._best_shift(contents[start : start + spare + period], spare)
+                end = start + count * period
+                taken[start:end] = b"\1" * (end - start)
+                stacks[start] = self._stack(units[start:end], period, depth)
+        return [stacks.get(at, unit) for at, unit in enumerate(units) if at in stacks or not taken[at]]
+
+    def _runs(self, units: list[Unit], contents: list[list[int]]) -> Iterator[_Run]:
+        """Units are spelled as characters, so that the searching is done by `str`."""
+        letters: dict[tuple[str, int], str] = {}
+        text = "".join(
+            letters.setdefault(self._likeness(unit, inside), chr(len(letters)))
+            for unit, inside in zip(units, contents, strict=True)
+        )
+        reached: dict[int, int] = {}
+        for start, unit in paced(enumerate(units), self._pulse):
+            opening, again = text[start : start + (1 if isinstance(unit, Group) else 3)], start
+            for _ in range(_TRIES):
+                again = text.find(opening, again + 1, start + _LONGEST_PERIOD)
+                period = again - start
+                if again < 0:
+                    break
+                if reached.get(period, 0) > again or not text.startswith(text[start:again], again):
+                    continue
+                end = again + period
+                while end < len(text) and text[end] == text[end - period]:
+                    end += 1
+                reached[period] = end
+                if (text[start:again] * 2).find(text[start:again], 1) == period:  # no repeat in itself
+                    yield _Run(start, end, period)
+
+    def _likeness(self, unit: Unit, inside: list[int]) -> tuple[str, int]:
+        """Layers of one stack differ in their shape arithmetic, so only what has weight is counted."""
+        if isinstance(unit, int):
+            return self._items[unit].title, -1
+        return _stem(unit.title), sum(self._items[index].family is Family.LAYER for index in inside)
+
+    def _best_shift(self, contents: list[list[int]], spare: int) -> int:
+        """Where a run is longer than its whole repeats, cut them where the fewest lines cross."""
+        place = {index: at for at, inside in enumerate(contents) for index in inside}
+        last_read: dict[int, int] = {}
+        for index, at in place.items():
+            last_read.update(dict.fromkeys(self._feeders[index], at))
+        changes = [0] * (len(contents) + 1)
+        for feeder, at in last_read.items():
+            changes[place.get(feeder, -1) + 1] += 1
+            changes[at + 1] -= 1
+        crossing = list(accumulate(changes))
+        heavy = [self._items[inside[0]].family is Family.LAYER for inside in contents]
+        return min(range(spare + 1), key=lambda shift: (crossing[shift], not heavy[shift]))
+
+    def _stack(self, units: list[Unit], period: int, depth: int) -> Group:
+        if period == 1 and isinstance(first := units[0], Group):
+            return self._group("stack", f"{len(units):,} × {_stem(first.title)}", units, depth)
+        layers: list[Unit] = [
+            self._group("repeat", f"block {number}", self.gather(units[at : at + period], depth), depth)
+            for number, at in enumerate(range(0, len(units), period), 1)
+        ]
+        return self._group("stack", f"{len(layers):,} × block", layers, depth)
+
+    def _between(self, units: list[Unit], depth: int) -> Iterator[Unit]:
+        for loose, run in groupby(units, lambda unit: isinstance(unit, int)):
+            stretch = list(run)
+            if loose and _LEAST_STRETCH <= len(stretch) <= 2 * _MOST_UNITS:
+                operators = main_operators([self._items[index] for index in leaves(stretch)])
+                yield self._group("stretch", f"{operators[0][0]} and others", stretch, depth)
+            else:
+                yield from stretch
+
+    def _group(self, kind: str, title: str, children: list[Unit], depth: int) -> Group:
+        """Named after its first member, which a change of settings is least likely to disturb."""
+        first = children[0]
+        name = shown_name(first.id if isinstance(first, Group) else self._items[first].id)
+        return Group(
+            port_id(Family.BLOCK, f"{kind} from {name}"), title, children, depth, stack=kind == "stack"
+        )
+
+
+def _stem(title: str) -> str:
+    return title.partition(" · ")[0].rstrip("0123456789").rstrip("._ ") or "block"

@@ -1,0 +1,128 @@
+"""What a box says, and the room that it needs."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from omforge.scene.blocks.group import Group, Unit, main_operators
+from omforge.scene.blocks.tree import Tree, span_of
+from omforge.scene.layout.parts import Block
+from omforge.views.scene import (
+    HANDLE_WIDTH,
+    LABEL_HEIGHT,
+    LINE_HEIGHT,
+    PADDING,
+    PORTS,
+    TITLE_HEIGHT,
+    Family,
+    Form,
+)
+
+LABEL_DROP = 5
+# The worker has no fonts, so widths are generous guesses per character; the window elides what is left over.
+_TITLE_CHARACTER, _LINE_CHARACTER = 8.4, 6.0
+_LEAST_WIDTH = 88
+_CAPTION_LENGTH, _LINE_LENGTH, _LABEL_LENGTH = 26, 34, 44
+_MOST_LINES, _MOST_LABELS = 7, 4
+# Layers make the trunk, and the path of the data ends where only its shape is taken.
+_LAYER_WEIGHT = 8
+_SHAPE_READERS = ("Shape", "Size")
+
+
+class Card(NamedTuple):
+    title: str
+    family: Family
+    form: Form
+    caption: str = ""
+    lines: tuple[str, ...] = ()
+
+
+def shortened(text: str, length: int) -> str:
+    """Cut in the middle, and kept to one line."""
+    if len(text) > length:
+        text = f"{text[: length // 2]}…{text[-((length - 1) // 2) :]}"
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+
+
+def card_of(tree: Tree, unit: Unit, *, is_open: bool) -> Card:
+    if isinstance(unit, int):
+        item = tree.items[unit]
+        lines = list(item.lines)
+        if len(lines) > _MOST_LINES:
+            lines[_MOST_LINES - 1 :] = [f"and {len(lines) - _MOST_LINES + 1} more"]
+        length = _LABEL_LENGTH if item.family in PORTS else _LINE_LENGTH
+        shown = tuple(shortened(line, length) for line in lines)
+        return Card(shortened(item.title, _LINE_LENGTH), item.family, Form.NODE, _caption(tree, unit), shown)
+    family = Family.BLOCK if unit.host is None else tree.items[unit.host].family
+    title = shortened(unit.title, _LINE_LENGTH)
+    if is_open:
+        return Card(title, family, Form.OPEN)
+    count = f"{len(span_of(unit)):,} nodes"
+    caption = f"{shortened(unit.caption, _CAPTION_LENGTH)}, {count}" if unit.caption else count
+    return Card(title, family, Form.CLOSED, caption, (_contents(tree, unit),))
+
+
+def weight_of(tree: Tree, unit: Unit) -> int:
+    items = (tree.items[index] for index in span_of(unit))
+    return sum(_LAYER_WEIGHT if i.family is Family.LAYER else i.title not in _SHAPE_READERS for i in items)
+
+
+def title_width(card: Card) -> int:
+    return _width(card.title, _TITLE_CHARACTER) + (0 if card.form is Form.NODE else HANDLE_WIDTH)
+
+
+def label_of(text: str) -> tuple[str, int]:
+    text = shortened(text, _LABEL_LENGTH)
+    return text, _width(text, _LINE_CHARACTER)
+
+
+def shows_labels(card: Card, count: int) -> bool:
+    """An input's box gives its type already, and an open block's lines are labelled inside it."""
+    return count <= _MOST_LABELS and card.family is not Family.INPUT and card.form is not Form.OPEN
+
+
+@lru_cache(maxsize=4096)
+def measure(card: Card, labels: tuple[str, ...], weight: int, horizontal: bool) -> tuple[Block, list[int]]:
+    """The box for the layout, whose lines run down, and where each of its lines leaves it."""
+    lines = [card.caption, *card.lines] if card.caption else card.lines
+    texts = [title_width(card), *(_width(line, _LINE_CHARACTER) for line in lines)]
+    width = max(_LEAST_WIDTH, max(texts) + 2 * PADDING)
+    height = TITLE_HEIGHT + (len(lines) * LINE_HEIGHT + PADDING // 2 if lines else 0)
+    widest = max((label_of(text)[1] for text in labels), default=0) if shows_labels(card, len(labels)) else 0
+    across, along = (height, width) if horizontal else (width, height)
+    label_across, label_along = (LABEL_HEIGHT, widest) if horizontal else (widest, LABEL_HEIGHT)
+    pitch = label_across + PADDING - 1 if widest else PADDING
+    across = max(across, pitch * (len(labels) - 1) + 2 * PADDING)
+    offsets = [pitch * (2 * index + 1 - len(labels)) // 2 for index in range(len(labels))]
+    footer = LABEL_DROP + 1 + (label_along if widest else 0)
+    return Block(across, along, max(across, pitch * len(labels)), weight, footer), offsets
+
+
+def _caption(tree: Tree, index: int) -> str:
+    """What the frames round it leave unsaid of where it is, or else a name that says more than the title."""
+    item, scope = tree.items[index], tree.scopes[index]
+    if item.family in PORTS:
+        return ""
+    if scope:
+        text = "/".join(part.partition(": ")[0] for part in scope[tree.homes[index].depth :])
+    else:
+        text = "" if item.title.casefold() in item.id.casefold() else item.id.lstrip("/")
+    if len(text) > _CAPTION_LENGTH:
+        tail = text[-_CAPTION_LENGTH:]
+        text = f"…{tail.partition('/')[2] or tail[1:]}"
+    return shortened(text, _LINE_LENGTH)
+
+
+def _contents(tree: Tree, group: Group) -> str:
+    """As many of its main operators as fit: "8 MatMul, 2 Softmax"."""
+    text = ""
+    for title, count in main_operators(tree.items[group.start : group.end]):
+        longer = f"{text}, " * bool(text) + (f"{count:,} {title}" if count > 1 else title)
+        if text and len(longer) > _LINE_LENGTH:
+            break
+        text = longer
+    return shortened(text, _LINE_LENGTH)
+
+
+def _width(text: str, character: float) -> int:
+    """Characters that take more bytes, such as Chinese ones, tend to take more room too."""
+    return 2 * round((len(text) + len(text.encode())) * character / 4)

@@ -1,0 +1,170 @@
+"""Put the frames together as one scene, and remember what went where."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
+from uuid import uuid4
+
+from omforge.scene.blocks.group import Group, Unit
+from omforge.scene.blocks.tree import Tree, span_of
+from omforge.scene.cards import LABEL_DROP, label_of, shows_labels
+from omforge.scene.frames import Frame
+from omforge.scene.layout.parts import Pulse, paced
+from omforge.scene.layout.routes import Points
+from omforge.views.diagram import Diagram
+from omforge.views.scene import LABEL_HEIGHT, Box, Family, Form, Label, Scene, Stroke, Tile, pack
+
+Row = TypeVar("Row", bound=tuple[Any, ...])
+Bounds = tuple[int, int, int, int]
+
+_TILE_ROWS = 200
+_BAND = 2048
+_SAMPLE = 3000
+
+
+class Leg(NamedTuple):
+    """A tensor's way to one `target` in a frame at `left`, `top`. With no target it leaves that `group`."""
+
+    group: Group
+    target: Unit | None
+    points: Points
+    pointed: bool
+    left: int
+    top: int
+
+
+class Drawing:
+    """`boxes` and `units` go by a box's number; `showing` gives that number for each item."""
+
+    def __init__(self, tree: Tree, diagram: Diagram, whole: Frame, horizontal: bool, pulse: Pulse) -> None:
+        self.edition = uuid4().hex
+        self.horizontal = horizontal
+        self.boxes: list[Box] = []
+        self.units: list[Unit] = []
+        self.showing = [0] * len(tree.items)
+        self.legs: dict[str, list[Leg]] = {}
+        self._tree, self._texts = tree, diagram.labels
+        self._numbers: dict[Group, int] = {}
+        labels: list[Label] = []
+        self._place(whole, 0, 0, labels, pulse)
+        strokes = [stroke for legs in paced(self.legs.values(), pulse) for stroke in self.strokes(legs)]
+        solid = [box for box in self.boxes if box.form is not Form.OPEN]
+        inputs = [box for box in solid if box.family is Family.INPUT]
+        self.scene = Scene(
+            _tiles(solid, _box_bounds, pulse),
+            _tiles([box for box in self.boxes if box.form is Form.OPEN], _box_bounds, pulse),
+            _tiles(strokes, _stroke_bounds, pulse),
+            _tiles(labels, _label_bounds, pulse),
+            _tiles(solid[:: len(solid) // _SAMPLE + 1], _box_bounds, pulse) if len(solid) > _SAMPLE else (),
+            min(inputs or solid, key=lambda box: self.turned(box.x, box.y)[::-1], default=None),
+            *self.turned(whole.width, whole.height),
+            horizontal,
+        )
+
+    def turned(self, x: int, y: int) -> tuple[int, int]:
+        """Between the scene's coordinates and those of the layout, across and along the flow."""
+        return (y, x) if self.horizontal else (x, y)
+
+    def box_of(self, unit: Unit) -> Box:
+        """Its own box, or that of the closed block which hides it."""
+        if isinstance(unit, Group) and unit in self._numbers:
+            return self.boxes[self._numbers[unit]]
+        return self.boxes[self.showing[span_of(unit).start]]
+
+    def strokes(self, legs: Iterable[Leg]) -> Iterator[Stroke]:
+        """Each stretch once, however many legs share it, and straight ones joined up."""
+        ends: dict[tuple[int, int, bool], int] = {}
+        others: dict[tuple[int, int, int, int, bool], None] = {}
+        for _, _, points, pointed, left, top in legs:
+            xs, ys = points[::2], points[1::2]
+            corners = [
+                (x + left, y + top)
+                for at, (x, y) in enumerate(zip(xs, ys, strict=True))
+                if not (0 < at < len(xs) - 1 and xs[at - 1] == x == xs[at + 1])
+            ]
+            for (x1, y1), (x2, y2) in pairwise(corners):
+                if (last := pointed and (x2, y2) == corners[-1]) or x1 != x2 or y2 < y1:
+                    others[x1, y1, x2, y2, last] = None
+                else:
+                    ends[x1, y1, False] = max(y2, ends.get((x1, y1, False), y2))
+        for x1, y1, x2, y2, pointed in (*others, *((x, y, x, end, no) for (x, y, no), end in ends.items())):
+            yield Stroke(y1, x1, y2, x2, pointed) if self.horizontal else Stroke(x1, y1, x2, y2, pointed)
+
+    def _place(self, frame: Frame, x: int, y: int, labels: list[Label], pulse: Pulse) -> None:
+        pulse()
+        left, top, children = x + frame.left, y + frame.top, frame.group.children
+        for place, (unit, card) in paced(enumerate(zip(children, frame.cards, strict=True)), pulse):
+            (across, along), block, number = frame.placed.corners[place], frame.blocks[place], len(self.boxes)
+            corner, size = self.turned(left + across, top + along), self.turned(block.width, block.height)
+            self.boxes.append(Box._make((*corner, *size, number, self._tree.id_of(unit), *card)))
+            self.units.append(unit)
+            if isinstance(unit, Group):
+                self._numbers[unit] = number
+            if place in frame.inner:
+                self._place(frame.inner[place], left + across, top + along, labels, pulse)
+            else:
+                span = span_of(unit)
+                self.showing[span.start : span.stop] = [number] * len(span)
+
+        leaving = [0] * len(frame.blocks)
+        for net in frame.nets.values():
+            leaving[net.source] += 1
+        for (tensor, net), paths in paced(zip(frame.nets.items(), frame.placed.routes, strict=True), pulse):
+            legs, inside = self.legs.setdefault(tensor, []), net.source < len(children)
+            for place, path in zip(net.targets, paths, strict=True):
+                target = children[place] if place < len(children) else None
+                points = path if inside else (path[0], -frame.top, *path)
+                if target is None:
+                    points = (*points, path[-2], frame.height - frame.top)
+                legs.append(
+                    Leg(
+                        frame.group,
+                        target,
+                        points,
+                        target is not None and place not in frame.inner,
+                        left,
+                        top,
+                    )
+                )
+            if (
+                inside
+                and self._texts.get(tensor)
+                and shows_labels(frame.cards[net.source], leaving[net.source])
+            ):
+                end = frame.placed.corners[net.source][1] + frame.blocks[net.source].height
+                labels.append(self._label(self._texts[tensor], left + paths[0][0], top + end + LABEL_DROP))
+
+    def _label(self, text: str, across: int, along: int) -> Label:
+        text, width = label_of(text)
+        if self.horizontal:
+            return Label(along, across - LABEL_HEIGHT // 2, width, text)
+        return Label(across - width // 2, along, width, text)
+
+
+def _box_bounds(box: Box) -> Bounds:
+    return box.x, box.y, box.x + box.width, box.y + box.height
+
+
+def _stroke_bounds(stroke: Stroke) -> Bounds:
+    x1, y1, x2, y2, _ = stroke
+    return min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)
+
+
+def _label_bounds(label: Label) -> Bounds:
+    return label.x, label.y, label.x + label.width, label.y + LABEL_HEIGHT
+
+
+def _tiles(rows: Sequence[Row], bounds_of: Callable[[Row], Bounds], pulse: Pulse) -> tuple[Tile, ...]:
+    """Large parts go together, or each would stretch a tile of small ones over the whole drawing."""
+    bounds = [bounds_of(row) for row in paced(rows, pulse)]
+    keys = [
+        (max(right - left, bottom - top) > _BAND, top // _BAND, left // _BAND)
+        for left, top, right, bottom in paced(bounds, pulse)
+    ]
+    order, tiles = sorted(range(len(rows)), key=keys.__getitem__), []
+    for start in range(0, len(order), _TILE_ROWS):
+        pulse()
+        chosen = order[start : start + _TILE_ROWS]
+        lefts, tops, rights, bottoms = zip(*(bounds[index] for index in chosen), strict=True)
+        tiles.append(Tile(min(lefts), min(tops), max(rights), max(bottoms), pack([rows[i] for i in chosen])))
+    return tuple(tiles)
