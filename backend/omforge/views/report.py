@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
 from omforge import __version__
 from omforge.diagnostics import Diagnostic, ExitStatus, errors_in
@@ -97,4 +97,9 @@ def refusals_in(problems: Iterable[Diagnostic]) -> list[Diagnostic]:
 
 def report_json(report: Report) -> str:
     """ASCII only, so that it survives any console and any file name."""
-    return json.dumps(asdict(report), indent=2) + "\n"
+    return json.dumps(report, default=_by_field, indent=2) + "\n"
+
+
+def _by_field(view: Any) -> dict[str, Any]:
+    """`asdict` would first copy every value of a plan's thousands of kernels."""
+    return {entry.name: getattr(view, entry.name) for entry in fields(view)}
