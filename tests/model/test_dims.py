@@ -46,3 +46,14 @@ def test_a_slice_takes_what_python_takes(size, start, end, step):
     start = max(start, -size)  # ONNX clamps an earlier start to the first element; Python takes nothing
     first, count = Cut(start, end, step).resolved(size)
     assert [first + step * index for index in range(count)] == list(range(size))[start:end:step]
+
+
+@given(st.lists(st.tuples(st.integers(-4, 4), st.integers(1, 5)), min_size=2, max_size=5))
+def test_a_run_of_strides_is_one_division(layers):
+    formula, sizes = dims.symbol("n", 0, 999), range(1000)
+    for shift, stride in layers:
+        formula = dims.floor_divide(formula + shift, stride)
+        sizes = [(size + shift) // stride for size in sizes]
+    assert str(formula).count("//") <= 1
+    code = compile(str(formula), "formula", "eval")
+    assert [eval(code, {"n": n}) for n in range(1000)] == sizes

@@ -4,6 +4,7 @@ import pytest
 
 from omforge.accuracy.verify import verify
 from omforge.passes.prepare import Prepared
+from omforge.passes.trades.stage import TRADE_RULES
 from tests.support.exported import prepared_from, write_text_model
 
 
@@ -30,6 +31,7 @@ def fuse(tmp_path):
 
     def run(text, names, opset=14, **options):
         path = write_text_model(tmp_path, text, opset)
+        options["disabled_rules"] = [*options.get("disabled_rules", ()), *(rule.name for rule in TRADE_RULES)]
         source, settings, prepared = prepared_from(path, plugin_custom_ops=names, **options)
         if any(note.code == "fusion.applied" for note in prepared.problems):
             verified = verify(source, settings, prepared)

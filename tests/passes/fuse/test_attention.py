@@ -129,7 +129,7 @@ def test_repeated_heads_are_left_to_the_operator(fuse):
         (attention(weights="p = Softmax<axis=2>(s)"), {}, "found nothing to fuse"),
         (attention(f"{PRODUCT} s = Where(keep, qk, zero)", inputs=KEEP), {}, "found nothing to fuse"),
         (attention(), {"keep_nodes": "make_p"}, "not pinned"),
-        (attention(), {"disabled_rules": "fuse-flash-attention"}, "switched off"),
+        (attention(), {"disabled_rules": ["fuse-flash-attention"]}, "switched off"),
     ],
 )
 def test_attention_that_the_operator_would_not_compute_is_left_with_the_reason(fuse, text, options, words):

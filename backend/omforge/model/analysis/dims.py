@@ -16,13 +16,17 @@ _MAX_TERMS = 16
 
 
 class Atom(NamedTuple):
-    """`kind` is "size", "value" (read from data), or the operation that made it from `parts`."""
+    """`kind` is "size", "value" (read from data), or the operation that made it from `parts`.
+
+    `fraction` is the formula and the number whose quotient it is, rounded down.
+    """
 
     name: str
     low: int
     high: int
     kind: str = "size"
     parts: "frozenset[Dim]" = frozenset()
+    fraction: "tuple[Dim, int] | None" = None
 
 
 _Monomial: TypeAlias = tuple[Atom, ...]
@@ -90,14 +94,19 @@ Shape: TypeAlias = tuple[Dim, ...]
 
 
 def symbol(
-    name: str, low: int = 0, high: int = MAX_SIZE, kind: str = "size", parts: Iterable[Dim] = ()
+    name: str,
+    low: int = 0,
+    high: int = MAX_SIZE,
+    kind: str = "size",
+    parts: Iterable[Dim] = (),
+    fraction: tuple[Dim, int] | None = None,
 ) -> Dim:
     """Equal names must mean equal numbers."""
     if low == high:
         return low
     if len(name) > _MAX_NAME:
         name = "?" + hashlib.blake2b(name.encode(), digest_size=8).hexdigest()
-    return Sym({(Atom(name, low, high, kind, frozenset(parts)),): 1})
+    return Sym({(Atom(name, low, high, kind, frozenset(parts), fraction),): 1})
 
 
 def low(dim: Dim) -> int:
@@ -146,8 +155,14 @@ def floor_divide(a: Dim, b: Dim) -> Dim:
     if len(_terms(b)) == 1:
         whole = _divisible_part(a, *next(iter(_terms(b).items())))
         a = a - whole * b
+    shift = _terms(a).get((), 0)
+    inner = rest.atom if isinstance(rest := a - shift, Sym) else None
+    if isinstance(b, int) and inner and inner.fraction:  # one division for a whole run of strided layers
+        top, bottom = inner.fraction
+        return whole + floor_divide(top + shift * bottom, bottom * b)
     ends = [top // max(bottom, 1) for top in (low(a), high(a)) for bottom in (low(b), high(b))]
-    return whole + symbol(f"({a})//({b})", min(ends), max(ends), _origin(a, b))
+    fraction = (a, b) if isinstance(b, int) else None
+    return whole + symbol(f"({a})//({b})", min(ends), max(ends), _origin(a, b), fraction=fraction)
 
 
 def ceil_divide(a: Dim, b: int) -> Dim:
