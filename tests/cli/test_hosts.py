@@ -8,7 +8,7 @@ import pytest
 from omforge.model.example import write_example
 from omforge.settings.hosts import hosts_file, load_hosts
 from tests.support.atc import STAND_IN, hide_cann, recorded_call, replaying, succeeding
-from tests.support.hosts import build_host, survivors
+from tests.support.hosts import build_host, only, survivors
 
 TARGET = ("--soc-version=Ascend310P3", "--input-shape=x:2,4;y:2,3")
 EXPORT = ("convert", "net.onnx", "-o", "out", *TARGET, "--no-verify", "--compile=never")
@@ -18,10 +18,6 @@ EXPORT = ("convert", "net.onnx", "-o", "out", *TARGET, "--no-verify", "--compile
 def machine(request, tmp_path, monkeypatch):
     with build_host(getattr(request, "param", "local"), tmp_path, monkeypatch) as machine:
         yield machine
-
-
-def on(*kinds):
-    return pytest.mark.parametrize("machine", kinds, indirect=True)
 
 
 def test_hosts_are_added_listed_and_removed(omforge):
@@ -72,7 +68,7 @@ def test_doctor_without_cann_says_what_to_do(omforge, tmp_path, monkeypatch):
     assert (result.status, result.errors) == (1, ["compile.no-atc"])
 
 
-@on("local", "ssh")
+@only("local", "ssh")
 def test_a_model_goes_through_doctor_and_a_compile(omforge, machine):
     host = f"--host={machine.host.name}"
     assert "8.1.RC1" in omforge("doctor", host).out
@@ -85,7 +81,12 @@ def test_a_model_goes_through_doctor_and_a_compile(omforge, machine):
     assert machine.stored("files") + machine.stored("jobs") == []
 
 
-@on("ssh")
+def test_the_board_is_asked_for_before_a_dynamic_build_begins(omforge, machine):
+    said = omforge(*EXPORT[:5], "--input-shape=x:1~4,4;y:1~4,3", "--no-verify").err
+    assert said.index("--host-env-cpu") < said.index("Building kernels")
+
+
+@only("ssh")
 def test_a_build_left_running_is_listed_then_cancelled_or_picked_up(omforge, machine, tmp_path):
     gate = tmp_path / "gate"
     machine.install(replaying(gate=gate).replace("; exit", " | sed -un '/Waiting/,$p'; exit"))
@@ -113,7 +114,7 @@ def test_compile_takes_only_a_bundle_as_it_was_exported(omforge, machine, name, 
     assert (result.status, result.errors, machine.runs) == (1, [code], 0)
 
 
-@on("local", "ssh")
+@only("local", "ssh")
 def test_a_queue_builds_every_combination_and_outlasts_failures(omforge, machine):
     Path("broken.onnx").write_bytes(b"no model")
     machine.install(

@@ -160,6 +160,11 @@ def build_host(kind, tmp_path, monkeypatch):
             machine.sshd.stop()
 
 
+def only(*kinds):
+    """Runs a test on these kinds of `machine`."""
+    return pytest.mark.parametrize("machine", kinds, indirect=True)
+
+
 def survivors(gate):
     """Which processes of an atc that was `replaying(gate=gate)` still run."""
     alive = []

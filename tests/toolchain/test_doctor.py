@@ -12,12 +12,9 @@ from omforge.diagnostics import errors_in
 from omforge.toolchain.doctor import check_host
 from omforge.toolchain.tables import fetched_home
 from tests.support.atc import NPU_TABLE, write_tool
+from tests.support.hosts import only
 
 HELP = "printf '  --%s\\n' soc_version model"
-
-
-def only(*kinds):
-    return pytest.mark.parametrize("machine", kinds, indirect=True)
 
 
 @pytest.fixture(autouse=True)
@@ -61,6 +58,18 @@ def test_each_usual_fault_comes_with_its_fix(machine, tool, script, code, words)
     assert {name: words in problem.fix for name, problem in faults(check_host(machine.host)).items()} == {
         f"host.{code}": True
     }
+
+
+@only("local")
+@pytest.mark.parametrize(
+    ("place", "variable", "suffix"),
+    [("Ascend/cann", "UNUSED", ""), ("opt", "ASCEND_HOME_PATH", ""), ("opt", "ASCEND_OPP_PATH", "/opp/")],
+)
+def test_this_computers_tables_need_no_check(machine, monkeypatch, place, variable, suffix):
+    home = machine.cann.rename(machine.home / place)
+    monkeypatch.setenv(variable, f"{home}{suffix}")
+    assert fetched_home(machine.host) == home
+    assert fetched_home(machine.host.model_copy(update={"cann": "~/another"})) is None
 
 
 @only("local")

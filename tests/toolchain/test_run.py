@@ -21,14 +21,10 @@ from omforge.views.progress import Cancelled, ignore_progress
 from omforge.views.report import report_json
 from tests.support.atc import FAILED_BUILDS, SUCCEED, recorded_call, replaying, succeeding, write_tool
 from tests.support.bundles import contents, export, write_source
-from tests.support.hosts import survivors
+from tests.support.hosts import only, survivors
 from tests.support.om import stored_weights
 
 HANGING = "Waiting for kernels"
-
-
-def only(*kinds):
-    return pytest.mark.parametrize("machine", kinds, indirect=True)
 
 
 @pytest.fixture
@@ -68,6 +64,10 @@ def raising(kind):
     return act
 
 
+def found(report):
+    return [problem for problem in report.problems if problem.code.startswith(("compile.", "board."))]
+
+
 def activities(events):
     return list(dict.fromkeys(event.activity.split(" (")[0].split(":")[0] for event in events))
 
@@ -75,7 +75,7 @@ def activities(events):
 def test_a_build_tells_its_stages_and_records_what_made_the_om(machine, build, out):
     events = []
     report = build(events.append)
-    assert (report.om, report.exit_status, report.problems) == ("m.om", ExitStatus.DONE, ())
+    assert (report.om, report.exit_status, found(report)) == ("m.om", ExitStatus.DONE, [])
     stages = [step.label for step in AtcStep]
     assert [activity for activity in activities(events) if activity in stages] == stages
     assert {(event.chip, event.seconds_left) for event in events} == {("Ascend310P3", None)}
@@ -113,7 +113,7 @@ def test_the_cache_gives_way_to_a_new_cann_and_to_rebuild(machine, build, out):
     report = build()
     assert (stored_weights(out / "m.om"), stored_weights(out / "previous/m.om")) == (b"new", b"old")
     assert json.loads((out / "previous/build.json").read_bytes())["cann_version"] == "8.1.RC1"
-    assert [problem.code for problem in report.problems] == ["compile.set-aside"]
+    assert [problem.code for problem in found(report)] == ["compile.set-aside"]
 
 
 @only("local")
@@ -155,7 +155,7 @@ def test_success_needs_the_banner_the_status_and_a_readable_file(machine, build,
     machine.install(script)
     report = build()
     assert (report.om, report.exit_status) == (None, ExitStatus.FAILED)
-    assert [expected in str(problem) for problem in report.problems] == [True]
+    assert [expected in str(problem) for problem in found(report)] == [True]
 
 
 @pytest.mark.parametrize(
@@ -245,7 +245,7 @@ def test_a_build_that_stays_out_of_reach_is_picked_up_later(machine, build, out,
         machine.sshd.accepting = False
         machine.sshd.drop()
 
-    [problem] = build(when_hanging(switch_off)).problems
+    [problem] = found(build(when_hanging(switch_off)))
     assert (problem.code, "omforge compile" in problem.fix) == ("compile.disconnected", True)
     assert ([build.folder for build in pending_builds()], len(survivors(gate))) == ([str(out)], 3)
     machine.sshd.accepting = True
@@ -265,7 +265,7 @@ def test_a_build_left_for_other_settings_is_ended(machine, build, gate):
 @only("ssh")
 def test_a_build_that_vanishes_on_the_host_is_a_failure(machine, build, gate):
     report = build(when_hanging(lambda: run.cancel_build(machine.host, *pending_builds())))
-    assert [problem.code for problem in report.problems] == ["compile.vanished"]
+    assert [problem.code for problem in found(report)] == ["compile.vanished"]
 
 
 @only("ssh", "docker")
@@ -345,7 +345,7 @@ def test_atc_does_not_run_where_tuning_fails(machine, build, npu, aoe, words):
 @only("local")
 def test_a_dynamic_om_says_what_it_loads_on(build, out):
     report = build(input_shape="x:1~4,3,8,64")
-    [warning] = report.problems
+    [warning] = found(report)
     assert (warning.code, warning.option) == ("compile.host-bound", "host_env_cpu")
     report = build(input_shape="x:1~4,3,8,64", **warning.remedy.changes | {"host_env_cpu": "arm"})
     assert (report.om, [om.name for om in out.glob("*.om")]) == ("m_linux_arm.om", ["m_linux_arm.om"])

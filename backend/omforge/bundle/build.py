@@ -11,7 +11,7 @@ from omforge.bundle.manifest import MANIFEST, fingerprint, read_manifest
 from omforge.bundle.reading import read_report, require_as_exported
 from omforge.bundle.record import from_bundle, recorded_build, write_record
 from omforge.bundle.workspace import workspace
-from omforge.diagnostics import Diagnostic, OmforgeError, errors_in
+from omforge.diagnostics import Diagnostic, OmforgeError, errors_in, worst_first
 from omforge.settings.hosts import Host, find_host
 from omforge.settings.pending_builds import pending_build
 from omforge.toolchain.board import built_for_the_host
@@ -66,6 +66,9 @@ def compile_bundle(
         return report if may_skip else _not_built(report, (no_atc(host),))
 
     reporter.begin("Reading the bundle")
+    for question in (problem for problem in report.problems if problem.code == BOARD_UNKNOWN):
+        cause = f"{question.cause} It is being built for {installation.system}."
+        reporter.tick(warning=replace(question, cause=cause))
     with workspace(folder) as stage:
         folder, made = stage.parent, stage / "made"
         require_as_exported(folder, report)
@@ -79,7 +82,7 @@ def compile_bundle(
             return _not_built(report, error.problems)
         report = _conclude(folder, made, _with_problems(report, *notes), job, outcome, reporter)
         _update_reports(stage, report)
-    reporter.tick(finished=True)
+    reporter.finish("Built" if outcome.models else "Failed")
     return report
 
 
@@ -135,7 +138,7 @@ def _conclude(
             report = replace(report, om=None, built=None)
         report = replace(report, compilation=Compilation.FAILED, om_reason="" if report.om else _ATC_FAILED)
     delivery.keep_by_products()
-    return replace(report, problems=tuple(problems))
+    return replace(report, problems=worst_first(problems))
 
 
 def _origin(record: BuildRecord) -> BuildRecord:
@@ -145,7 +148,7 @@ def _origin(record: BuildRecord) -> BuildRecord:
 def _with_problems(report: Report, *problems: Diagnostic) -> Report:
     """In place of what an earlier compile found."""
     kept = (problem for problem in report.problems if not problem.code.startswith("compile."))
-    return replace(report, problems=(*kept, *problems))
+    return replace(report, problems=worst_first((*kept, *problems)))
 
 
 def _not_built(report: Report, problems: tuple[Diagnostic, ...]) -> Report:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import click
 
-from omforge.cli.output import printable
+from omforge.cli.output import printable, show_problems
 from omforge.views.builds import BuildEvent
 from omforge.views.progress import Progress, ProgressEvent, Stage
 
@@ -44,6 +44,8 @@ def shown_progress() -> Iterator[Progress]:
                 bars.update(task, total=event.total, completed=event.done)
             if text := event.status() if isinstance(event, BuildEvent) else event.message:
                 bars.update(task, message=printable(text))
+            if isinstance(event, BuildEvent) and event.warning:
+                bars.console.print(printable(f"warning: {event.warning}"), markup=False, highlight=False)
 
         yield listen
 
@@ -54,10 +56,12 @@ def stage_lines() -> Progress:
     def listen(event: ProgressEvent) -> None:
         lines = [f"{event.stage.capitalize()}..."]
         if isinstance(event, BuildEvent):
-            lines.append(f"  {event.activity}")
+            lines.append(f"  {event.activity.partition(':')[0]}")  # once, and not for each count
         for line in lines:
             if line not in said:
                 said.add(line)
                 click.echo(printable(line), err=True)
+        if isinstance(event, BuildEvent) and event.warning:
+            show_problems([event.warning])
 
     return listen

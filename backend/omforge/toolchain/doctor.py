@@ -1,6 +1,7 @@
 """Check a build host: what it has, and the usual faults of a CANN installation."""
 
 import re
+import shlex
 from collections.abc import Iterator
 
 from omforge.diagnostics import Diagnostic, OmforgeError, Severity
@@ -14,14 +15,14 @@ from omforge.toolchain.tables import fetch_tables
 from omforge.views.builds import HostCheck
 from omforge.views.progress import Progress, ProgressEvent, Stage, ignore_progress
 
-# What CANN's kernel compiler imports, and the package that each comes in.
+# What CANN's kernel compiler imports, and the package to install for each.
 _PYTHON_NEEDS = {
     "absl": "absl-py",
     "attr": "attrs",
     "cffi": "cffi",
     "decorator": "decorator",
-    "google.protobuf": "protobuf",
-    "numpy": "numpy",
+    "google.protobuf": "protobuf==3.20",
+    "numpy": "numpy<2",
     "psutil": "psutil",
     "requests": "requests",
     "scipy": "scipy",
@@ -108,9 +109,9 @@ def _python_faults(facts: Facts) -> Iterator[Diagnostic]:
     if lacking := [_PYTHON_NEEDS[module] for module in facts["lacks"]]:
         yield _warning(
             "python-packages",
-            f"atc's Python lacks {listing(lacking)}.",
+            f"atc's Python lacks {listing(facts['lacks'])}.",
             f"atc builds kernels with {python}.",
-            f"Run 'python3 -m pip install {' '.join(lacking)}' there. {_OWN_SCRIPT}",
+            f'Run "python3 -m pip install {shlex.join(lacking)}" there. {_OWN_SCRIPT}',
         )
     if (numpy := first(facts, "numpy")) and not numpy.startswith("1."):
         yield _warning(

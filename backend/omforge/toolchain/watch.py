@@ -35,11 +35,17 @@ class Reporter:
         self.begin(activity)
         self._settled = True
 
+    def finish(self, activity: str) -> None:
+        self._activity = self._activity if self._settled else activity
+        self.tick(finished=True)
+
     def hear(self, log: str = "", message: str = "") -> None:
         self._heard = time.monotonic()
         self.tick(log, message)
 
-    def tick(self, log: str = "", message: str = "", *, finished: bool = False) -> None:
+    def tick(
+        self, log: str = "", message: str = "", *, finished: bool = False, warning: Diagnostic | None = None
+    ) -> None:
         now = time.monotonic()
         left = (self.earlier_seconds or 0) - (now - self.began)
         event = BuildEvent(
@@ -55,6 +61,7 @@ class Reporter:
             seconds=now - self.began,
             silent_seconds=now - self._heard,
             seconds_left=left if left >= 1 and not finished else None,
+            warning=warning,
         )
         self._progress(event)
 
@@ -92,7 +99,7 @@ class Watch:
 
     def announce(self) -> None:
         if self._log is None:
-            self._reporter.begin("Running")
+            self._reporter.begin("Starting")
         elif self._command[0] == "aoe":
             self._reporter.begin(next(filter(None, map(_AOE_JOBS.get, self._command)), "Tuning"))
         else:

@@ -38,7 +38,8 @@ class HostCheck:
                 ("Builds for", ", ".join(self.chips) or "no chip that could be found"),
                 ("NPU", ", ".join(self.npus) or "none, which only tuning needs"),
                 ("Tuning", "aoe is installed" if self.has_aoe else "aoe is not installed"),
-                ("atc", f"lists {len(self.flags)} flags, and is run with {self.workers} kernel workers"),
+                ("atc", f"lists {len(self.flags)} flags"),
+                ("Workers", f"{self.workers}, for compiling kernels"),
             ]
         return rows
 
@@ -49,6 +50,7 @@ class BuildEvent(ProgressEvent):
 
     `activity` is a sentence's worth: sending the model, one of atc's own stages, reconnecting.
     `seconds_left` rests on an earlier build of the same model, and is None without one.
+    A `warning` may be a reason to cancel, and so does not wait for the report.
     """
 
     activity: str
@@ -58,6 +60,7 @@ class BuildEvent(ProgressEvent):
     seconds: float = 0.0
     silent_seconds: float = 0.0
     seconds_left: float | None = None
+    warning: Diagnostic | None = None
 
     def status(self) -> str:
         parts = [self.activity, _clock(self.seconds)]

@@ -86,7 +86,7 @@ keep_by_products() {
 }
 
 find_cann || fail "atc was not found. Install CANN, or source its set_env.sh first."
-add_driver_stubs
+settle_on_compiler
 bundle=$(dirname -- "$(readlink -f -- "${BASH_SOURCE[0]}")")
 destination=$(from_bundle "$om_destination")
 mkdir -p -- "$(dirname -- "$destination")"

@@ -32,10 +32,12 @@ find_cann() {
     has_compiler
 }
 
-# Without an NPU driver, the compiler starts only with CANN's stand-ins for the driver's libraries.
-add_driver_stubs() {
-    if [ -n "$ASCEND_HOME_PATH" ] && [ ! -e /dev/davinci_manager ]; then
-        export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$ASCEND_HOME_PATH/$(uname -m)-linux/devlib
+# Sets `atc` and `cann_home`. Without an NPU driver, atc starts only with CANN's stand-ins for its libraries.
+settle_on_compiler() {
+    atc=$(type -P atc)
+    cann_home=${ASCEND_HOME_PATH:-${atc%/bin/atc}}
+    if [ ! -e /dev/davinci_manager ]; then
+        export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$cann_home/$(uname -m)-linux/devlib
     fi
 }
 

@@ -47,9 +47,7 @@ enter_cann() {
     fi
     set +eu
     has_compiler || return
-    add_driver_stubs
-    atc=$(type -P atc)
-    cann_home=${ASCEND_HOME_PATH:-${atc%/bin/atc}}
+    settle_on_compiler
     opp=${ASCEND_OPP_PATH:-$cann_home/opp}
 }
 

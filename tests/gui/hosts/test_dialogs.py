@@ -18,7 +18,7 @@ from omforge_gui.hosts.picker import HostPicker
 from omforge_gui.hosts.queue_dialog import QueueDialog
 from omforge_gui.worker_client import WORKER_COMMAND
 from tests.support.atc import replaying
-from tests.support.hosts import build_host, survivors
+from tests.support.hosts import build_host, only, survivors
 from tests.support.window import PATIENCE
 
 ATLAS = Host(name="<b>atlas", kind="ssh", address="atlas.invalid")
@@ -102,7 +102,7 @@ def test_a_broken_file_is_shown_and_cannot_be_saved_over(parent):
     assert ("cannot be read" in summaries(dialog)[0], dialog.save.isEnabled()) == (True, False)
 
 
-@pytest.mark.parametrize("machine", ["ssh"], indirect=True)
+@only("ssh")
 def test_the_check_shows_what_a_host_has_or_why_it_cannot_build(qtbot, machine, parent):
     dialog = HostsDialog(parent, WORKER_COMMAND, "ssh")
 
