@@ -21,11 +21,12 @@ from omforge.views.build_results import BuildResults
 from omforge.views.builds import BuildEvent, HostCheck, QueueEntry, QueueOrder
 from omforge.views.comparison import PlanComparison
 from omforge.views.compiled import CompiledSummary
-from omforge.views.details import NodeDetails
+from omforge.views.forecast import Forecast, ModeTrial
+from omforge.views.plan_sheet import ChipOutcome, PlanSheet
 from omforge.views.progress import ProgressEvent
 from omforge.views.report import Report
 from omforge.views.rules import Vocabulary
-from omforge.views.scene import Changes, Graph, Scene
+from omforge.views.viewer import ViewerQuery, ViewerReply
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,19 @@ class Export:
 
 
 @dataclass(frozen=True)
+class CompareChips:
+    revision: int
+    order: Order
+    chips: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CompareModes:
+    revision: int
+    order: Order
+
+
+@dataclass(frozen=True)
 class Compile:
     """Needs only the bundle, so any worker can do it. Without a `report`, the bundle's own is read."""
 
@@ -105,9 +119,10 @@ class Cancel:
 
 
 @dataclass(frozen=True)
-class Describe:
-    graph: Graph
-    name: str
+class ShowCase:
+    """Show the plan for the gear, or the end of the range, at this position."""
+
+    case: int
 
 
 @dataclass(frozen=True)
@@ -135,7 +150,6 @@ class SourceRead:
 @dataclass(frozen=True)
 class SourceDrawn:
     model: Path
-    scene: Scene
 
 
 @dataclass(frozen=True)
@@ -149,10 +163,40 @@ class InputsKnown:
 @dataclass(frozen=True)
 class PreparedDrawn:
     revision: int
-    scene: Scene
-    changes: Changes
     summary: ModelSummary
     report: Report
+
+
+@dataclass(frozen=True)
+class Planned:
+    revision: int
+    sheet: PlanSheet | None
+
+
+@dataclass(frozen=True)
+class Reported:
+    """On the stages that have run so far."""
+
+    revision: int
+    report: Report
+
+
+@dataclass(frozen=True)
+class Forecasted:
+    revision: int
+    forecast: Forecast
+
+
+@dataclass(frozen=True)
+class ChipsCompared:
+    revision: int
+    outcomes: tuple[ChipOutcome, ...]
+
+
+@dataclass(frozen=True)
+class ModesCompared:
+    revision: int
+    trials: tuple[ModeTrial, ...]
 
 
 @dataclass(frozen=True)
@@ -189,27 +233,32 @@ class Finished:
     problems: tuple[Diagnostic, ...] = ()
 
 
-@dataclass(frozen=True)
-class Described:
-    query: Describe
-    details: NodeDetails
-
-
-Job = WriteExample | Open | Preview | Export | Compile | ShowBuild | CheckHost | RunQueue
-Request = Job | Cancel | Describe
+Job = (
+    WriteExample
+    | Open
+    | Preview
+    | Export
+    | CompareChips
+    | CompareModes
+    | Compile
+    | ShowBuild
+    | CheckHost
+    | RunQueue
+)
+PreviewNews = InputsKnown | PreparedDrawn | Planned | Reported | Forecasted | ChipsCompared | ModesCompared
+Request = Job | Cancel | ShowCase | ViewerQuery
 Reply = (
     Ready
     | ExampleWritten
     | SourceRead
     | SourceDrawn
-    | InputsKnown
-    | PreparedDrawn
+    | PreviewNews
     | BuildShown
     | HostChecked
     | QueueChanged
     | Progressed
     | Finished
-    | Described
+    | ViewerReply
 )
 
 _LENGTH = struct.Struct("<I")

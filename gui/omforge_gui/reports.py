@@ -8,8 +8,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QIcon, QShowEvent
 from PySide6.QtWidgets import QStackedLayout, QTabWidget, QWidget
 
-from omforge.diagnostics import Diagnostic
-from omforge.protocol import BuildShown
+from omforge.diagnostics import Diagnostic, Remedy
+from omforge.protocol import BuildShown, CompareChips, Job, ShowCase
 from omforge.views.build_results import BuildResults
 from omforge_gui import theme
 from omforge_gui.mirror import Mirror
@@ -22,13 +22,16 @@ from omforge_gui.session.session import Session
 if TYPE_CHECKING:
     from omforge_gui.panels.build import BuildPanel
     from omforge_gui.panels.log import LogPanel
+    from omforge_gui.panels.plan.panel import PlanPanel
 
-REPORTS = ("problems", "progress", "build", "command", "log")
+REPORTS = ("problems", "progress", "plan", "build", "command", "log")
+View = TypeVar("View")
 Panel = TypeVar("Panel", bound=QWidget)
 
 
 class Reports(QTabWidget):
     node_chosen = Signal(str)  # of the source model
+    kernel_chosen = Signal(str)
     option_chosen = Signal(str)
 
     def __init__(self, session: Session, mirror: Mirror, actions: Mapping[str, QAction]) -> None:
@@ -64,6 +67,21 @@ class Reports(QTabWidget):
         return panel
 
     @cached_property
+    def plan(self) -> "PlanPanel":
+        from omforge_gui.panels.plan.panel import PlanPanel
+
+        session, panel = self._session, self._adopt(PlanPanel())
+        panel.kernel_chosen.connect(self.kernel_chosen)
+        panel.case_chosen.connect(lambda case: session.lane.worker.ask(ShowCase(case)))
+        panel.comparison_wanted.connect(session.compare)
+        panel.chip_chosen.connect(lambda chip: session.apply(Remedy(chip, {"soc_version": chip})))
+        self._show_when_known(
+            "device plan", lambda: session.results.sheet, panel.show_sheet, panel.show_placeholder
+        )
+        self._show_comparison(CompareChips, lambda: session.results.chips, panel.show_comparison)
+        return panel
+
+    @cached_property
     def build(self) -> "BuildPanel":
         from omforge_gui.panels.build import BuildPanel
 
@@ -86,6 +104,27 @@ class Reports(QTabWidget):
         from omforge_gui.panels.log import LogPanel
 
         return self._adopt(LogPanel())
+
+    def _show_when_known(
+        self,
+        what: str,
+        read: Callable[[], View | None],
+        show: Callable[[View], None],
+        wait: Callable[[str], None],
+    ) -> None:
+        self._mirror.show(
+            lambda: read() or status.placeholder(self._session, what),
+            lambda content: wait(content) if isinstance(content, str) else show(content),
+        )
+
+    def _show_comparison(
+        self, job: type[Job], read: Callable[[], View], show: Callable[[View], None]
+    ) -> None:
+        """A panel that has asked is always answered, even with nothing new."""
+        self._mirror.show(
+            lambda: None if self._session.lane.holds(job) else read(),
+            lambda outcome: None if outcome is None else show(outcome),
+        )
 
     def _adopt(self, panel: Panel) -> Panel:
         """A panel may be needed before its tab is first shown."""

@@ -5,7 +5,8 @@ import sys
 
 from PySide6.QtCore import QObject, QProcess, QProcessEnvironment, Qt, QTimer, Signal
 
-from omforge.protocol import Cancel, Decoder, Describe, Finished, Job, Ready, encode
+from omforge.protocol import Cancel, Decoder, Finished, Job, Ready, ShowCase, encode
+from omforge.views.viewer import ViewerQuery
 
 # -P: an onnx.py in the folder where the window was started must not stand in for the library.
 WORKER_COMMAND = (sys.executable, "-P", "-m", "omforge.worker")
@@ -53,7 +54,7 @@ class WorkerClient(QObject):
         self._job = job
         self.process.write(encode(job))
 
-    def ask(self, query: Describe) -> None:
+    def ask(self, query: ViewerQuery | ShowCase) -> None:
         if self.ready:
             self.process.write(encode(query))
 

@@ -6,14 +6,15 @@ import sys
 import threading
 from pathlib import Path
 
-from omforge.pipeline import Conversion
+from omforge.accuracy import verify as module
 from omforge.views.progress import ProgressEvent, Stage
 
 ORDERS = Path(sys.argv[1])
-real_verify = Conversion.verify
+real_verify = module.verify
 
 
-def verify(conversion):
+def verify(source, settings, prepared, progress):
+    progress(ProgressEvent(Stage.VERIFY))
     print("A library prints")
     os.write(1, b"Native code prints\n")
     while order := next((file.name for file in ORDERS.iterdir()), None):
@@ -22,10 +23,10 @@ def verify(conversion):
         if order == "raise":
             raise ZeroDivisionError("planted")
         if order == "linger":
-            conversion.progress(ProgressEvent(Stage.VERIFY, 1, 2))
+            progress(ProgressEvent(Stage.VERIFY, 1, 2))
         threading.Event().wait(0.01)
-    return real_verify(conversion)
+    return real_verify(source, settings, prepared, progress)
 
 
-Conversion.verify = verify
+module.verify = verify
 runpy.run_module("omforge.worker", run_name="__main__")

@@ -12,18 +12,17 @@ from omforge.diagnostics import Diagnostic, OmforgeError
 from omforge.protocol import (
     Cancel,
     Decoder,
-    Describe,
-    Described,
     Finished,
     Job,
     Progressed,
     Ready,
     Reply,
+    ShowCase,
     encode,
 )
 from omforge.views.builds import BuildEvent, Detached
-from omforge.views.details import NodeDetails
 from omforge.views.progress import Cancelled, Progress, ProgressEvent
+from omforge.views.viewer import ViewerQuery
 from omforge.worker.bench import Bench
 
 _SECONDS_BETWEEN_COUNTS = 0.05
@@ -49,8 +48,10 @@ class Server:
             for request in decoder.feed(chunk):
                 if isinstance(request, Cancel):
                     cancelled.set()
-                elif isinstance(request, Describe):
-                    queries.submit(self._answer, request)
+                elif isinstance(request, ShowCase):
+                    queries.submit(self._bench.gallery.show_case, request.case)
+                elif isinstance(request, ViewerQuery):
+                    self._bench.gallery.viewer.ask(request)
                 else:
                     cancelled = threading.Event()
                     running = [jobs.submit(self._run, request, cancelled)]
@@ -65,13 +66,6 @@ class Server:
             self._send(Finished(job.revision))
         except Exception as error:
             self._send(Finished(job.revision, problems=_explain(error)))
-
-    def _answer(self, query: Describe) -> None:
-        try:
-            if details := self._bench.describe(query):
-                self._send(Described(query, details))
-        except Exception as error:
-            self._send(Described(query, NodeDetails("No details", query.name, str(_explain(error)[0]))))
 
     def _listener(self, job: Job, cancelled: threading.Event) -> Progress:
         stage, sent_at = None, 0.0

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from omforge.chips.registry import ENTRY_FIELDS
 from omforge.settings.declaration import Option
 from omforge.settings.fusions import FUSION_PARAMETERS
 from omforge.settings.groups.graph import FUSIONS
@@ -175,8 +176,8 @@ class AttributeTable(TableControl):
         elif subject is Subject.OPERATOR:
             columns = [
                 Column("Operator", words=lambda _: sorted(self.context.vocabulary.attributes)),
-                Column("Key", fitted=True),
-                Column("Value"),
+                Column("Key", choices=lambda _: list(ENTRY_FIELDS), fitted=True),
+                Column("Value", choices=lambda row: ENTRY_FIELDS.get(row[1], ())),
             ]
         else:
             columns = [

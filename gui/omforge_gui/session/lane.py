@@ -2,8 +2,9 @@
 
 from typing import Protocol
 
-from omforge.protocol import Describe, Job
+from omforge.protocol import Job, ShowCase
 from omforge.views.progress import ProgressEvent
+from omforge.views.viewer import ViewerQuery
 from omforge_gui.session.timeline import State, Timeline
 
 
@@ -12,7 +13,7 @@ class Worker(Protocol):
 
     def start(self) -> None: ...
     def run(self, job: Job) -> None: ...
-    def ask(self, query: Describe) -> None: ...
+    def ask(self, query: ViewerQuery | ShowCase) -> None: ...
     def cancel(self) -> None: ...
     def stop(self) -> None: ...
 

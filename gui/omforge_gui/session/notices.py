@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from omforge.diagnostics import Diagnostic, Severity, errors_in
+from omforge.views.forecast import is_wrong_result
 from omforge.views.report import Report
 from omforge.views.verification import Verdict
 
@@ -25,9 +26,8 @@ def failure(what: str, problems: Sequence[Diagnostic]) -> Notice:
 
 
 def exported(folder: Path, report: Report) -> Notice:
-    if errors_in(report.problems):
-        text = f"Exported to {folder}, but atc is expected to refuse it: see Problems."
-        return Notice(text, Severity.WARNING, folder)
+    if fault := expected_fault(report):
+        return Notice(f"Exported to {folder}, but {fault}: see Problems.", Severity.WARNING, folder)
     verified = report.verification is Verdict.PASSED
     outcome = "verified" if verified else "not verified"
     text = (
@@ -35,6 +35,13 @@ def exported(folder: Path, report: Report) -> Notice:
         "There is no .om yet: choose Compile, or run build.sh from that folder on a machine with CANN."
     )
     return Notice(text, None if verified else Severity.WARNING, folder)
+
+
+def expected_fault(report: Report) -> str:
+    errors = errors_in(report.problems)
+    if not all(map(is_wrong_result, errors)):
+        return "atc is expected to refuse it"
+    return "it is forecast to give wrong results" if errors else ""
 
 
 def counted(count: int, noun: str) -> str:

@@ -7,16 +7,16 @@ from pathlib import Path
 from omforge.diagnostics import Diagnostic, OmforgeError, Remedy, Severity
 from omforge.protocol import (
     BuildShown,
-    Describe,
-    Described,
+    CompareChips,
+    CompareModes,
     ExampleWritten,
     Export,
     Finished,
-    InputsKnown,
     Open,
     Order,
     PreparedDrawn,
     Preview,
+    PreviewNews,
     Progressed,
     Ready,
     Reply,
@@ -28,6 +28,7 @@ from omforge.protocol import (
 from omforge.settings.checks import check_settings
 from omforge.settings.hosts import THIS_COMPUTER, Host
 from omforge.settings.options import Settings
+from omforge.views.viewer import ViewerQuery, ViewerReply
 from omforge_gui.session import notices
 from omforge_gui.session.compiler import Compiler
 from omforge_gui.session.document import Choices, Document
@@ -39,7 +40,8 @@ from omforge_gui.session.notices import Notice
 from omforge_gui.session.results import Results
 
 EXAMPLE_CHIP = "Ascend310P3"
-_EVERY_JOB = (WriteExample, Open, Preview, Export, ShowBuild)
+_COMPARISONS = (CompareChips, CompareModes)
+_EVERY_JOB = (WriteExample, Open, Preview, Export, ShowBuild, *_COMPARISONS)
 
 
 class Session:
@@ -51,7 +53,7 @@ class Session:
         self.lane = Lane(worker)
         self.compiler = Compiler(compile_worker, self.tell, self.show_build, on_change)
         self.notice: Notice | None = None
-        self.selection: Describe | None = None
+        self.on_viewer_reply: Callable[[ViewerReply], None] = lambda _: None
         self.example: Path | None = None
         self._on_change = on_change
         self._choices = self.document.choices  # as last acted on
@@ -133,20 +135,27 @@ class Session:
         self.notice = notice
         self._on_change()
 
-    def select(self, selection: Describe | None) -> None:
-        self.selection = selection
-        if not selection or self.results.lost_by_worker or not self.lane.worker.ready:
-            self.results.details = None
-        if selection and self.results.lost_by_worker and not self.lane.jobs:
+    def ask(self, query: ViewerQuery) -> None:
+        """A new worker makes the graphs again, and the pane asks anew when they are published."""
+        self.lane.worker.ask(query)
+        if self.results.lost_by_worker and not self.lane.jobs and self._deaths_in_a_row < 2:
             self._preview()
-        self._describe()
-        self._carry_on()
+            self._carry_on()
 
     def export(self, folder: Path, *, then_compile: bool = False) -> None:
         self.check_files(settled=False)
         if order := self._order:
             self.notice = None
+            self.lane.cancel(*_COMPARISONS)
             self._exporter.start(Export(self._revision, order, folder), then_compile=then_compile)
+            self._carry_on()
+
+    def compare(self, chips: tuple[str, ...] | None = None) -> None:
+        """The model on these chips or, without any, in each precision mode."""
+        if order := self._order:
+            job = CompareChips(self._revision, order, chips) if chips else CompareModes(self._revision, order)
+            self.lane.cancel(type(job))
+            self.lane.add(job)
             self._carry_on()
 
     def show_build(self, model: Path | None, bundle: Path | None, om: Path | None) -> None:
@@ -178,26 +187,26 @@ class Session:
                 self.lane.note(reply.event)
             case Finished():
                 self._finish(reply)
-            case Described() if reply.query == self.selection:
-                self.results.details = reply.details
+            case _ if isinstance(reply, ViewerReply):
+                self.on_viewer_reply(reply)
             case ExampleWritten() if not self.lane.abandoned:
                 self.example = reply.model
                 self.open(Document(Choices(reply.model, Settings(soc_version=EXAMPLE_CHIP))))
             case SourceRead() | SourceDrawn() if reply.model == self.model:
                 self._take_source(reply)
-            case InputsKnown() | PreparedDrawn() if self._is_wanted(reply.revision):
-                self._take_preview(reply)
             case BuildShown() if not self.lane.abandoned:
                 self.results.take_build(reply)
             case Ready():
                 self.results.lost_by_worker = True
+            case _ if isinstance(reply, PreviewNews) and self._is_wanted(reply.revision):
+                self._take_preview(reply)
         self._carry_on()
 
     def worker_died(self, cause: str) -> None:
         self._deaths_in_a_row += 1
         lost = " The export did not finish." if self.lane.holds(Export) else ""
         self.lane.finish(failed=True)
-        self.lane.cancel(Open, Preview, Export)
+        self.lane.cancel(Open, Preview, Export, *_COMPARISONS)
         if self._deaths_in_a_row == 1:
             outcome = "Another was started, and every setting is kept."
             self.lane.worker.start()
@@ -221,19 +230,19 @@ class Session:
             reopen = True
             self._forget_results()
         if reopen or before != self._choices:
-            self._start_revision(reopen=reopen)
+            self._start_revision(reopen=reopen, before=None if reopen else before.settings)
         else:
             self._on_change()
 
     def _forget_results(self) -> None:
-        self.results, self.selection = Results(), None
+        self.results = Results()
         self.compiler.forget()
         self.lane.cancel(ShowBuild)
 
-    def _start_revision(self, *, reopen: bool) -> None:
+    def _start_revision(self, *, reopen: bool, before: Settings | None = None) -> None:
         self._revision += 1
-        self._exporter.problems = self.results.preview_problems = ()
-        self.results.current = False
+        self._exporter.problems = ()
+        self.results.outdate(before, self.settings)
         self._check_settings()
         self._watch_files()
         if reopen:
@@ -244,7 +253,7 @@ class Session:
         self._carry_on()
 
     def _preview(self) -> None:
-        self.lane.cancel(Preview)
+        self.lane.cancel(Preview, *_COMPARISONS)
         if order := self._order:
             self.lane.add(Preview(self._revision, order))
 
@@ -261,17 +270,14 @@ class Session:
             self._check_settings()
             self._watch_files()
         else:
-            self.results.source_scene = reply.scene
-            self._describe()
+            self.results.source_drawn = True
 
-    def _take_preview(self, reply: InputsKnown | PreparedDrawn) -> None:
-        if isinstance(reply, PreparedDrawn):
-            self.results.prepared, self.results.lost_by_worker = reply, False
-            self.results.take_report(reply.report)
+    def _take_preview(self, news: PreviewNews) -> None:
+        inputs = self.results.inputs
+        self.results.take(news)
+        if isinstance(news, PreparedDrawn):
             self.findings.in_settings = ()  # the report has them, as they apply after the cuts
-            self._describe()
-        elif reply.summary != self.results.inputs:
-            self.results.inputs = reply.summary
+        elif inputs != self.results.inputs:
             self._check_settings()
 
     def _finish(self, reply: Finished) -> None:
@@ -280,6 +286,8 @@ class Session:
             self._exporter.conclude(job, reply)
         elif isinstance(job, ShowBuild) and reply.problems and not self.lane.abandoned:
             self.results.build_problems = reply.problems
+        elif isinstance(job, _COMPARISONS) and reply.problems and not self.lane.abandoned:
+            self.notice = notices.failure("The comparison could not be made.", reply.problems)
         elif isinstance(job, WriteExample) and reply.problems:
             self.notice = notices.failure("The example could not be written.", reply.problems)
         elif isinstance(job, Open) and reply.problems and not self.lane.abandoned:
@@ -300,10 +308,6 @@ class Session:
     def _watch_files(self) -> None:
         self._model_files = self.results.files_of(self.model) if self.model else []
         self._watch.watch([*self._model_files, *files_named_by(self.settings)])
-
-    def _describe(self) -> None:
-        if self.selection:
-            self.lane.worker.ask(self.selection)
 
     def _carry_on(self) -> None:
         self.lane.advance()

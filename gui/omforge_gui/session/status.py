@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 from omforge.diagnostics import Severity, errors_in
-from omforge.protocol import Export
+from omforge.protocol import CompareChips, CompareModes, Export, ShowBuild
+from omforge.views.forecast import Outlook
+from omforge.views.progress import Stage
+from omforge.views.report import Report
 from omforge.views.verification import Verdict
 from omforge_gui.session.files import source_command
-from omforge_gui.session.notices import counted
+from omforge_gui.session.notices import counted, expected_fault
 from omforge_gui.session.session import Session
 
 _VERDICTS = {
@@ -14,6 +17,12 @@ _VERDICTS = {
     Verdict.FAILED: ("Verification failed", Severity.ERROR),
     Verdict.NOT_RUN: ("Not verified", Severity.WARNING),
 }
+_ERRANDS = {
+    CompareChips: "Comparing chips…",
+    CompareModes: "Comparing precision modes…",
+    ShowBuild: "Reading the build…",
+}
+_LATER_STAGES = {Stage.VERIFY: "Verifying", Stage.FORECAST: "Forecasting"}
 NO_MODEL = "Open a model, or drop one here."
 
 
@@ -40,10 +49,18 @@ def status_of(session: Session) -> Status:
         return Status(text, session.blockers[0].summary, Severity.ERROR)
     if report is None or not session.results.current:
         return Status("Out of date", "The preview was stopped. Reload runs it again.", Severity.WARNING)
+    return _outcome(report)
+
+
+def _outcome(report: Report) -> Status:
     text, severity = _VERDICTS[report.verification]
-    if severity is not Severity.ERROR and errors_in(report.problems):
-        text, severity = f"{text}, but atc is expected to refuse it", Severity.ERROR
-    return Status(text, report.verification_reason, severity)
+    if report.verification is Verdict.FAILED:
+        return Status(text, report.verification_reason, severity)
+    if fault := expected_fault(report):
+        return Status(f"{text}, but {fault}", errors_in(report.problems)[0].summary, Severity.ERROR)
+    if report.forecast.status is Outlook.NOT_RUN:
+        return Status(text, report.verification_reason, severity)
+    return Status(text, f"Forecast: {report.forecast.status}. {report.forecast.reason}", severity)
 
 
 def _compiling(session: Session) -> Status:
@@ -59,9 +76,13 @@ def _activity(session: Session) -> str:
         return "Starting the worker…"
     if session.lane.holds(Export):
         return f"Checking and exporting{target}…"
-    if session.results.source_scene is None:
+    if errand := _ERRANDS.get(type(session.lane.jobs[0])):
+        return errand
+    if not session.results.source_drawn:
         return "Reading the model…"
-    return f"Verifying{target}…" if session.results.current else f"Preparing{target}…"
+    if not session.results.current:
+        return f"Preparing{target}…"
+    return f"{_LATER_STAGES.get(session.lane.timeline.stage, 'Planning')}{target}…"
 
 
 def source_placeholder(session: Session) -> str:
@@ -73,12 +94,15 @@ def source_placeholder(session: Session) -> str:
     return "Stopped before the graph was drawn. Reload draws it." if session.model else NO_MODEL
 
 
-def prepared_placeholder(session: Session) -> str:
+def placeholder(session: Session, what: str) -> str:
+    """For whatever follows from the prepared model."""
     if session.results.source is None:
         return source_placeholder(session)
     if blockers := session.blockers:
-        return f"The prepared graph appears once this is settled:\n{blockers[0].summary}\n{blockers[0].fix}"
-    return "Preparing…" if session.lane.jobs else status_of(session).detail
+        return f"The {what} appears once this is settled:\n{blockers[0].summary}\n{blockers[0].fix}"
+    if session.lane.jobs:
+        return _activity(session)
+    return f"There is no {what}. See Problems, or choose Reload to run it again."
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,13 @@ class Timeline:
     def __init__(self) -> None:
         self._steps: dict[Stage, Step] = {}
         self._running: Stage | None = None
+        self._latest = Stage.READ
         self._since = 0.0
+
+    @property
+    def stage(self) -> Stage:
+        """The one last heard of."""
+        return self._latest
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -42,7 +48,8 @@ class Timeline:
         earlier = self._steps.get(event.stage, Step(event))
         event = replace(event, message=event.message or earlier.event.message)
         self._steps[event.stage] = Step(event, State.RUNNING, earlier.seconds)
-        self._running, self._since = event.stage, time.monotonic()
+        self._running = self._latest = event.stage
+        self._since = time.monotonic()
         if event.finished:
             self.end(State.DONE)
 

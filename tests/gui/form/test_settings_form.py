@@ -277,8 +277,8 @@ def test_a_message_moves_no_row_and_its_fix_is_one_click(qtbot):
     rows = [row for section in user.form.sections.values() for row in section.rows.values()]
 
     def heights():
-        QApplication.processEvents()
-        return [row.sizeHint().height() for row in rows]
+        user.form.reveal("precision_mode")
+        return [row.height() for row in rows]
 
     before = heights()
     user.load(user.settings)
