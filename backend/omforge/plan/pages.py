@@ -55,7 +55,10 @@ class PlanPages:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {kernel.name: position for position, kernel in enumerate(self._case.kernels)}
+        """A kernel also answers to the names of its nodes."""
+        kernels = list(enumerate(self._case.kernels))
+        by_node = {node: at for at, kernel in reversed(kernels) for node in nodes_within(kernel)}
+        return by_node | {kernel.name: at for at, kernel in kernels}
 
     @cached_property
     def _verdicts(self) -> dict[str, NodeVerdict]:
@@ -79,8 +82,7 @@ class PlanPages:
         if len(kernel.fused) > 1:
             facts.insert(1, Entry("Fuses", note=", ".join(kernel.fused)))
         related = {
-            "Serves" if kernel.inserted else "Prepared": _node_links(kernel.nodes, Graph.PREPARED),
-            "Source": _node_links(kernel.source_nodes, Graph.SOURCE),
+            "Serves" if kernel.inserted else "Stands for": _node_links(kernel.source_nodes),
             "After": self._links(kernel.after),
             "Before": self._links(self._readers.get(position, ())),
         }
@@ -104,6 +106,11 @@ class PlanPages:
     def _links(self, positions: Iterable[int]) -> tuple[Link, ...]:
         kernels = [self._case.kernels[position] for position in positions][:_MOST_LINKS]
         return tuple(Link(kernel.op, kernel.name, Graph.PLAN) for kernel in kernels)
+
+
+def nodes_within(kernel: Kernel) -> tuple[str, ...]:
+    """A conversion names a node too, but does none of its work."""
+    return () if kernel.inserted else (*kernel.nodes, *kernel.source_nodes)
 
 
 def _verdict_entries(subject: Kernel | NodeVerdict) -> Iterator[Entry]:
@@ -131,5 +138,5 @@ def _tensor_entry(label: str, tensor: PlanTensor) -> Entry:
     return Entry(label, tensor.origin, f"{tensor.dtype} {tensor.format} {sizes_text(tensor.shape)}", note)
 
 
-def _node_links(names: tuple[str, ...], graph: Graph) -> tuple[Link, ...]:
-    return tuple(Link(name, name, graph) for name in names[:_MOST_LINKS])
+def _node_links(names: tuple[str, ...]) -> tuple[Link, ...]:
+    return tuple(Link(name, name, Graph.SOURCE) for name in names[:_MOST_LINKS])

@@ -1,12 +1,13 @@
 """What the chip is predicted to do: a summary, the kernels, their memory, and other chips beside it."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
-from omforge.views.plan_sheet import ChipOutcome, PlanSheet
+from omforge.views.plan_sheet import CONVERSIONS, ChipOutcome, PlanSheet
 from omforge_gui import theme
 from omforge_gui.form.widgets import ComboBox
 from omforge_gui.panels.plan.chips import ChipPage
@@ -94,8 +95,11 @@ class PlanPanel(QStackedWidget):
         self.chips.show_comparison(outcomes)
 
     def select_kernel(self, name: str) -> None:
+        """By its own name, or by that of a source node in it."""
         tasks = self._sheet.tasks if self._sheet else ()
-        self._select(next((position for position, task in enumerate(tasks) if task.name == name), None))
+        named = (at for at, task in enumerate(tasks) if task.name == name)
+        holding = (at for at, task in enumerate(tasks) if name in task.nodes and task.op not in CONVERSIONS)
+        self._select(next(chain(named, holding), None))
 
     def _bar(self) -> QWidget:
         bar = QWidget(autoFillBackground=True)

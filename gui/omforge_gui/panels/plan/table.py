@@ -1,6 +1,6 @@
 """A sortable table whose cells are worded only when they come into view."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +22,7 @@ _WIDEST = 220
 class Rows:
     """Each function takes a row's position, which sorting does not change.
 
-    `figure` is what a heading of FIGURES sorts by, and `alert` the heading of a cell to mark, if any.
+    `figure` is what a column of figures sorts by, and `alert` the heading of a cell to mark, if any.
     """
 
     positions: Sequence[int]
@@ -33,9 +33,9 @@ class Rows:
 
 
 class _Model(QAbstractTableModel):
-    def __init__(self, headings: Sequence[str]) -> None:
+    def __init__(self, headings: Sequence[str], figures: Collection[str]) -> None:
         super().__init__()
-        self.headings = headings
+        self.headings, self._figures = headings, figures
         self.rows: Rows | None = None
         self.order: list[int] = []
         self._cells: dict[int, Sequence[str]] = {}
@@ -84,7 +84,9 @@ class _Model(QAbstractTableModel):
 
         def key(position: int) -> Any:
             return (
-                rows.figure(position, heading) if heading in FIGURES else self.cells(position)[column].lower()
+                rows.figure(position, heading)
+                if heading in self._figures
+                else self.cells(position)[column].lower()
             )
 
         self.beginResetModel()
@@ -92,18 +94,25 @@ class _Model(QAbstractTableModel):
         self.endResetModel()
 
     def _alignment(self, column: int) -> Qt.AlignmentFlag:
-        side = Qt.AlignmentFlag.AlignRight if self.headings[column] in FIGURES else Qt.AlignmentFlag.AlignLeft
+        side = (
+            Qt.AlignmentFlag.AlignRight
+            if self.headings[column] in self._figures
+            else Qt.AlignmentFlag.AlignLeft
+        )
         return side | Qt.AlignmentFlag.AlignVCenter
 
 
 class Table(QTableView):
-    """`picked` has the position of the row that the user has moved to or clicked."""
+    """`picked` has the position of the row that the user has moved to or clicked.
+
+    The columns headed by one of `figures` align right, and sort by number.
+    """
 
     picked = Signal(int)
 
-    def __init__(self, name: str, headings: Sequence[str]) -> None:
+    def __init__(self, name: str, headings: Sequence[str], figures: Collection[str] = FIGURES) -> None:
         super().__init__()
-        self._model = _Model(headings)
+        self._model = _Model(headings, figures)
         self._position: int | None = None
         self.setModel(self._model)
         self.setAccessibleName(name)
