@@ -77,12 +77,24 @@ def _filled(node: ir.Node, shape: tuple[int, ...], _: Array) -> Array:
     return np.full(shape, 0 if fill is None else fill.numpy().ravel()[0])
 
 
+def _expanded(node: ir.Node, shape: tuple[int, ...], x: Array, _: Array) -> Array:
+    return np.broadcast_to(x, shape)
+
+
+def _permuted(node: ir.Node, shape: tuple[int, ...], x: Array) -> Array:
+    return transposed(x, permutation(node, x.ndim))
+
+
+def _gathered(node: ir.Node, shape: tuple[int, ...], x: Array, at: Array) -> Any:
+    return np.take(x, at.astype(np.int64), attribute(node, "axis", 0))
+
+
 _WITH_PARAMETERS: dict[str, Kernel] = {
     "Concat": lambda node, shape, *parts: np.concatenate(parts, attribute(node, "axis")),
     "ConstantOfShape": _filled,
-    "Expand": lambda node, shape, x, _: np.broadcast_to(x, shape),
-    "Gather": lambda node, shape, x, at: np.take(x, at.astype(np.int64), attribute(node, "axis", 0)),
-    "Transpose": lambda node, shape, x: transposed(x, permutation(node, x.ndim)),
+    "Expand": _expanded,
+    "Gather": _gathered,
+    "Transpose": _permuted,
 }
 _PLAIN: dict[str, Kernel] = {
     "Abs": np.abs,
