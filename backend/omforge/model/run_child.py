@@ -51,6 +51,8 @@ class _Server:
             "session.disable_prepacking": "1",  # it would copy the weights into memory
             "session.use_env_allocators": "1",
             "session.intra_op.allow_spinning": "0",
+            # Numbers below 1e-38 are nothing to a guest, and slow its own arithmetic down many times.
+            "session.set_denormal_as_zero": "1" if self._guest else "0",
         }.items():
             options.add_session_config_entry(key, value)
         return ort.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=0)

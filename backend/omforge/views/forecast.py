@@ -148,3 +148,18 @@ def figure(number: float | None, style: str = ".3g") -> str:
 
 def percent(share: float | None) -> str:
     return figure(None) if share is None else f"{100 * share:.3g}%" if share < 9.99 else "over 999%"
+
+
+def headline(forecast: Forecast) -> str:
+    """The forecast in a line."""
+    comparison, mend = forecast.comparison, forecast.mend
+    if comparison is None:
+        return forecast.reason
+    count = len(forecast.samples)
+    basis = "synthetic inputs" if forecast.synthetic else f"{count} sample{'s' * (count > 1)}"
+    text = f"{forecast.status.capitalize()}, predicted on {basis}: cosine {figure(comparison.cosine, '.4f')}"
+    if mend is None:
+        return text
+    cost = f", time {mend.time_us / forecast.time_us - 1:+.0%}" if forecast.time_us else ""
+    how = mend.precision_mode or f"{len(mend.nodes):,} in fp32"
+    return f"{text}; {figure(mend.comparison.cosine, '.4f')} with {how}{cost}"

@@ -1,38 +1,30 @@
-"""Runs a model node by node, exactly and as the chip would, in step.
+"""The emulator as its child holds it. Like nodes share a session, and a new precision loads nothing."""
 
-Each pair of tensors is compared whole and dropped after its last reader, and a weight is in memory only while
-it is used. Like nodes share one session, and a change of precision loads nothing anew.
-"""
-
-import mmap
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
-import numpy as np
+from omforge.accuracy.emulator.program import Outcome, Precision, Program
+from omforge.accuracy.emulator.run import Arrays, Run, State
 
-from omforge.accuracy.emulator.measure import BROKEN, is_float, measure, measure_output, peak_of
-from omforge.accuracy.emulator.program import (
-    Array,
-    Events,
-    Format,
-    Kind,
-    Outcome,
-    Precision,
-    Program,
-    Step,
-    Stored,
-)
-from omforge.accuracy.emulator.rounding import Rounder
-from omforge.accuracy.emulator.ties import is_near_tie, settled_step
 
-Arrays = Mapping[str, Array]
+@dataclass(frozen=True)
+class _Checkpoint:
+    """The tensors alive before step `at` of a run whose steps were rounded as `roundings` say."""
+
+    roundings: list[object]
+    at: int
+    state: State
 
 
 class Machine:
+    """A search changes one node after another, so a quick run starts where the last one began to differ."""
+
     def __init__(self, program: Program) -> None:
-        self.program = program
+        self._program = program
         self._sessions: dict[bytes, Any] = {}
+        self._checkpoint: _Checkpoint | None = None
 
     def __call__(
         self,
@@ -44,152 +36,42 @@ class Machine:
     ) -> Outcome:
         """Given the `expected` outputs, the run is quick: it measures only those."""
 
-        def run(model: bytes, inputs: dict[str, Any]) -> list[Any]:
+        def apply(model: bytes, inputs: dict[str, Any]) -> list[Any]:
             if model not in self._sessions:
-                self._sessions[model] = open_session(model, self.program.weights_root)
+                self._sessions[model] = open_session(model, self._program.weights_root)
             return list(self._sessions[model].run(None, inputs))
 
-        return _Run(self.program, run, precision, expected).finish(feeds, chip_feeds)
+        run = Run(self._program, apply, precision, expected)
+        run.feed(feeds, chip_feeds)
+        start = 0 if expected is None else self._catch_up(run, self._roundings(precision, chip_feeds))
+        run.advance(start, len(self._program.steps))
+        return run.finish()
 
+    def _roundings(self, precision: Precision, feeds: Arrays) -> list[object]:
+        """For each step, all that can make it differ between runs. The first also answers for the inputs."""
+        stored = precision.stored
+        fed = [
+            (array.shape, array.tolist() if array.dtype.hasobject else array.tobytes(), stored.get(name))
+            for name, array in feeds.items()
+        ]
+        whole_run = fed, precision.saturates, precision.clips_weights
+        return [
+            (
+                precision.reads.get(step.node),
+                precision.bodies.get(step.node),
+                [stored.get(name) for name in step.outputs],
+                None if at else whole_run,
+            )
+            for at, step in enumerate(self._program.steps)
+        ]
 
-class _Run:
-    def __init__(
-        self,
-        program: Program,
-        run: Callable[[bytes, dict[str, Any]], list[Any]],
-        precision: Precision,
-        expected: Arrays | None,
-    ) -> None:
-        self._program, self._run, self._precision, self._expected = program, run, precision, expected
-        self._detailed = expected is None
-        self._rounder = Rounder(precision, lambda to, array: run(program.casters[to], {"x": array})[0])
-        self._outcome = Outcome()
-        self._exact: dict[str, Any] = {}
-        self._chip: dict[str, Any] = {}
-        self._formats: dict[str, Format | None] = {}
-        self._constants = set(program.weights)
-
-    def finish(self, feeds: Arrays, chip_feeds: Arrays) -> Outcome:
-        self._exact.update(feeds)
-        for name, array in chip_feeds.items():
-            self._store(name, array, None, None)
-        for step in self._program.steps:
-            self._step(step)
-        for name in self._program.outputs:
-            self._return(name)
-        return self._outcome
-
-    def _step(self, step: Step) -> None:
-        weights = self._program.weights
-        loaded = {name: _load(weights[name]) for name in step.inputs if name in weights}
-        self._exact.update(loaded)
-        self._chip.update(loaded)
-        if self._detailed or step.leads_to_decision:
-            inputs = [self._exact[name] for name in step.inputs]
-            self._exact.update(zip(step.outputs, self._apply(step, step.model, inputs), strict=True))
-        if all(name in self._chip for name in step.inputs):
-            self._emulate(step)
-        if self._detailed:
-            self._measure(step)
-        for name in (*loaded, *step.frees):
-            self._exact.pop(name, None)
-            self._chip.pop(name, None)
-
-    def _apply(self, step: Step, model: bytes, inputs: list[Any]) -> list[Any]:
-        return self._run(model, dict(zip(step.ports, inputs, strict=True)))
-
-    def _emulate(self, step: Step) -> None:
-        events = self._outcome.events.setdefault(step.node, Events()) if self._detailed else None
-        planned = self._precision.reads.get(step.node, ())
-        formats = [planned[slot] if 0 <= slot < len(planned) else None for slot in step.slots]
-        # Of a table, only the rows that are read need rounding.
-        of_rows = formats[0] if step.kind is Kind.LOOKS_UP and step.inputs[0] in self._constants else None
-        if of_rows:
-            formats[0] = None
-        inputs = [self._read(name, to, events) for name, to in zip(step.inputs, formats, strict=True)]
-        try:
-            results = self._apply(step, self._precision.bodies.get(step.node, step.model), inputs)
-        except Exception:  # rounding has put an index or a size out of range
-            self._outcome.broken.append(step.node)
-            return
-        if of_rows and is_float(results[0]):
-            results[0] = self._rounder.round(results[0], of_rows, events, weight=True)
-        if step.kind in (Kind.STEPS, Kind.CHOOSES):
-            results = self._settle_ties(step, inputs, results)
-        if not planned and self._constants.issuperset(step.inputs):
-            self._constants.update(step.outputs)  # the compiler folds it into a weight
-        held = formats[0] or self._formats.get(step.inputs[0]) if step.kind is Kind.REARRANGES else of_rows
-        for name, result in zip(step.outputs, results, strict=True):
-            self._store(name, result, held, events)
-
-    def _read(self, name: str, to: Format | None, events: Events | None) -> Any:
-        value = self._chip[name]
-        if to is None or to == self._formats.get(name) or not is_float(value):
-            return value
-        return self._rounder.round(value, to, events, weight=name in self._constants)
-
-    def _store(self, name: str, value: Any, held: Format | None, events: Events | None) -> None:
-        self._chip[name], self._formats[name] = value, held
-        if name not in self._constants and (to := self._precision.stored.get(name)):
-            self._chip[name], self._formats[name] = self._read(name, to, events), to
-
-    def _settle_ties(self, step: Step, inputs: list[Any], results: list[Any]) -> list[Any]:
-        exact_inputs = [self._exact[name] for name in step.inputs]
-        exact = [self._exact[name] for name in step.outputs]
-        settled = results
-        if step.kind is Kind.STEPS:
-            settled = [settled_step(exact_inputs[0], inputs[0], exact[0], results[0])]
-        elif not np.array_equal(exact[-1], results[-1]) and is_near_tie(exact_inputs, inputs):
-            settled = exact
-        if settled[-1] is not results[-1]:
-            self._outcome.ties.append(step.node)
-        return settled
-
-    def _measure(self, step: Step) -> None:
-        tensors = self._outcome.tensors
-        for name in step.outputs:
-            source = step.inputs[0] if step.kind is Kind.REARRANGES else ""
-            if name not in self._chip:
-                tensors[name] = BROKEN._replace(peak=peak_of(_as_array(self._exact[name])))
-            elif source in tensors and self._formats[name] == self._formats.get(source):
-                tensors[name] = tensors[source]
-            else:
-                tensors[name] = measure(_as_array(self._exact[name]), _as_array(self._chip[name]))
-            if tensors[name].peak:
-                self._outcome.peaks[name] = tensors[name].peak
-        # A weight or an input is not measured, and needs a look only if it overflowed.
-        if self._outcome.events.get(step.node, Events()).overflow:
-            for name in step.inputs:
-                if name not in tensors and is_float(self._exact[name]):
-                    self._outcome.peaks[name] = peak_of(self._exact[name])
-
-    def _return(self, name: str) -> None:
-        if name in self._program.weights:
-            self._exact[name] = self._chip[name] = np.array(_load(self._program.weights[name]))
-        if self._expected is None:
-            self._outcome.expected[name] = _as_array(self._exact[name])
-        wanted = (self._expected or self._outcome.expected)[name]
-        found = BROKEN
-        if name in self._chip:
-            maker = next((step.node for step in reversed(self._program.steps) if name in step.outputs), "")
-            got = self._read(name, self._precision.returned.get(name), self._outcome.events.get(maker))
-            found = measure_output(wanted, _as_array(got), self._program.floors.get(name, 0.0))
-        self._outcome.outputs[name] = found
-
-
-def _load(weight: Stored | Array) -> Array:
-    """A map lasts as long as its array, so the pages of one weight leave with it."""
-    if not isinstance(weight, Stored):
-        return weight
-    start = weight.offset - weight.offset % mmap.ALLOCATIONGRANULARITY
-    size = int(np.prod(weight.shape)) * weight.dtype.itemsize + weight.offset - start
-    with Path(weight.path).open("rb") as file:
-        mapped = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ, offset=start)
-    return np.ndarray(weight.shape, weight.dtype, mapped, weight.offset - start)
-
-
-def _as_array(value: Any) -> Array:
-    """A sequence becomes its elements, end to end."""
-    if isinstance(value, np.ndarray):
-        return value
-    return np.concatenate([np.ravel(item) for item in value]) if value else np.empty(0, np.float32)
+    def _catch_up(self, run: Run, roundings: list[object]) -> int:
+        last, start = self._checkpoint, 0
+        pairs = zip(roundings, last.roundings if last else (), strict=False)
+        alike = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+        if last and 0 < last.at <= alike:
+            run.state, start = last.state, last.at
+        self._checkpoint = None
+        run.advance(start, alike)
+        self._checkpoint = _Checkpoint(roundings, alike, run.state.copy())
+        return alike

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from omforge.accuracy.emulator.measure import Measure
+from omforge.accuracy.emulator.measure import FLOAT16_MAX, Measure
 
 Array = NDArray[Any]
 
@@ -105,3 +105,14 @@ class Outcome:
     events: dict[str, Events] = field(default_factory=dict)
     ties: list[str] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)
+
+    def peak_at(self, step: Step) -> float:
+        """The largest number that the exact run reads or writes there, masks aside."""
+        return max((self.peaks.get(name, 0.0) for name in (*step.inputs, *step.outputs)), default=0.0)
+
+    def exceeds_float16(self, step: Step) -> bool:
+        return self.peak_at(step) > FLOAT16_MAX
+
+    def overflows(self, step: Step) -> bool:
+        """In more than a mask."""
+        return self.events.get(step.node, Events()).overflow > 0 and self.exceeds_float16(step)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from omforge.accuracy.emulator.measure import FLOAT16_MAX, Measure
+from omforge.accuracy.emulator.measure import Measure
 from omforge.accuracy.emulator.program import Events, Outcome, Program, Step
 from omforge.accuracy.forecast.examination import Examination, Result
 from omforge.accuracy.limits import Limits, figures
@@ -41,14 +41,20 @@ def diagnose(
                 roots.append(step)
     makers = {name: step for step in program.steps for name in step.outputs}
     causes = [_cause_of(root, makers, outcome, mended_by) for root in reversed(roots)]
+    # An overflow outweighs mere rounding, which may have grown past the limit before it.
+    if all(_only_rounds(outcome.events.get(step.node, Events())) for step in causes):
+        causes = [step for step in program.steps if step.node in wrong and outcome.overflows(step)] or causes
     first = next((step for step in causes if step.node in mended_by), causes[0] if causes else None)
     return Diagnosis(frozenset(wrong), first)
 
 
+def _only_rounds(events: Events) -> bool:
+    return not (events.overflow or events.flushed or events.blurred)
+
+
 def _cause_of(root: Step, makers: dict[str, Step], outcome: Outcome, mended_by: Collection[str]) -> Step:
     """A lost epsilon, or an index that is off by one, shows only a few nodes later."""
-    own = outcome.events.get(root.node, Events())
-    if own.overflow or own.flushed or own.blurred:
+    if not _only_rounds(outcome.events.get(root.node, Events())):
         return root
     layer = [root]
     for _ in range(_STEPS_TO_A_CAUSE):
@@ -57,20 +63,10 @@ def _cause_of(root: Step, makers: dict[str, Step], outcome: Outcome, mended_by: 
         )
         for step in layer:
             events = outcome.events.get(step.node, Events())
-            lost = events.flushed or events.blurred or (events.overflow and exceeds_float16(step, outcome))
+            lost = events.flushed or events.blurred or outcome.overflows(step)
             if lost and (not mended_by or step.node in mended_by):
                 return step
     return root
-
-
-def peak_at(step: Step, outcome: Outcome) -> float:
-    """The largest number that the exact run reads or writes there, masks aside."""
-    names = (*step.inputs, *step.outputs)
-    return max((outcome.peaks.get(name, 0.0) for name in names), default=0.0)
-
-
-def exceeds_float16(step: Step, outcome: Outcome) -> bool:
-    return peak_at(step, outcome) > FLOAT16_MAX
 
 
 def comparison_of(

@@ -167,3 +167,5 @@ class Examination:
             for name, found in self.emulation.run(control, sample, expected).outputs.items():
                 if math.isfinite(found.error):
                     self.limits.noise[name] = max(found.error, self.limits.noise.get(name, 0.0))
+        if self.passed(self.planned) and any(map(self.planned.worst.overflows, self.emulation.program.steps)):
+            self.limits.noise.clear()  # it would hide the overflow

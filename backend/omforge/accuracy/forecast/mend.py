@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import onnx_ir as ir
 
-from omforge.accuracy.forecast.diagnosis import comparison_of, exceeds_float16
+from omforge.accuracy.forecast.diagnosis import comparison_of
 from omforge.accuracy.forecast.examination import Examination
 from omforge.accuracy.forecast.modes import in_mode, mode_remedy, try_modes
 from omforge.accuracy.forecast.precision import beyond_the_cube
@@ -57,7 +57,7 @@ def _pools(examination: Examination) -> Iterator[list[str]]:
         if name not in barred
         and _NARROW.intersection((numerics.compute.get(name), *numerics.reads.get(name, ())))
     ]
-    large = {step.node for step in emulation.program.steps if exceeds_float16(step, outcome)}
+    large = {step.node for step in emulation.program.steps if outcome.exceeds_float16(step)}
     tried: list[str] = []
     for allowed in (large & numerics.float32_on_core, numerics.float32_on_core, numerics.float32_anywhere):
         if (pool := [name for name in narrow if name in allowed]) != tried:

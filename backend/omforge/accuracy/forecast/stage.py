@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from omforge.accuracy.emulator.measure import error_limit
 from omforge.accuracy.forecast import wording
 from omforge.accuracy.forecast.carried import carried_files
-from omforge.accuracy.forecast.diagnosis import comparison_of, exceeds_float16
+from omforge.accuracy.forecast.diagnosis import comparison_of
 from omforge.accuracy.forecast.emulation import open_emulation
 from omforge.accuracy.forecast.examination import Examination
 from omforge.accuracy.forecast.mend import find_mend
@@ -104,7 +104,7 @@ def _lingering(examination: Examination, comparison: Comparison) -> tuple[Diagno
     nodes = [
         node.node
         for node, step in zip(comparison.nodes, emulation.program.steps, strict=True)
-        if node.overflow and exceeds_float16(step, examination.planned.worst)
+        if node.overflow and examination.planned.worst.exceeds_float16(step)
     ]
     return (wording.lingering_overflow(nodes, emulation.prepared.record),) if nodes else ()
 

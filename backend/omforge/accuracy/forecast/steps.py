@@ -94,6 +94,8 @@ def _kind(node: ir.Node) -> Kind:
         node.op_type == "Cast" and ir.DataType(attribute(node, "to")).is_integer()
     ):
         return Kind.STEPS
+    if node.op_type == "Equal" and len({v for v in given_inputs(node) if not v.is_initializer()}) < 2:
+        return Kind.PLAIN  # a test for a marker or for NaN, which noise does not come near
     with_indices = node.op_type == "MaxPool" and len(node.outputs) > 1
     return Kind.CHOOSES if with_indices or node.op_type in _CHOOSING else Kind.PLAIN
 

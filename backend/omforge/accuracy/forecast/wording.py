@@ -4,7 +4,6 @@ import shlex
 
 from omforge.accuracy.emulator.measure import FLOAT16_MAX
 from omforge.accuracy.emulator.program import Events, Outcome, Step
-from omforge.accuracy.forecast.diagnosis import peak_at
 from omforge.accuracy.forecast.examination import Examination
 from omforge.accuracy.forecast.search import MOST_TRIALS
 from omforge.diagnostics import Diagnostic, Remedy, Severity
@@ -60,7 +59,7 @@ def near_ties(outcome: Outcome) -> str:
 
 
 def cause(step: Step, outcome: Outcome, saturates: bool) -> str:
-    events, peak = outcome.events.get(step.node, Events()), peak_at(step, outcome)
+    events, peak = outcome.events.get(step.node, Events()), outcome.peak_at(step)
     if events.overflow:
         reach = f"reach {peak:.3g}, past float16's 65504" if peak > FLOAT16_MAX else "overflow"
         result = "The chip stops at the largest number, so not even a NaN shows." if saturates else ""

@@ -82,7 +82,7 @@ def read_arrays(path: Path) -> dict[str, Array]:
 def _native(array: Array) -> Array:
     if not isinstance(array, np.ndarray):
         raise ValueError("an archive of other files")
-    return np.asarray(array, array.dtype.newbyteorder("="), order="C")
+    return np.asarray(array, np.dtype(array.dtype.newbyteorder("=").str), order="C")
 
 
 def _require_modest(path: Path, size: int) -> None:

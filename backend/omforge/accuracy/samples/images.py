@@ -34,7 +34,10 @@ class Photograph:
         port, settings, image = self._port, self._settings, self._resized(self._size(shape))
         sent_shape = port.sent_shape(shape)
         if port.aipp:
-            pixels = np.frombuffer(encode(np.asarray(image), colour_of(port.aipp)), np.uint8)
+            colour = colour_of(port.aipp)
+            # A file that only swaps, or does not, cannot say which order the model takes.
+            reverse = settings.image_channels == "BGR" and colour.channels == "RGB" and not colour.from_yuv
+            pixels = np.frombuffer(encode(np.asarray(image)[..., :: -1 if reverse else 1], colour), np.uint8)
             return np.array(np.broadcast_to(pixels.reshape(sent_shape[1:]), sent_shape))
         first = self._channels_come_first(shape)
         if shape[-3 if first else -1] == 1:

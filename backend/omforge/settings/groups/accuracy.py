@@ -46,7 +46,7 @@ class AccuracyOptions(OptionGroup):
     )
     image_channels: str = option(
         "Image channels",
-        "The order in which the model takes a sample image's colours. With AIPP, its file decides.",
+        "The order in which the model takes a sample image's colours.",
         Choice({"RGB": "red first", "BGR": "blue first, as OpenCV reads"}),
         default="RGB",
     )
@@ -64,7 +64,7 @@ class AccuracyOptions(OptionGroup):
     )
     bundle_samples: bool = option(
         "Samples in the bundle",
-        "Adds the samples and the source's outputs to the bundle, for 'omforge compare' to go by.",
+        "Adds the forecast's samples and the source's outputs to the bundle, for 'omforge compare'.",
         Switch(),
         default=False,
     )

@@ -43,9 +43,10 @@ class PerChannel(Text):
         return ",".join(str(number).removesuffix(".0") for number in value)
 
 
-class Exponents(Table, Text):  # type: ignore[misc]  # a table, which the form edits as one line
-    def __init__(self) -> None:
-        super().__init__("entries such as conv1:4;relu1:4")
+class Exponents(Table):
+    @property
+    def allowed(self) -> str:
+        return "entries such as conv1:4;relu1:4"
 
     def parse_value(self, text: str) -> int:
         return parse_integer(text)
