@@ -48,15 +48,17 @@ these cases, and is otherwise asked for:
 
 The model is checked at every gear, and at both ends of a range; a range from 0 is checked from 1. A -1
 without gears is checked at two sizes: 1 and 3 for a first axis, 64 and 128 for an image's sides, and
-otherwise 16 and 48, or the model's own size and twice that.
+otherwise 16 and 48, or the model's own size and twice that. A model that needs more, such as one for raw
+audio, is tried at 4 and then 64 times those lengths. A decoder's mask is made as long as its key cache plus
+its new tokens.
 
 A model has one kind of gears, or ranges, and never both. Beyond that:
 
 | Kind | Needs |
 |---|---|
 | Any gears | Two or more, all different. No shape inside the model that depends on the data |
-| Batch gears | -1 only as a first size, no scalar input, and a model that is not quantised |
-| Image size gears | -1 as exactly the last two of four sizes, and a model that is not quantised |
+| Batch gears | -1 only as a first size, no scalar input, and a float or dequantised model |
+| Image size gears | -1 as exactly the last two of four sizes, and a float or dequantised model |
 | Dimension gears | One size for every -1, and no AIPP |
 | Ranges, or -1 without gears | No 310B or IPV350 chip. Sizes that the model fixes lie within them |
 

@@ -6,6 +6,7 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 
 from omforge.diagnostics import OmforgeError, errors_in
+from omforge.model.analysis.operators import RANDOM
 from tests.support.conformance import as_array, node_cases, with_constant_inputs
 from tests.support.models import assert_same_arrays, convert, run
 
@@ -70,6 +71,8 @@ def outcome(case, keep):
 def test_node_tests_keep_their_results(form):
     outcomes = {}
     for case in node_cases():
+        if any(node.op_type in RANDOM for node in case.model.graph.node):
+            continue  # its stored output is one draw
         try:
             outcomes[case.name] = outcome(case, FORMS[form])
         except Exception as error:

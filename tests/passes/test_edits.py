@@ -94,6 +94,7 @@ def test_a_fixed_input_is_folded_away():
     [
         ("out_nodes", "nrom:0", "'norm'"),
         ("out_nodes", "norm:1", "no output 1"),
+        ("out_nodes", "norm:0;b", "same tensor"),
         ("out_nodes", "norm", "'norm:0'"),
         ("cut_inputs", "y", "both an input and an output"),
         ("cut_inputs", "c;b", "No output depends"),

@@ -58,12 +58,14 @@ class ConstantPool:
         """Take room for a new constant of `size` bytes, if there is any."""
         if not self.has_room(size, freed):
             return False
-        if size > FREE_BYTES:
-            for value in freed:
-                spent = min(self._share(value), size)
-                self._spent[value] = self._spent.get(value, 0) + spent
-                size -= spent
-            self._room -= size
+        size = size if size > FREE_BYTES else 0
+        for value in freed:
+            # With its last reader a constant leaves the file, and gives back what that reader did not use.
+            last = len(value.consumers()) == 1 and not value.is_graph_output()
+            spent = self._share(value) if last else min(self._share(value), size)
+            self._spent[value] = self._spent.get(value, 0) + spent
+            size -= spent
+        self._room -= size
         return True
 
     def _alike(self, tensor: ir.TensorProtocol) -> list[ir.Value]:

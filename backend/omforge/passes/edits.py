@@ -75,6 +75,8 @@ def _cut(graph: ir.Graph, settings: Settings) -> Rewrite:
     }
     nodes = {name_of(node): node for node in graph}
     outputs = [_find_output(entry, tensors, nodes) for entry in settings.out_nodes] or list(graph.outputs)
+    if settings.out_nodes and len(set(outputs)) < len(outputs):
+        raise _bad_cut("Two of the outputs are the same tensor.", "Name each once.", "out_nodes")
     used_before = _read_by(graph, graph.outputs)
     graph.outputs[:] = outputs
     new_inputs = [

@@ -55,7 +55,7 @@ def translated(settings: Settings, model: ir.Model, record: RewriteRecord) -> Se
     outputs = dict(zip(settings.out_nodes, model.graph.outputs, strict=False))
     by_port = any(":" in entry for entry in outputs)
     entries = {entry: _port(value) if by_port else entry for entry, value in outputs.items()}
-    changes = {
+    changes: dict[str, object] = {
         "cut_inputs": (),
         "node_attributes": {},
         "input_values": {},

@@ -1,6 +1,7 @@
 """Set a node's attributes from the user's text, typed and checked by the operator's schema."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import onnx_ir as ir
 
@@ -43,7 +44,8 @@ def override_attributes(model: ir.Model, overrides: Mapping[str, Mapping[str, st
         node = nodes[name]
         types = {key: attr.type for key, attr in node.attributes.items()}
         if schema := find_schema(node.domain, node.op_type, model.opset_imports.get(node.domain, 0)):
-            types |= {key: ir.AttributeType(attr.type.value) for key, attr in schema.attributes.items()}
+            declared: dict[str, Any] = schema.attributes  # onnx's stubs leave out that the type is an enum
+            types |= {key: ir.AttributeType[attr.type.name] for key, attr in declared.items()}
         for key, text in texts.items():
             if key not in types:
                 raise _refusal(

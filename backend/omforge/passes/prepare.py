@@ -70,7 +70,7 @@ def prepare(source: Source, settings: Settings, progress: Progress = ignore_prog
 
     with _stage(Stage.BIND, editor, progress):
         bind_inputs(editor, shapes)
-        _check_dynamic_shapes(editor, shapes, progress)
+        shapes = _check_dynamic_shapes(editor, shapes, progress)
         had_unknown_operators = any(schema_of(node) is None for node in editor.graph)
     with _stage(Stage.SIMPLIFY, editor, progress):
         engine.sweep(Stage.SIMPLIFY, SIMPLIFY_RULES)
@@ -82,7 +82,7 @@ def prepare(source: Source, settings: Settings, progress: Progress = ignore_prog
         choose_opset(engine, wanted_opsets(editor))
         if had_unknown_operators:  # no shape could be followed through those until they were expanded
             require_no_broken_node(editor, shapes)
-            _check_dynamic_shapes(editor, shapes, ignore_progress)
+            shapes = _check_dynamic_shapes(editor, shapes, ignore_progress)
     with _stage(Stage.FUSE, editor, progress):
         fuse(engine, SIMPLIFY_RULES)
     with _stage(Stage.LEGALIZE, editor, progress):
@@ -132,10 +132,14 @@ def _require_convertible(source: Source) -> None:
         )
 
 
-def _check_dynamic_shapes(editor: Editor, shapes: InputShapes, progress: Progress) -> None:
+def _check_dynamic_shapes(editor: Editor, shapes: InputShapes, progress: Progress) -> InputShapes:
     """A static shape is checked by the sweep itself. An axis with no bounds is probed at sizes of our own."""
     if len(shapes.cases) == 1 or not (broken := check_every_case(editor, shapes, progress)):
-        return
+        return shapes
     if shapes.geared or not any(-1 in shape for shape in shapes.declared.values()):
         raise SettingsError(*broken)
+    for cases in shapes.larger_cases:
+        if not check_every_case(editor, larger := replace(shapes, cases=cases), progress):
+            return larger
     editor.problems += (replace(problem, severity=Severity.WARNING) for problem in broken)
+    return shapes

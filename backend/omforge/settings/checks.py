@@ -12,7 +12,7 @@ from omforge.settings.rules.dependencies import blocked_by_others, check_depende
 from omforge.settings.rules.fusion import check_fusions
 from omforge.settings.rules.gears import check_gear_lists, check_geared_shapes
 from omforge.settings.rules.inputs import check_spelling
-from omforge.settings.rules.model import check_model, ruled_out_by_model
+from omforge.settings.rules.model import check_model, ruled_out_by_model, undoes_quantisation
 from omforge.settings.rules.option_maps import check_aoe_maps, check_ge_maps
 from omforge.settings.rules.ports import check_ports, layout_fault
 from omforge.settings.shapes import Shape
@@ -61,6 +61,8 @@ def why_unavailable(
     chip = chip_of(settings)
     if chip and missing_on_chip(OPTIONS[name], chip, value):
         return f"Not available on {chip.name}."
+    if undoes_quantisation(settings):
+        summary = None  # it only serves to tell a quantised model
     if value is None:
         return ruled_out_by_model(name, summary) or blocked_by_others(name, settings)
     if name == "input_format":

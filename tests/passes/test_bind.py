@@ -1,0 +1,18 @@
+"""What the model itself decides about the sizes that it is tried at, and the constants that it may hold."""
+
+import numpy as np
+
+from tests.support.models import convert_checked, operators, parse_model
+
+
+def test_an_unbounded_axis_is_probed_at_sizes_that_the_model_can_take():
+    model = parse_model("g (float[1,1,n] x) => (y) { y = Conv(x, w) }", w=np.ones((1, 1, 400), np.float32))
+    prepared, _ = convert_checked(model, input_shape="x:1,1,-1", disabled_rules=["lift-conv1d"])
+    assert [case.shapes["x"][2] for case in prepared.shapes.cases] == [1024, 3072]
+    assert "shape.broken-node" not in [problem.code for problem in prepared.problems]
+
+
+def test_a_constant_that_is_folded_away_gives_its_room_back():
+    body = "a = Expand(c, s) b = ReduceMax<axes=[0]>(a) d = Expand(b, s) y = Concat<axis=0>(x, d)"
+    model = parse_model(f"g (float[1,6] x) => (y) {{ {body} }}", c=(6,), s=np.array([2000, 6]))
+    assert operators(convert_checked(model)[1]) == ["Concat"]
