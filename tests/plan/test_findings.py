@@ -28,6 +28,11 @@ ZOOM = parse_model(
 HUGE = parse_model("g (float[batch,1024,1024] x) => (float[batch,1024,1024] y) { y = Erf(x) }")
 SEARCH = parse_model("g (float[batch,8] x) => (float[?,?] y) { [find] n = NonZero(x) y = Cast<to=1>(n) }")
 CUSTOM = parse_model("g (float[8] x) => (float[8] y) { y = acme.Blur(x) }", domains={"acme": 1})
+ZIGZAG = parse_model(
+    "g (float[2048,2048] x) => (float[2048,2048] y) "
+    "{ [a] a = Softmax(x) b = Softmax(a) [c] c = Softmax(b) y = Softmax(c) }"
+)
+POOL = parse_model("g (float[1,4,8,8] x) => (float[1,4,7,7] y) { y = MaxPool<kernel_shape=[2,2]>(x) }")
 GEARS = {"input_shape": "x:-1,1024,1024", "dynamic_batch_size": "1,2,4096"}
 
 FINDINGS = [
@@ -40,6 +45,8 @@ FINDINGS = [
     ("does-not-fit", HUGE, GEARS, "24.0 GB of Ascend310P3 at batch 4096"),
     ("dynamic-shapes", SEARCH, {"input_shape": "x:-1,8", "dynamic_batch_size": "1,2"}, "even within a gear"),
     ("open-shapes", HUGE, {"input_shape": "x:1~4,1024,1024"}, "slower than the plan estimates"),
+    ("precision-conversions", ZIGZAG, {"fp32_nodes": ["a", "c"]}, "Cast kernels take an estimated"),
+    ("no-kernel", POOL, {"precision_mode_v2": "origin"}, "so atc may refuse the model"),
     ("unknown", CUSTOM, {"custom_opp_path": "/opt/acme"}, "1 node (Blur)"),
 ]
 
@@ -102,3 +109,8 @@ def test_many_nodes_of_one_kind_make_one_finding():
 @pytest.mark.parametrize("model", [parse_model("g (float[8] x) => (float[8] y) { y = Relu(x) }"), CUSTOM])
 def test_nothing_is_said_of_a_trifle_or_of_what_an_error_covers(model):
     assert not planned(model)[1]
+
+
+def test_a_node_with_no_float32_kernel_is_offered_float16():
+    options = {"precision_mode_v2": "origin"}
+    assert not planned(POOL, **options | planned(POOL, **options)[1]["no-kernel"].remedy.changes)[1]

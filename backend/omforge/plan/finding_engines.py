@@ -45,20 +45,25 @@ def on_ai_cpu(case: CasePlan, settings: Settings) -> Iterator[Diagnostic]:
         )
 
 
-def without_verdict(case: CasePlan, chip: str, refused: Collection[str]) -> Iterator[Diagnostic]:
+def without_verdict(case: CasePlan, settings: Settings, refused: Collection[str]) -> Iterator[Diagnostic]:
     """`refused` are the source nodes that an error names already."""
 
     def judged(engine: Engine) -> list[NodeVerdict]:
         found = (verdict for verdict in case.verdicts if verdict.engine is engine)
         return [verdict for verdict in found if not any(node in refused for node in verdict.source_nodes)]
 
+    chip = settings.soc_version
     if rejected := judged(Engine.REJECTED):
+        fix, offered = "Compile it to be sure. If atc refuses, export those nodes in another type.", None
+        if _never_narrows(settings) and any(verdict.dtype == "float32" for verdict in rejected):
+            fix, offered = _allowing_float16()
         yield finding(
             "no-kernel",
             f"No kernel is known on {chip} for {_nodes(rejected)}, so atc may refuse the model.",
             rejected,
             cause=rejected[0].reason,
-            fix="Compile it to be sure. If atc refuses, export those nodes in another type or cut them off.",
+            fix=fix,
+            remedy=offered,
             severity=Severity.WARNING,
         )
     if unknown := judged(Engine.UNKNOWN):
@@ -107,13 +112,21 @@ def _way_off_ai_cpu(
     if dtype == "float64" and NARROW_FLOATS not in enabled and len(kernels) > len(ports):
         fix = f"If float32 is precise enough, add {NARROW_FLOATS} to enabled_rules."
         return fix, remedy("Compute in float32", enabled_rules=(*enabled, NARROW_FLOATS))
-    if dtype == "float32" and (settings.precision_mode or settings.precision_mode_v2) in _NEVER_NARROWING:
-        fix = "The precision mode allow_fp32_to_fp16 lets an operator with no float32 kernel use float16."
-        return fix, remedy("Allow float16", precision_mode="allow_fp32_to_fp16", precision_mode_v2=None)
+    if dtype == "float32" and _never_narrows(settings):
+        return _allowing_float16()
     return (
         "If it is at an end of the model, cut it off (out_nodes, cut_inputs) and run it on the host.",
         None,
     )
+
+
+def _never_narrows(settings: Settings) -> bool:
+    return (settings.precision_mode or settings.precision_mode_v2) in _NEVER_NARROWING
+
+
+def _allowing_float16() -> tuple[str, Remedy | None]:
+    fix = "The precision mode allow_fp32_to_fp16 lets an operator with no float32 kernel use float16."
+    return fix, remedy("Allow float16", precision_mode="allow_fp32_to_fp16", precision_mode_v2=None)
 
 
 def _casts_a_port(kernel: Kernel, ports: list[PlanTensor], case: CasePlan) -> bool:

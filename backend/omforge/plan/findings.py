@@ -34,7 +34,7 @@ def plan_problems(
         costs = [replace(cost, cause=f"The figures are for {case.label}. {cost.cause}") for cost in costs]
     return [
         *_too_large(plan, settings, shapes),
-        *finding_engines.without_verdict(case, plan.chip, refused),
+        *finding_engines.without_verdict(case, settings, refused),
         *_sized_by_data(case, shapes),
         *_open_shapes(plan, shapes),
         *costs,

@@ -18,7 +18,7 @@ ENGINE_TITLES = {
 PREDICTION = "A prediction from tables: nothing here was compiled or timed."
 OLD_TABLES = "A current CANN may run more on the AI Core."
 TOTALS_HEADINGS = ("Estimated time", "Kernels", "Conversions", "On AI CPU", "Activations", "Weights", "Fits")
-CHIP_HEADINGS = ("Chip", *TOTALS_HEADINGS, "Operator support", "Expected error")
+CHIP_HEADINGS = ("Chip", *TOTALS_HEADINGS, "Shapes", "Operator support", "Expected error")
 TASK_HEADINGS = ("#", "Operator", "Engine", "Estimated time", "Share", "Type", "Format", "Shape", "Name")
 FIGURES = frozenset({"#", "Share", *TOTALS_HEADINGS} - {"Fits"})  # these align right, and sort by number
 _FITS = {True: "yes", False: "no", None: "unknown"}
@@ -106,9 +106,9 @@ def totals_cells(totals: Totals) -> tuple[str, ...]:
 
 
 def chip_cells(outcome: ChipOutcome) -> tuple[str, ...]:
-    if outcome.totals is None:
-        return (outcome.chip, "no plan", *[""] * len(TOTALS_HEADINGS), outcome.obstacle)
-    return (outcome.chip, *totals_cells(outcome.totals), outcome.tables.value, outcome.obstacle)
+    if (totals := outcome.totals) is None:
+        return (outcome.chip, "no plan", *[""] * (len(CHIP_HEADINGS) - 3), outcome.obstacle)
+    return (outcome.chip, *totals_cells(totals), totals.label, outcome.tables.value, outcome.obstacle)
 
 
 def task_cells(sheet: PlanSheet, position: int) -> tuple[str, ...]:

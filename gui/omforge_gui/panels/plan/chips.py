@@ -12,7 +12,9 @@ from omforge_gui.panels.plan.notice import Notice
 from omforge_gui.panels.plan.table import Rows, Table
 
 _COMMON_CHIPS = ("Ascend310B4", "Ascend310P3", "Ascend910B3")
-_INVITATION = "Compare prepares and plans the model for other chips, with the present settings."
+_INVITATION = (
+    "Compare prepares and plans the model for other chips, with the present settings, at its largest shapes."
+)
 
 
 class ChipPage(QStackedWidget):

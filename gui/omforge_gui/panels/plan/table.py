@@ -59,7 +59,8 @@ class _Model(QAbstractTableModel):
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         if orientation is Qt.Orientation.Vertical:
             return None
-        if role == Role.TextAlignmentRole:
+        # A heading of figures stays centred, clear of the arrow that shows the order.
+        if role == Role.TextAlignmentRole and self.headings[section] not in self._figures:
             return self._alignment(section)
         return self.headings[section] if role == Role.DisplayRole else None
 
@@ -159,7 +160,10 @@ class Table(QTableView):
             widest = max(map(metrics.horizontalAdvance, texts), default=0) + theme.WIDE * (heading in alerts)
             self.setColumnWidth(
                 column,
-                max(min(widest, _WIDEST) + theme.NORMAL, metrics.horizontalAdvance(heading) + theme.WIDE),
+                max(
+                    min(widest, _WIDEST) + theme.NORMAL,
+                    metrics.horizontalAdvance(heading) + theme.WIDE + theme.TIGHT,
+                ),
             )
 
     def select(self, position: int | None) -> None:
