@@ -52,6 +52,10 @@ class Order:
     host: Host = THIS_COMPUTER
     files_revision: int = 0
 
+    def has_files_of(self, other: "Order") -> bool:
+        """Whether only the settings can tell the two apart."""
+        return (self.model, self.host, self.files_revision) == (other.model, other.host, other.files_revision)
+
 
 @dataclass(frozen=True)
 class Preview:
@@ -98,6 +102,7 @@ class ShowBuild:
     revision: int
     om: Path | None
     bundle: Path | None
+    alone: bool  # no model is open beside it
 
 
 @dataclass(frozen=True)
@@ -163,7 +168,6 @@ class InputsKnown:
 @dataclass(frozen=True)
 class PreparedDrawn:
     revision: int
-    summary: ModelSummary
     report: Report
 
 

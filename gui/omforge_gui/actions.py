@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication, QWidget
 
-from omforge.views.scene import Graph
+from omforge.views.scene import GRAPH_TITLES, Graph
+from omforge_gui.reports import REPORTS
 from omforge_gui.session import status
 
 if TYPE_CHECKING:
@@ -42,16 +43,24 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
 
     def show_graph(graph: Graph) -> None:
         window.workspace.graphs.show_graph(graph)
+        window.workspace.graphs.view.setFocus()
+
+    def show_report(name: str) -> None:
+        window.workspace.reports.show_report(name)
+        window.workspace.reports.tabBar().setFocus()
 
     def on_view(slot: str) -> Callable[[], object]:
         return lambda: getattr(window.workspace.graphs.view, slot)()
+
+    def has_graph() -> bool:
+        return session.results.source_drawn or session.results.compiled_summary is not None
 
     def toggle(pane: QWidget) -> None:
         pane.setHidden(not pane.isHidden())
 
     no_work = unless(lambda: window.has_work, "Open a model first.")
-    no_model = unless(lambda: session.model, "Open a model first.")
-    no_graph = unless(lambda: session.results.source_drawn, "There is no graph yet.")
+    no_model = unless(lambda: session.subject, "Open a model first.")
+    no_graph = unless(has_graph, "There is no graph yet.")
     no_undo = unless(lambda: session.document.can_undo, "There is nothing to undo.")
     no_redo = unless(lambda: session.document.can_redo, "There is nothing to redo.")
     no_job = unless(lambda: session.lane.jobs, "Nothing is running.")
@@ -94,9 +103,13 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
         ],
         "&View": [
             [
-                Command("source", "&Source Graph", partial(show_graph, Graph.SOURCE), "Ctrl+1", "", no_work),
-                Command("prepared", "&Prepared Graph", partial(show_graph, Graph.PREPARED), "Ctrl+2", "",
-                        no_work),
+                Command(graph.name.lower(), GRAPH_TITLES[graph].title(), partial(show_graph, graph),
+                        f"Ctrl+{number}", why_not=no_work)
+                for number, graph in enumerate(Graph, 1)
+            ],
+            [
+                Command(name, name.title(), partial(show_report, name), f"Alt+{number}", why_not=no_work)
+                for number, name in enumerate(REPORTS, 1)
             ],
             [
                 Command("zoom_in", "Zoom &In", on_view("zoom_in"), Key.ZoomIn, why_not=no_graph),
@@ -125,7 +138,7 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
             ],
             [
                 Command("reload", "&Reload", session.reload, "F5", "refresh", no_model),
-                Command("cancel", "C&ancel", session.cancel, "Ctrl+.", "stop-circle-outline", no_job),
+                Command("cancel", "C&ancel", session.work.cancel, "Ctrl+.", "stop-circle-outline", no_job),
                 Command("cancel_compile", "Cancel Com&pile", session.compiler.cancel, "",
                         "stop-circle-outline", no_compile),
             ],

@@ -14,7 +14,7 @@ from omforge_gui.hosts.picker import HostPicker
 from omforge_gui.mirror import Mirror
 from omforge_gui.panels.status_icon import StatusIcon
 from omforge_gui.session.session import Session
-from omforge_gui.session.status import Status, status_of
+from omforge_gui.session.status import Status, node_counts, status_of
 
 
 class Toolbar(QToolBar):
@@ -52,7 +52,7 @@ class Toolbar(QToolBar):
         session.host = self.host.host
         self.host.changed.connect(lambda: session.build_on(self.host.host))
         mirror.bind(lambda: session.settings.soc_version, self.chip.set_chip)
-        mirror.bind(lambda: session.model, self._show_model)
+        mirror.bind(lambda: session.subject, self._show_model)
 
     def choose_chip(self) -> None:
         self.chip.setFocus()
@@ -70,6 +70,8 @@ class StatusLine(QStatusBar):
         self._icon = StatusIcon()
         self.text = theme.Label()
         self._detail = theme.ElidedLabel(tone=theme.Tone.MUTED)
+        counts = theme.Label(tone=theme.Tone.MUTED)
+        self.addPermanentWidget(counts)
         for name in ("cancel", "cancel_compile"):
             button = ButtonWhileEnabled(actions[name])
             button.setAutoRaise(True)
@@ -78,6 +80,7 @@ class StatusLine(QStatusBar):
         self.addWidget(self._icon)
         self.addWidget(self.text)
         self.addWidget(self._detail, 1)
+        mirror.bind(lambda: node_counts(session), counts.setText)
         mirror.bind(lambda: status_of(session), self._show)
 
     def _show(self, status: Status) -> None:

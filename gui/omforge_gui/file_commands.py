@@ -36,17 +36,20 @@ class FileCommands:
                 self._import(path)
             elif files.is_project(path):
                 self._open_project(path)
+            elif files.is_compiled(path):
+                self._open_compiled(path)
             elif files.keeps_settings(self._session, path) or self.may_discard():
                 self._remember(path)
                 files.open_model(self._session, path)
 
     def open(self) -> None:
-        if path := self._ask_open_path("Open", f"Models and projects (*.onnx *{files.PROJECT_SUFFIX})"):
+        kinds = f"Models and projects (*.onnx *{files.PROJECT_SUFFIX} *.om *.om2);;Dumps of atc (*.json)"
+        if path := self._ask_open_path("Open", kinds):
             self.open_paths([path])
 
     def open_example(self) -> None:
         if self.may_discard():
-            self._session.open_example(preferences.example_folder())
+            self._session.work.write_example(preferences.example_folder())
 
     def replace_model(self) -> None:
         if path := self._ask_open_path("Use These Settings for Another Model", _MODELS):
@@ -100,6 +103,11 @@ class FileCommands:
         origin = session.document.project or session.model or Path.home() / "settings"
         hidden = origin == session.example or any(part.startswith(".") for part in origin.parent.parts)
         return (Path.home() if hidden else origin.parent) / f"{origin.stem}{ending}"
+
+    def _open_compiled(self, path: Path) -> None:
+        if self.may_discard():
+            self._remember(path)
+            files.open_compiled(self._session, path)
 
     def _open_project(self, path: Path) -> None:
         if self.may_discard():

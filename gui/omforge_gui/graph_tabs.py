@@ -1,11 +1,10 @@
 """The graph pane, kept in step with the session."""
 
-from functools import partial
-
 from omforge.views.scene import Graph
 from omforge_gui.graph.pane import GraphPane
 from omforge_gui.mirror import Mirror
-from omforge_gui.session import status
+from omforge_gui.session import placeholders
+from omforge_gui.session.results import Results
 from omforge_gui.session.session import Session
 
 
@@ -13,18 +12,20 @@ class GraphTabs(GraphPane):
     def __init__(self, session: Session, mirror: Mirror) -> None:
         super().__init__()
         self._session = session
-        session.on_viewer_reply = self.receive
-        self.asked.connect(session.ask)
+        session.work.on_viewer_reply = self.receive
+        self.asked.connect(session.work.ask)
         self.remedied.connect(session.apply)
-        mirror.bind(lambda: session.results, lambda _: self.start_afresh())
-        mirror.bind(self._source_placeholder, partial(self.set_placeholder, Graph.SOURCE))
-        mirror.bind(self._prepared_placeholder, partial(self.set_placeholder, Graph.PREPARED))
+        mirror.bind(lambda: (session.results, session.shows_only_a_build), self._begin)
+        mirror.bind(lambda: placeholders.for_graphs(session), self._show_placeholders)
         mirror.bind(lambda: session.settings, self.set_settings)
         mirror.bind(lambda: session.problems, self.show_problems)
-        mirror.bind(lambda: status.node_counts(session), self.set_caption)
 
-    def _source_placeholder(self) -> str:
-        return "" if self._session.results.source_drawn else status.source_placeholder(self._session)
+    def _begin(self, _: tuple[Results, bool]) -> None:
+        self.start_afresh()
+        if self._session.shows_only_a_build:
+            self.show_only(Graph.COMPILED)
+        self._show_placeholders(placeholders.for_graphs(self._session))
 
-    def _prepared_placeholder(self) -> str:
-        return "" if self._session.results.prepared else status.placeholder(self._session, "prepared graph")
+    def _show_placeholders(self, texts: dict[Graph, str]) -> None:
+        for graph, text in texts.items():
+            self.set_placeholder(graph, text)

@@ -69,7 +69,7 @@ class MainWindow(QMainWindow):
     @property
     def has_work(self) -> bool:
         session, document = self.session, self.session.document
-        shown = (session.model, session.results.compiled, session.lane.jobs, session.compiler.job)
+        shown = (session.model, session.shows_only_a_build, session.lane.jobs)
         return any((*shown, document.project, document.modified, session.problems))
 
     def report_fault(self, _kind: object, error: BaseException, _stack: object) -> None:
@@ -104,7 +104,7 @@ class MainWindow(QMainWindow):
         self.mirror.bind(lambda: self.session.notice, self.banner.show_notice)
         self.mirror.bind(lambda: self.session.compiler.is_busy, self._offer_pick_up)
         self.mirror.bind(lambda: self.has_work, self._show_page)
-        self.mirror.bind(lambda: self.session.document.project or self.session.model, self._show_title)
+        self.mirror.bind(lambda: self.session.document.project or self.session.subject, self._show_title)
         self.mirror.bind(lambda: self.session.document.modified, self.setWindowModified)
 
     def _take_first_size(self) -> None:
@@ -113,8 +113,8 @@ class MainWindow(QMainWindow):
             self.setWindowState(Qt.WindowState.WindowMaximized)
 
     def _connect_workers(self) -> None:
-        self.worker.replied.connect(self.session.receive)
-        self.worker.died.connect(self.session.worker_died)
+        self.worker.replied.connect(self.session.work.receive)
+        self.worker.died.connect(self.session.work.worker_died)
         self._compile_worker.replied.connect(self._hear_compiler)
         self._compile_worker.died.connect(self.session.compiler.worker_died)
         for worker in (self.worker, self._compile_worker):

@@ -9,30 +9,33 @@ from PySide6.QtGui import QAction, QIcon, QShowEvent
 from PySide6.QtWidgets import QStackedLayout, QTabWidget, QWidget
 
 from omforge.diagnostics import Diagnostic, Remedy
-from omforge.protocol import BuildShown, CompareChips, Job, ShowCase
+from omforge.protocol import BuildShown, CompareChips, CompareModes, Job, ShowCase
 from omforge.views.build_results import BuildResults
+from omforge.views.scene import Graph
 from omforge_gui import theme
 from omforge_gui.mirror import Mirror
 from omforge_gui.panels.problems import ProblemList
 from omforge_gui.panels.progress import ProgressPanel
 from omforge_gui.panels.text import CommandPanel
-from omforge_gui.session import status
+from omforge_gui.session import placeholders, status
 from omforge_gui.session.session import Session
 
 if TYPE_CHECKING:
+    from omforge_gui.panels.accuracy.panel import AccuracyPanel
     from omforge_gui.panels.build import BuildPanel
     from omforge_gui.panels.log import LogPanel
     from omforge_gui.panels.plan.panel import PlanPanel
 
-REPORTS = ("problems", "progress", "plan", "build", "command", "log")
+REPORTS = ("problems", "progress", "plan", "accuracy", "build", "command", "log")
 View = TypeVar("View")
 Panel = TypeVar("Panel", bound=QWidget)
 
 
 class Reports(QTabWidget):
-    node_chosen = Signal(str)  # of the source model
-    kernel_chosen = Signal(str)
+    node_chosen = Signal(str, object)  # and the graph that it is in
+    colouring_wanted = Signal(str)
     option_chosen = Signal(str)
+    kernel_selected = Signal(str)  # in the graph, for the Plan panel to follow
 
     def __init__(self, session: Session, mirror: Mirror, actions: Mapping[str, QAction]) -> None:
         super().__init__(documentMode=True)
@@ -51,7 +54,7 @@ class Reports(QTabWidget):
     @cached_property
     def problems(self) -> ProblemList:
         panel = self._adopt(ProblemList("No problems found."))
-        panel.node_chosen.connect(self.node_chosen)
+        panel.node_chosen.connect(self._leading_to(Graph.SOURCE))
         panel.option_chosen.connect(self.option_chosen)
         panel.remedy_chosen.connect(self._session.apply)
         self._mirror.show(lambda: self._session.problems, panel.show_problems)
@@ -71,14 +74,30 @@ class Reports(QTabWidget):
         from omforge_gui.panels.plan.panel import PlanPanel
 
         session, panel = self._session, self._adopt(PlanPanel())
-        panel.kernel_chosen.connect(self.kernel_chosen)
+        panel.kernel_chosen.connect(self._leading_to(Graph.PLAN))
         panel.case_chosen.connect(lambda case: session.lane.worker.ask(ShowCase(case)))
-        panel.comparison_wanted.connect(session.compare)
+        panel.comparison_wanted.connect(session.work.compare)
         panel.chip_chosen.connect(lambda chip: session.apply(Remedy(chip, {"soc_version": chip})))
         self._show_when_known(
             "device plan", lambda: session.results.sheet, panel.show_sheet, panel.show_placeholder
         )
+        self.kernel_selected.connect(panel.select_kernel)
         self._show_comparison(CompareChips, lambda: session.results.chips, panel.show_comparison)
+        return panel
+
+    @cached_property
+    def accuracy(self) -> "AccuracyPanel":
+        from omforge_gui.panels.accuracy.panel import AccuracyPanel
+
+        session, panel = self._session, self._adopt(AccuracyPanel())
+        panel.node_chosen.connect(self._leading_to(Graph.PREPARED))
+        panel.colouring_wanted.connect(self.colouring_wanted)
+        panel.remedied.connect(session.apply)
+        panel.modes_wanted.connect(session.work.compare)
+        self._show_when_known(
+            "forecast", lambda: session.results.forecast, panel.show_forecast, panel.show_placeholder
+        )
+        self._show_comparison(CompareModes, lambda: session.results.modes, panel.show_modes)
         return panel
 
     @cached_property
@@ -89,7 +108,7 @@ class Reports(QTabWidget):
             panel.show_build(build.results if build else BuildResults(), build.comparison if build else None)
 
         panel = self._adopt(BuildPanel())
-        panel.node_chosen.connect(self.node_chosen)
+        panel.node_chosen.connect(self._leading_to(Graph.SOURCE))
         self._mirror.show(lambda: self._session.results.build, show)
         return panel
 
@@ -105,6 +124,9 @@ class Reports(QTabWidget):
 
         return self._adopt(LogPanel())
 
+    def _leading_to(self, graph: Graph) -> Callable[[str], None]:
+        return lambda name: self.node_chosen.emit(name, graph)
+
     def _show_when_known(
         self,
         what: str,
@@ -113,7 +135,7 @@ class Reports(QTabWidget):
         wait: Callable[[str], None],
     ) -> None:
         self._mirror.show(
-            lambda: read() or status.placeholder(self._session, what),
+            lambda: read() or placeholders.for_result(self._session, what),
             lambda content: wait(content) if isinstance(content, str) else show(content),
         )
 

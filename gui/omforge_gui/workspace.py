@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QSplitter, QWidget
 from omforge.settings.model_summary import ModelSummary
 from omforge.settings.options import Settings
 from omforge.views.rules import Vocabulary
+from omforge.views.scene import Graph
 from omforge_gui import preferences
 from omforge_gui.form.settings_form import SettingsForm
 from omforge_gui.graph_tabs import GraphTabs
@@ -35,7 +36,10 @@ class Workspace(QSplitter):
         self.form.file_saved.connect(lambda: session.check_files(settled=False))
         self.form.refused_changed.connect(self._note_refusals)
         self.reports.node_chosen.connect(self.graphs.go_to)
+        self.reports.colouring_wanted.connect(lambda name: self.graphs.colour_by(name, Graph.PREPARED))
+        self.graphs.selected.connect(self._follow_selection)
         self.reports.option_chosen.connect(self.reveal)
+        mirror.bind(lambda: session.shows_only_a_build, self.form.setHidden)
         mirror.bind(lambda: session.document, lambda _: self.form.discard_drafts())
         mirror.bind(self._model_for_form, lambda model: self.form.set_model(*model))
         mirror.bind(lambda: session.settings, self._show_settings)
@@ -51,6 +55,10 @@ class Workspace(QSplitter):
     def hideEvent(self, event: QHideEvent) -> None:
         for splitter in (self, self._middle):
             preferences.remember_layout(splitter.objectName(), splitter.saveState())
+
+    def _follow_selection(self, graph: Graph, name: str) -> None:
+        if graph is Graph.PLAN:
+            self.reports.kernel_selected.emit(name)
 
     def _model_for_form(self) -> tuple[ModelSummary | None, Vocabulary]:
         results = self._session.results

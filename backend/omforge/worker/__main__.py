@@ -14,6 +14,7 @@ def main() -> None:
     sys.stdout = sys.stderr
     # Ctrl+C in a terminal reaches the window too, and we follow the window.
     signal.signal(signal.SIGINT, lambda *_: None)
+    sys.setswitchinterval(0.001)  # the viewer answers while a job holds the interpreter
 
     from omforge.worker.server import Server
 

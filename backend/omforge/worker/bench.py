@@ -1,7 +1,6 @@
 """The worker's jobs, and the model and the conversion that it keeps between them."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from omforge.build_queue import run_queue
@@ -55,12 +54,14 @@ class Bench:
             case WriteExample():
                 self._send(ExampleWritten(job.revision, write_example(job.folder)))
             case Open():
-                self._source = None
+                self._forget_model()
                 self.gallery.show_source(self._read(job.model, progress), progress)
             case Compile():
                 report = job.report or read_report(job.folder)
                 return compile_bundle(job.folder, report, "always", progress, job.host)
             case ShowBuild():
+                if job.alone:
+                    self._forget_model()
                 self.gallery.show_build(job, self._exported_plans.get(job.bundle), progress)
             case RunQueue():
                 run_queue(job.order, job.host, lambda e: self._send(QueueChanged(job.revision, e)), progress)
@@ -90,11 +91,14 @@ class Bench:
                 self._send(ModesCompared(job.revision, trials))
         return None
 
+    def _forget_model(self) -> None:
+        self._source = self._latest = None
+        self.gallery.clear()
+
     def _read(self, model: Path, progress: Progress) -> Source:
         if self._source and self._source.path == model and not self._source.changed():
             return self._source
-        self._source = self._latest = None
-        self.gallery.clear()
+        self._forget_model()
         progress(ProgressEvent(Stage.READ, message=model.name))
         source = self._source = read_source(model)
         files = tuple(file.path for file in source.files)
@@ -105,7 +109,7 @@ class Bench:
 
     def _conversion(self, order: Order, progress: Progress) -> Conversion:
         source = self._read(order.model, progress)
-        if self._latest and replace(self._latest[0], settings=order.settings) == order:
+        if self._latest and self._latest[0].has_files_of(order):
             conversion = self._latest[1].with_settings(order.settings)
         else:
             conversion = Conversion(source, order.settings, host=order.host)

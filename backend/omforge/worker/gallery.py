@@ -3,12 +3,12 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 
+import onnx_ir as ir
+
+from omforge.accuracy.forecast import pictures
 from omforge.bundle import names
 from omforge.model.source import Source
-from omforge.model.summary import summarise
-from omforge.passes.prepare import Prepared
 from omforge.pipeline import Conversion
 from omforge.protocol import (
     BuildShown,
@@ -21,14 +21,17 @@ from omforge.protocol import (
     ShowBuild,
     SourceDrawn,
 )
+from omforge.scene.device_plan import show_plan
 from omforge.scene.viewer import Viewer
 from omforge.toolchain.logs.results import read_results
 from omforge.toolchain.logs.source_map import SourceMap, read_source_map
 from omforge.toolchain.om.review import review
 from omforge.views.build_results import BuildResults
+from omforge.views.forecast import Forecast
 from omforge.views.plan import Plan
-from omforge.views.plan_sheet import plan_sheet
-from omforge.views.progress import Progress
+from omforge.views.plan_sheet import PlanSheet
+from omforge.views.progress import Progress, ignore_progress
+from omforge.views.scene import Graph
 
 
 class Gallery:
@@ -36,14 +39,16 @@ class Gallery:
         self._send = send
         self.viewer = Viewer(send)
         self._planning = threading.Lock()  # the case is chosen from another thread
+        self._revision = 0
         self.clear()
 
     def clear(self) -> None:
         self._source: Source | None = None
-        self._prepared: Prepared | None = None
-        self._drawn: PreparedDrawn | None = None
-        self._plan: tuple[int, Plan] | None = None
+        self._prepared_model: ir.Model | None = None
+        self._plan: Plan | None = None
+        self._sheet: PlanSheet | None = None
         self._case: int | None = None
+        self.viewer.forget(*Graph)
 
     def show_source(self, source: Source, progress: Progress) -> None:
         if source is not self._source:
@@ -62,38 +67,46 @@ class Gallery:
             if conversion.prepare() is not prepared:
                 prepared = conversion.prepare()
                 self._show_prepared(revision, conversion)
-        self._send(Forecasted(revision, conversion.forecast()))
+        self._show_forecast(revision, conversion.forecast())
 
     def show_case(self, case: int) -> None:
         with self._planning:
             self._case = case
-            self._show_plan()
+            self._draw_plan(self._plan, ignore_progress)
+            self._send(Planned(self._revision, self._sheet))
 
     def show_build(self, job: ShowBuild, plan: Plan | None, progress: Progress) -> None:
+        self.viewer.forget(Graph.COMPILED)
         source_map = read_source_map(job.bundle) if job.bundle else SourceMap()
         results = read_results(job.bundle / names.ATC_OUTPUT, source_map) if job.bundle else BuildResults()
         seen = review(job.om, source_map, plan, progress) if job.om else None
+        if seen:
+            self.viewer.show(Graph.COMPILED, seen.diagram, progress)
+            self.viewer.colour(Graph.COMPILED, *seen.colourings)
         self._send(BuildShown(results, seen.comparison if seen else None, seen.summary if seen else None))
 
     def _show_prepared(self, revision: int, conversion: Conversion) -> None:
-        prepared, report = conversion.prepare(), conversion.interim_report()
-        if not (self._drawn and self._prepared and self._prepared.model is prepared.model):
+        prepared = conversion.prepare()
+        if prepared.model is not self._prepared_model:
             self.viewer.show_prepared(prepared, conversion.progress)
-            self._drawn = PreparedDrawn(revision, summarise(prepared.model), report)
-        self._prepared = prepared
-        self._send(replace(self._drawn, revision=revision, report=report))
+            self._prepared_model = prepared.model
+        self._send(PreparedDrawn(revision, conversion.interim_report()))
         plan = plan_of(conversion)
         with self._planning:
-            self._plan = (revision, plan) if plan else None
-            if plan:
-                self._show_plan()
-            else:
-                self._send(Planned(revision, None))
+            if plan is not self._plan:
+                self._draw_plan(plan, conversion.progress)
+            self._revision = revision
+            self._send(Planned(revision, self._sheet))
 
-    def _show_plan(self) -> None:
-        if self._plan:
-            revision, plan = self._plan
-            self._send(Planned(revision, plan_sheet(plan, self._case)))
+    def _draw_plan(self, plan: Plan | None, progress: Progress) -> None:
+        if plan is None:
+            self.viewer.forget(Graph.PLAN)
+        self._plan, self._sheet = plan, show_plan(self.viewer, plan, self._case, progress) if plan else None
+
+    def _show_forecast(self, revision: int, forecast: Forecast) -> None:
+        self.viewer.colour(Graph.PREPARED, *pictures.colourings(forecast))
+        self.viewer.annotate(Graph.PREPARED, pictures.TITLE, pictures.entries(forecast))
+        self._send(Forecasted(revision, forecast))
 
 
 def plan_of(conversion: Conversion) -> Plan | None:

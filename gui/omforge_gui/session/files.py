@@ -11,6 +11,7 @@ from omforge.settings.dialects.mslite import export_mslite
 from omforge.settings.dialects.project import project_text
 from omforge.settings.dialects.results import Exported, Imported
 from omforge.settings.options import Settings
+from omforge.views.compiled import COMPILED_SUFFIXES
 from omforge_gui.session.document import Choices, Document
 from omforge_gui.session.notices import Notice, counted
 from omforge_gui.session.session import EXAMPLE_CHIP, Session
@@ -21,6 +22,10 @@ SETTINGS_SUFFIXES = (".cfg", ".conf", ".config", ".ini", ".sh", ".bash", ".txt",
 
 def is_project(path: Path) -> bool:
     return path.suffix.lower() == PROJECT_SUFFIX
+
+
+def is_compiled(path: Path) -> bool:
+    return path.suffix.lower() in COMPILED_SUFFIXES
 
 
 def is_foreign_settings(path: Path) -> bool:
@@ -47,11 +52,19 @@ def open_model(session: Session, model: Path) -> None:
         session.tell(None)
         session.change(Choices(model, session.settings))
     else:
-        # The user's board stays the same from model to model. The example's chip was not their choice.
-        chip = session.settings.soc_version
-        if session.example and (session.model, chip) == (session.example, EXAMPLE_CHIP):
-            chip = None
-        session.open(Document(Choices(model, Settings(soc_version=chip))))
+        session.open(Document(Choices(model, _fresh_settings(session))))
+
+
+def open_compiled(session: Session, om: Path) -> None:
+    session.open(Document(Choices(None, _fresh_settings(session))))
+    session.work.show_build(None, None, om)
+
+
+def _fresh_settings(session: Session) -> Settings:
+    """The user's board stays the same from model to model. The example's chip was not their choice."""
+    chip = session.settings.soc_version
+    of_example = session.example and (session.model, chip) == (session.example, EXAMPLE_CHIP)
+    return Settings(soc_version=None if of_example else chip)
 
 
 def import_settings(session: Session, imported: Imported) -> None:

@@ -1,38 +1,41 @@
 """What the worker has found out about one model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from omforge.diagnostics import Diagnostic
 from omforge.protocol import (
     BuildShown,
     ChipsCompared,
+    Finished,
     Forecasted,
     InputsKnown,
     ModesCompared,
+    Order,
     Planned,
     PreparedDrawn,
     PreviewNews,
     Reported,
+    ShowBuild,
     SourceRead,
 )
 from omforge.settings.build_only import build_only_changes
 from omforge.settings.model_summary import ModelSummary
-from omforge.settings.options import Settings
+from omforge.views.compiled import CompiledSummary
 from omforge.views.forecast import Forecast, ModeTrial
 from omforge.views.plan_sheet import ChipOutcome, PlanSheet
 from omforge.views.report import Report
 from omforge_gui.session.file_watch import with_contents
 
 
-@dataclass
+@dataclass(eq=False)
 class Results:
-    """`prepared`, `sheet` and `report` stay on show while newer ones are made; `current` tells them apart."""
+    """The prepared graph, `sheet` and `report` stay on show while newer ones are made: see `current`."""
 
     source: SourceRead | None = None
     source_drawn: bool = False
     inputs: ModelSummary | None = None
-    prepared: PreparedDrawn | None = None
+    prepared_drawn: bool = False
     report: Report | None = None
     sheet: PlanSheet | None = None
     forecast: Forecast | None = None
@@ -42,10 +45,14 @@ class Results:
     lost_by_worker: bool = False  # a new worker has yet to make the graphs that are on show
     read_problems: tuple[Diagnostic, ...] = ()
     preview_problems: tuple[Diagnostic, ...] = ()
-    compiled: Path | None = None  # the .om on show, or on its way
+    build_job: ShowBuild | None = None
     build: BuildShown | None = None
     build_problems: tuple[Diagnostic, ...] = ()
     files: list[Path] = field(default_factory=list)
+
+    @property
+    def compiled_summary(self) -> CompiledSummary | None:
+        return self.build.summary if self.build else None
 
     def files_of(self, model: Path) -> list[Path]:
         """Those whose change calls for reading it again."""
@@ -59,21 +66,26 @@ class Results:
         self.source, self.inputs = source, source.summary
         self.files, self.read_problems = list(source.files), source.problems
 
-    def outdate(self, before: Settings | None, after: Settings) -> None:
-        """`before` is given if nothing but the settings has changed."""
+    def outdate(self, before: Order | None, after: Order | None) -> None:
         self.preview_problems, self.current = (), False
-        if before is None or build_only_changes(before, after) is None:
+        if not _same_model(before, after):
             self.forecast, self.modes = None, ()
-            same_chip = before and before.model_copy(update={"soc_version": after.soc_version})
-            if same_chip is None or build_only_changes(same_chip, after) is None:
-                self.chips = ()
+        if not _same_model(_without_chip(before), _without_chip(after)):
+            self.chips = ()
+
+    def end_preview(self, reply: Finished) -> None:
+        self.lost_by_worker = False
+        if reply.report:
+            self.take_report(reply.report)
+        else:
+            self.lose_preview(reply.problems)
 
     def take(self, news: PreviewNews) -> None:
         match news:
             case InputsKnown():
                 self.inputs = news.summary
             case PreparedDrawn():
-                self.prepared, self.lost_by_worker = news, False
+                self.prepared_drawn, self.lost_by_worker = True, False
                 self.take_report(news.report)
             case Planned():
                 self.sheet = news.sheet
@@ -89,8 +101,8 @@ class Results:
     def take_report(self, report: Report) -> None:
         self.report, self.preview_problems, self.current = report, report.problems, True
 
-    def expect_build(self, om: Path | None) -> None:
-        self.compiled, self.build, self.build_problems = om, None, ()
+    def expect_build(self, job: ShowBuild | None) -> None:
+        self.build_job, self.build, self.build_problems = job, None, ()
 
     def take_build(self, build: BuildShown) -> None:
         self.build, self.build_problems = build, build.results.problems
@@ -101,5 +113,16 @@ class Results:
         self.lose_preview(())
 
     def lose_preview(self, problems: tuple[Diagnostic, ...]) -> None:
-        self.prepared = self.report = self.sheet = self.forecast = None
+        self.prepared_drawn = False
+        self.report = self.sheet = self.forecast = None
         self.preview_problems, self.current = problems, False
+
+
+def _same_model(before: Order | None, after: Order | None) -> bool:
+    if before is None or after is None or not before.has_files_of(after):
+        return False
+    return build_only_changes(before.settings, after.settings) is not None
+
+
+def _without_chip(order: Order | None) -> Order | None:
+    return order and replace(order, settings=order.settings.model_copy(update={"soc_version": None}))

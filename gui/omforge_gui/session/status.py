@@ -39,9 +39,11 @@ class Status:
 def status_of(session: Session) -> Status:
     report = session.results.report
     if session.lane.jobs:
-        return Status(_activity(session), busy=True)
+        return Status(activity(session), busy=True)
     if session.compiler.job and not session.blockers:
         return _compiling(session)
+    if session.shows_only_a_build:
+        return _of_build(session)
     if session.model is None:
         return Status("No model", NO_MODEL, Severity.NOTE)
     if session.blockers and (session.results.source or session.results.read_problems):
@@ -63,13 +65,20 @@ def _outcome(report: Report) -> Status:
     return Status(text, f"Forecast: {report.forecast.status}. {report.forecast.reason}", severity)
 
 
+def _of_build(session: Session) -> Status:
+    if summary := session.results.compiled_summary:
+        return Status(f"Compiled for {summary.soc_version or 'an unnamed chip'}", summary.container)
+    faults = errors_in(session.problems)
+    return Status("Not opened", faults[0].summary if faults else "", Severity.ERROR)
+
+
 def _compiling(session: Session) -> Status:
     if event := session.compiler.event:
         return Status(f"Compiling for {event.chip} on {event.host}…", event.status(), busy=True)
     return Status("Compiling…", busy=True)
 
 
-def _activity(session: Session) -> str:
+def activity(session: Session) -> str:
     chip = session.settings.soc_version
     target = f" for {chip}" if chip else ""
     if not session.lane.worker.ready:
@@ -85,26 +94,6 @@ def _activity(session: Session) -> str:
     return f"{_LATER_STAGES.get(session.lane.timeline.stage, 'Planning')}{target}…"
 
 
-def source_placeholder(session: Session) -> str:
-    if session.lane.jobs:
-        return "Reading the model…"
-    if session.results.source is None and session.results.read_problems:
-        problem = session.results.read_problems[0]
-        return "\n".join(filter(None, (problem.summary, problem.cause, problem.fix)))
-    return "Stopped before the graph was drawn. Reload draws it." if session.model else NO_MODEL
-
-
-def placeholder(session: Session, what: str) -> str:
-    """For whatever follows from the prepared model."""
-    if session.results.source is None:
-        return source_placeholder(session)
-    if blockers := session.blockers:
-        return f"The {what} appears once this is settled:\n{blockers[0].summary}\n{blockers[0].fix}"
-    if session.lane.jobs:
-        return _activity(session)
-    return f"There is no {what}. See Problems, or choose Reload to run it again."
-
-
 @dataclass(frozen=True)
 class Command:
     caption: str
@@ -116,6 +105,12 @@ def command_is_stale(session: Session) -> bool:
 
 
 def command_of(session: Session) -> Command:
+    if session.shows_only_a_build:
+        summary = session.results.compiled_summary
+        command = summary.command if summary else ""
+        return Command(
+            "What built it, as the file records." if command else "The file records no command.", command
+        )
     report = session.results.report
     if report and session.results.current:
         return Command("What build.sh runs in the exported folder.", report.atc_command)
@@ -127,7 +122,7 @@ def command_of(session: Session) -> Command:
 
 def why_not_export(session: Session) -> str:
     if session.model is None:
-        return "Open a model first."
+        return "Open an ONNX model first."
     return "An export is under way." if session.lane.holds(Export) else ""
 
 

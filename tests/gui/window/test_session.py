@@ -39,7 +39,7 @@ def test_edits_wait_for_the_source_graph_and_only_the_last_is_previewed(session)
     worker = session.lane.worker
     for device in (1, 2, 3):
         session.edit(Settings(device_id=device))
-    session.receive(Finished(worker.jobs[0].revision))
+    session.work.receive(Finished(worker.jobs[0].revision))
     assert worker.cancels == 0
     assert [type(job) for job in worker.jobs] == [Open, Preview]
     assert worker.jobs[1].order.settings.device_id == 3
@@ -47,11 +47,11 @@ def test_edits_wait_for_the_source_graph_and_only_the_last_is_previewed(session)
 
 def test_a_newer_edit_supersedes_a_preview_whose_replies_are_then_dropped(session):
     worker = session.lane.worker
-    session.receive(Finished(worker.jobs[0].revision))
+    session.work.receive(Finished(worker.jobs[0].revision))
     stale = worker.jobs[1].revision
     session.edit(Settings(device_id=1))
-    session.receive(InputsKnown(stale, ModelSummary(inputs=(), outputs=())))
-    session.receive(Finished(stale, problems=(LATE,)))
+    session.work.receive(InputsKnown(stale, ModelSummary(inputs=(), outputs=())))
+    session.work.receive(Finished(stale, problems=(LATE,)))
     assert worker.cancels == 1
     assert session.results.inputs is None
     assert LATE not in session.problems
@@ -60,8 +60,8 @@ def test_a_newer_edit_supersedes_a_preview_whose_replies_are_then_dropped(sessio
 
 def test_replies_about_the_model_before_are_dropped(session):
     session.open(Document(Choices(Path("b.onnx"))))
-    session.receive(SourceDrawn(Path("a.onnx")))
-    session.receive(Finished(session.lane.worker.jobs[0].revision, problems=(LATE,)))
+    session.work.receive(SourceDrawn(Path("a.onnx")))
+    session.work.receive(Finished(session.lane.worker.jobs[0].revision, problems=(LATE,)))
     assert not session.results.source_drawn
     assert LATE not in session.problems
 
