@@ -61,6 +61,11 @@ def test_what_is_joined(body, expected, tmp_path):
     [
         pytest.param("q = Neg(p)", "x>a/Neg a/Neg>a a>b/Neg b/Neg>b b>y", id="once-for-each-call"),
         pytest.param("q = acme.F(p)", "x>a/F a/F>a a>b/F b/F>b b>y", id="calls-itself"),
+        pytest.param(
+            "k = Constant<value_int: int = @n>() q = Add(p, k)",
+            "x>a/Add a/Add>a a>b/Add b/Add>b b>y",
+            id="attribute-of-the-caller",
+        ),
         pytest.param("q = Neg(lost)", "x>a a>b b>y", id="broken"),
     ],
 )
@@ -84,7 +89,7 @@ def test_weights_and_constants_are_lines_of_their_reader(tmp_path):
 
     body = '[k] c = Constant<value_float=0.1>() ["/block.0/fc/Gemm_1"] y = Gemm(x, w, c)'
     gemm = look(viewer_of(f"g (float[N,4] x) => (y) {{ {body} }}", tmp_path, add_weight), selection="k").box
-    assert (gemm.caption, *gemm.lines) == ("block.0/fc", "B (4×4096)", "C = 0.1")
+    assert (gemm.caption, *gemm.lines) == ("", "B (4×4096)", "C = 0.1")
     assert gemm.family == Family.LAYER
 
 

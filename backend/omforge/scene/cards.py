@@ -21,7 +21,7 @@ LABEL_DROP = 5
 # The worker has no fonts, so widths are generous guesses per character; the window elides what is left over.
 _TITLE_CHARACTER, _LINE_CHARACTER = 8.4, 6.0
 _LEAST_WIDTH = 88
-_CAPTION_LENGTH, _LINE_LENGTH, _LABEL_LENGTH = 26, 34, 44
+_CAPTION_LENGTH, _LINE_LENGTH, _LABEL_LENGTH = 26, 36, 44
 _MOST_LINES, _MOST_LABELS = 7, 4
 # Layers make the trunk, and the path of the data ends where only its shape is taken.
 _LAYER_WEIGHT = 8

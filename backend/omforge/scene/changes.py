@@ -26,7 +26,10 @@ class Changes:
             new = [n for n in rewrite.added if n in rewrite.removed or not self._was_there(n, prepared)]
             if not new:
                 mark = Mark.REMOVED
-            elif len(rewrite.removed) > 1 or prepared.get(next(iter(rewrite.removed), "")) is Mark.FUSED:
+            elif (
+                len(rewrite.removed) >= 2 * len(new)
+                or prepared.get(next(iter(rewrite.removed), "")) is Mark.FUSED
+            ):
                 mark = Mark.FUSED
             else:
                 mark = Mark.CHANGED

@@ -13,11 +13,15 @@ from omforge.views.viewer import Folding, Move, Trace
 _MOST_LEGS = 1500
 
 
+def settled(tree: Tree, folding: Folding) -> Folding:
+    """With the blocks that are open for a peek left open for good."""
+    around = tree.around(peeked[1]) if (peeked := tree.find(folding.peek)) else ()
+    return replace(folding, chosen=folding.chosen | {group.id: True for group in around}, peek="")
+
+
 def refolded(tree: Tree, folding: Folding, opened: frozenset[Group], unit: Unit, move: Move) -> Folding:
     """After a move that reveals the unit, or that opens or closes it."""
-    chosen = dict(folding.chosen)
-    if peeked := tree.find(folding.peek):
-        chosen.update((group.id, True) for group in tree.around(peeked[1]))
+    chosen = settled(tree, folding).chosen
     chosen.update((group.id, True) for group in tree.around(unit))
     if isinstance(unit, Group) and move is not Move.REVEAL:
         inner = unit.groups() if move is Move.TOGGLE_DEEP else ()

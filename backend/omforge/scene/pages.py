@@ -28,8 +28,9 @@ def page_of(sheet: Sheet, name: str, unit: Unit | None, sheets: Mapping[Graph, S
     page = sheet.diagram.page(name)
     if name != sheet.tree.id_of(unit):  # a constant, which is folded into that box
         return page
+    own = {section.title for section in page.sections}
     added = sections_of(
-        *_annotations(sheet, unit, sheets.values()),
+        *(part for part in _annotations(sheet, unit, sheets.values()) if part[0] not in own),
         ("In other graphs", _elsewhere(sheet, unit, sheets.values())),
     )
     sections = sorted((*page.sections, *added), key=lambda section: section.title == DOCUMENTATION)

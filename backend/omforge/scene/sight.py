@@ -28,10 +28,9 @@ class Looking:
         found = self._sheet.locate(look.selection, self._other(look.named_in)) if look.selection else None
         self._name = found[0] if found else ""
         self._unit: Unit | None = found[1] if found else None
-        if look.landmarks_in and (
-            peeked := self._sheet.locate(look.folding.peek, self._other(look.landmarks_in))
-        ):
-            self._folding = replace(look.folding, peek=peeked[0])
+        if (guide := self._other(look.landmarks_in)) and look.folding.peek:
+            # What a search has opened there may be gone here, but the blocks round it are not.
+            self._folding = moves.settled(guide.tree, look.folding)
 
     def sight(self) -> Sight:
         look, sheet, tree = self._look, self._sheet, self._tree

@@ -24,6 +24,8 @@ def constant_of(value: ir.Value) -> ir.TensorProtocol | None:
     if node.op_type != "Constant" or node.domain:
         return None
     for name, attr in node.attributes.items():
+        if attr.is_ref():  # in a function, which takes it from its caller
+            return None
         if attr.type is ir.AttributeType.TENSOR:
             tensor: ir.TensorProtocol | None = attr.value
             return tensor

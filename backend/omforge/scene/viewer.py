@@ -93,7 +93,7 @@ class Viewer:
             if stop.is_set():
                 raise Cancelled
 
-        if look.graph not in (sheets := self._sheets):
+        if look.graph not in (sheets := self._sheets):  # forgotten while the look waited
             return Unseen(look.graph, look.serial)
         try:
             with collector_paused():

@@ -46,6 +46,7 @@ class Canvas(Panner):
         super().__init__()
         self.atlas = Atlas(Scene())
         self.emphasis = Emphasis()
+        self.heading = ""
         self.untouched = True
         self._toggled_by_click = False
         self.setAccessibleName("Graph")
@@ -224,9 +225,8 @@ class Canvas(Panner):
             painter.resetTransform()
             painter.setFont(self.font())
             around = self.atlas.frames_in(QRectF(area.center(), area.center()))
-            paint_whereabouts(
-                painter, view, [frame for frame in around if not area.intersects(head_of(frame))]
-            )
+            titles = [frame.title for frame in around if not area.intersects(head_of(frame))]
+            paint_whereabouts(painter, view, [self.heading, *titles] if self.heading else titles)
             paint_legend(painter, view, self.emphasis.shading)
             if self.hasFocus() and self.window().testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange):
                 painter.setPen(theme.colour(theme.Tone.NOTE))

@@ -16,7 +16,7 @@ BADGES: dict[str, Badge] = {
     Mark.ERROR: Badge("Errors", "close-circle", Tone.ERROR),
     Mark.WARNING: Badge("Warnings", "alert", Tone.WARNING),
     Mark.NOTE: Badge("Notes", "information", Tone.NOTE),
-    Mark.FUSED: Badge("Fused", "arrow-collapse-all", Tone.NOTE),
+    Mark.FUSED: Badge("Fused", "call-merge", Tone.NOTE),
     Mark.CHANGED: Badge("Changed", "pencil-circle", Tone.WARNING),
     Mark.ADDED: Badge("Added", "plus-circle", Tone.SUCCESS),
     Mark.REMOVED: Badge("Removed", "minus-circle", Tone.MUTED),

@@ -3,7 +3,6 @@
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QPainter
 
-from omforge.views.scene import Box
 from omforge.views.viewer import Shading
 from omforge_gui import theme
 from omforge_gui.graph.inks import Inks
@@ -35,10 +34,10 @@ def paint_legend(painter: QPainter, view: QRect, shading: Shading) -> None:
         painter.drawText(left + side + theme.TIGHT, top + row * pitch + metrics.ascent(), shown)
 
 
-def paint_whereabouts(painter: QPainter, view: QRect, around: list[Box]) -> None:
-    """The titles of the open blocks whose own have gone out of view."""
+def paint_whereabouts(painter: QPainter, view: QRect, around: list[str]) -> None:
+    """`around` are the titles of what the view is in, outermost first."""
     if around:
-        metrics, path = painter.fontMetrics(), "  /  ".join(frame.title for frame in around)
+        metrics, path = painter.fontMetrics(), "  /  ".join(around)
         text = metrics.elidedText(path, Qt.TextElideMode.ElideLeft, view.width() * 2 // 3)
         room = QRect(theme.NORMAL, theme.NORMAL, metrics.horizontalAdvance(text) + 2, metrics.height())
         _plate(painter, room)

@@ -42,7 +42,7 @@ class GraphPane(QWidget):
         self.inspector = Inspector()
         self.inspector.followed.connect(self._follow)
         self.views = {graph: GraphView(graph) for graph in Graph}
-        self.tabs = QTabBar(documentMode=True, drawBase=False, expanding=False)
+        self.tabs = QTabBar(documentMode=True, drawBase=False, expanding=False, usesScrollButtons=False)
         for graph, view in self.views.items():
             self.tabs.addTab(GRAPH_TITLES[graph])
             view.asked.connect(self.asked)
@@ -66,12 +66,11 @@ class GraphPane(QWidget):
         self.colours = QComboBox()
         self.colours.setAccessibleName("Colour by")
         self.colours.setToolTip("Colour by")
-        self.colours.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.colours.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.colours.setMinimumContentsLength(8)
         self.colours.activated.connect(
             lambda index: self.colour_by(self.colours.itemText(index) if index else "")
         )
-        self._caption = theme.ElidedLabel(tone=theme.Tone.MUTED)
-        self._caption.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._lay_out()
         self.start_afresh()
 
@@ -79,8 +78,10 @@ class GraphPane(QWidget):
         head = QHBoxLayout()
         head.setContentsMargins(0, 0, theme.TIGHT, 0)
         head.setSpacing(theme.SNUG)
-        for part, stretch in ((self.tabs, 0), (self._caption, 1), (self.compare, 0), (self.colours, 0)):
-            head.addWidget(part, stretch)
+        head.addWidget(self.tabs)
+        head.addStretch()
+        head.addWidget(self.compare)
+        head.addWidget(self.colours)
         self._sides = QSplitter(childrenCollapsible=False)
         for view in self.views.values():
             self._sides.addWidget(view)
@@ -110,14 +111,11 @@ class GraphPane(QWidget):
 
     def set_placeholder(self, graph: Graph, text: str) -> None:
         """A sentence in place of the graph, or none to show it. The graph has a tab from then on."""
-        self.tabs.setTabVisible(_GRAPHS.index(graph), True)
+        self._offer(graph, True)
         self.views[graph].set_placeholder(text)
 
     def set_settings(self, settings: Settings) -> None:
         self._settings = settings
-
-    def set_caption(self, text: str) -> None:
-        self._caption.setText(text)
 
     def show_problems(self, problems: Iterable[Diagnostic]) -> None:
         placed = tuple(replace(problem, remedy=None) for problem in problems if problem.nodes)
@@ -138,8 +136,8 @@ class GraphPane(QWidget):
         self.compare.setChecked(False)
         self.compare.setVisible(graphs == _PAIR)
         with QSignalBlocker(self.tabs):
-            for index, graph in enumerate(_GRAPHS):
-                self.tabs.setTabVisible(index, graph in graphs)
+            for graph in Graph:
+                self._offer(graph, graph in graphs)
         self._use(graphs[0])
 
     def show_graph(self, graph: Graph) -> None:
@@ -158,6 +156,10 @@ class GraphPane(QWidget):
         self._colouring = name
         self._ask_all(colouring=name)
         self.show_graph(graph or self.graph)
+
+    def _offer(self, graph: Graph, offered: bool) -> None:
+        self.tabs.setTabVisible(_GRAPHS.index(graph), offered)
+        self.tabs.updateGeometry()
 
     def _ask_all(self, **changes: object) -> None:
         for view in self.views.values():
@@ -211,6 +213,7 @@ class GraphPane(QWidget):
             self.colours.clear()
             for name in names:
                 self.colours.addItem(theme.icon("palette-outline"), name)
+            self.colours.view().setMinimumWidth(self.colours.view().sizeHintForColumn(0) + theme.WIDE)
         self.colours.setCurrentIndex(max(self.colours.findText(self._colouring), 0))
         if self._selection != (selection := (self.graph, self.view.selection)):
             self._selection = selection

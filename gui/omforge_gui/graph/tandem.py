@@ -4,6 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QPointF, QTimer
 
+from omforge.views.scene import GRAPH_TITLES
 from omforge_gui.graph.view import GraphView
 
 _MILLISECONDS_AT_REST = 120
@@ -27,6 +28,7 @@ class Tandem(QObject):
         joined, self.leader = self.leader is None, view
         for own in self._others:
             own.buttons.setVisible(view in (None, own))
+            own.canvas.heading = GRAPH_TITLES[own.graph] if view else ""
         if view:
             self._centre = view.canvas.area().center()
             if joined:

@@ -157,7 +157,7 @@ class GraphView(QWidget):
         self.canvas.fit()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        actions: dict[Key, Callable[[], None]] = {
+        actions: dict[Qt.Key, Callable[[], None]] = {
             Key.Key_E: partial(self.open_all, True),
             Key.Key_C: partial(self.open_all, False),
             Key.Key_H: self.turn,

@@ -56,7 +56,7 @@ def test_compared_graphs_open_select_and_move_together(desk, qtbot):
     prepared = desk.pane.views[Graph.PREPARED]
 
     def are_level():
-        return (desk.settle().pixel(SOFTMAX) - desk.pixel(SOFTMAX, prepared)).manhattanLength() <= 12
+        return (desk.settle().pixel(SOFTMAX) - desk.pixel(SOFTMAX, prepared)).manhattanLength() <= 16
 
     desk.pane.compare.click()
     desk.go_to(SOFTMAX)

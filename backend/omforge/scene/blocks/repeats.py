@@ -35,7 +35,7 @@ class Repeats:
     def gather(self, units: list[Unit], depth: int) -> list[Unit]:
         if len(self._items) <= SMALL_GRAPH or len(units) < 3:
             return units
-        ports = [u for u in units if isinstance(u, int) and self._items[u].family in PORTS and not depth]
+        ports = [u for u in units if isinstance(u, int) and not depth and self._is_end(u)]
         hosts = [u for u in units[-1:] if isinstance(u, int) and self._items[u].hosts]
         apart = {*ports, *hosts}
         inner = self._stacked([unit for unit in units if unit not in apart], depth)
@@ -49,6 +49,11 @@ class Repeats:
             ]
         before = [port for port in ports if not self._feeders[port]]
         return [*before, *inner, *hosts, *(port for port in ports if self._feeders[port])]
+
+    def _is_end(self, index: int) -> bool:
+        """An input or an output of the whole graph, which stays out of every block."""
+        item = self._items[index]
+        return item.family in PORTS and not (self._feeders[index] and item.makes)
 
     def _stacked(self, units: list[Unit], depth: int) -> list[Unit]:
         contents = [leaves([unit]) for unit in paced(units, self._pulse)]

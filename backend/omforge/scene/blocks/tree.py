@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from omforge.scene.blocks.group import Group, Unit, leaves
 from omforge.scene.blocks.repeats import SMALL_GRAPH
-from omforge.scene.blocks.scopes import Nester, Scope, settle_scopes
+from omforge.scene.blocks.scopes import Nester, Scope, common_scope, settle_scopes
 from omforge.scene.layout.parts import Net, Pulse, paced
 from omforge.scene.layout.rows import flow_order
 from omforge.views.diagram import Item
-from omforge.views.scene import Family, port_id
+from omforge.views.scene import PORTS, Family, port_id
 
 _FIRST_BOXES = 32
 
@@ -31,7 +31,8 @@ class Tree:
         order = leaves(units)
         self.items = [items[index] for index in order]
         self.scopes = [scopes[index] for index in order]
-        self.root = Group("", "", units, 0)
+        shared = common_scope(s for s, item in zip(scopes, items, strict=True) if item.family not in PORTS)
+        self.root = Group("", "", units, len(shared or ()))
         self.homes: list[Group] = []
         self.by_id: dict[str, Unit] = {}
         self._number(self.root, pulse)

@@ -42,9 +42,9 @@ def arrange(blocks: Sequence[Block], nets: Sequence[Net], inlets: Inlets, pulse:
     reaches = [(xs[column], block.reach) for column, block in zip(columns.of_cell, blocks, strict=False)]
     left = min(*xs, *(x - reach[0] for x, reach in reaches))
     right = max(*xs, *(x + reach[1] for x, reach in reaches))
-    _untangle_outlets(blocks, nets, downward, origins, columns, xs)
     turned = {origin: index for index, origin in enumerate(origins)} if inlets else {}
     inlets = {(turned[net], target): offset for (net, target), offset in inlets.items()}
+    _untangle_outlets(blocks, nets, downward, origins, columns, xs, inlets)
     router = Router(blocks, downward, rows, columns, [x - left for x in xs], inlets, pulse)
 
     found: dict[tuple[int, int], Points] = {}
@@ -84,13 +84,15 @@ def _untangle_outlets(
     origins: Sequence[int],
     columns: Columns,
     xs: Sequence[int],
+    inlets: Inlets,
 ) -> None:
     """Deal each block's offsets out again among its `downward` nets, in the order of where they go."""
     leaving = defaultdict(list)
     for index, (source, targets, _) in enumerate(downward):
         if source == nets[origins[index]].source and not blocks[source].frame:
             carrier = columns.carriers[index][0]
-            leaving[source].append((xs[columns.of_cell[targets[0] if carrier == source else carrier]], index))
+            step = targets[0] if carrier == source else carrier
+            leaving[source].append((xs[columns.of_cell[step]] + inlets.get((index, step), 0), index))
     for siblings in (siblings for siblings in leaving.values() if len(siblings) > 1):
         places = sorted(downward[index].offset for _, index in siblings)
         for (_, index), offset in zip(sorted(siblings), places, strict=True):
