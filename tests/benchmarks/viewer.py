@@ -45,7 +45,7 @@ class Desk:
             QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
 
     def rest(self):
-        self.session.cancel()
+        self.window.commands["cancel"].trigger()
         self.wait(lambda: not self.session.lane.running and self.session.lane.worker.ready)
 
     def drawn(self, view):

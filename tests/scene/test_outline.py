@@ -93,6 +93,11 @@ def test_weights_and_constants_are_lines_of_their_reader(tmp_path):
     assert gemm.family == Family.LAYER
 
 
+def test_a_long_name_of_a_size_gives_way_before_the_numbers(tmp_path):
+    viewer = viewer_of("g (float[made_up_by_the_exporter_0,3] x) => (y) { y = Relu(x) }", tmp_path)
+    assert labels_of(look(viewer).scene) == ["float32 made_up…rter_0×3"]
+
+
 def test_lines_carry_shapes_that_the_file_does_not_store(tmp_path):
     viewer = viewer_of(f"{SIGNATURE} {{ t = Transpose(x) n = NonZero(t) y = acme.Mystery(n) }}", tmp_path)
     assert labels_of(look(viewer).scene) == ["float32 4×N", "int64 2×?", "float32 N×4"]

@@ -1,5 +1,6 @@
 """What a box says, and the room that it needs."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ LABEL_DROP = 5
 # The worker has no fonts, so widths are generous guesses per character; the window elides what is left over.
 _TITLE_CHARACTER, _LINE_CHARACTER = 8.4, 6.0
 _LEAST_WIDTH = 88
-_CAPTION_LENGTH, _LINE_LENGTH, _LABEL_LENGTH = 26, 36, 44
+_CAPTION_LENGTH, _LINE_LENGTH, _LABEL_LENGTH, _SIZE_LENGTH = 26, 36, 48, 14
 _MOST_LINES, _MOST_LABELS = 7, 4
 # Layers make the trunk, and the path of the data ends where only its shape is taken.
 _LAYER_WEIGHT = 8
@@ -49,8 +50,9 @@ def card_of(tree: Tree, unit: Unit, *, is_open: bool) -> Card:
         lines = list(item.lines)
         if len(lines) > _MOST_LINES:
             lines[_MOST_LINES - 1 :] = [f"and {len(lines) - _MOST_LINES + 1} more"]
-        length = _LABEL_LENGTH if item.family in PORTS else _LINE_LENGTH
-        shown = tuple(shortened(line, length) for line in lines)
+        shown = tuple(
+            label_of(line)[0] if item.family in PORTS else shortened(line, _LINE_LENGTH) for line in lines
+        )
         return Card(shortened(item.title, _LINE_LENGTH), item.family, Form.NODE, _caption(tree, unit), shown)
     family = Family.BLOCK if unit.host is None else tree.items[unit.host].family
     title = shortened(unit.title, _LINE_LENGTH)
@@ -70,8 +72,10 @@ def title_width(card: Card) -> int:
     return _width(card.title, _TITLE_CHARACTER) + (0 if card.form is Form.NODE else HANDLE_WIDTH)
 
 
+@lru_cache(maxsize=4096)
 def label_of(text: str) -> tuple[str, int]:
-    text = shortened(text, _LABEL_LENGTH)
+    """Exporters make up long names for open sizes, and those give way before any number does."""
+    text = shortened(re.sub(r"[^ ×]+", lambda size: shortened(size[0], _SIZE_LENGTH), text), _LABEL_LENGTH)
     return text, _width(text, _LINE_CHARACTER)
 
 

@@ -20,8 +20,8 @@ from omforge.views.viewer import Move
 from omforge_gui import theme
 from omforge_gui.graph.atlas import Atlas, handle_of, head_of, rect_of
 from omforge_gui.graph.marks import BADGES, PROBLEMS
-from omforge_gui.graph.overlays import paint_legend, paint_whereabouts
-from omforge_gui.graph.painting import Emphasis, paint_scene
+from omforge_gui.graph.overlays import paint_legend, paint_signposts, paint_whereabouts
+from omforge_gui.graph.painting import TITLES, Emphasis, paint_scene
 from omforge_gui.graph.panner import ZOOM_STEP, Panner
 
 Key = Qt.Key
@@ -222,8 +222,12 @@ class Canvas(Panner):
             painter.translate(self.to_pixel(QPointF()).toPoint())
             painter.scale(self.zoom, self.zoom)
             paint_scene(painter, self.atlas, area, self.zoom, self.emphasis)
+            pixels = painter.worldTransform()
             painter.resetTransform()
             painter.setFont(self.font())
+            if self.zoom < TITLES:
+                blocks = (box for box in self.atlas.frames_in(area) if area.intersects(head_of(box)))
+                paint_signposts(painter, ((pixels.mapRect(rect_of(b)).toRect(), b.title) for b in blocks))
             around = self.atlas.frames_in(QRectF(area.center(), area.center()))
             titles = [frame.title for frame in around if not area.intersects(head_of(frame))]
             paint_whereabouts(painter, view, [self.heading, *titles] if self.heading else titles)

@@ -1,12 +1,16 @@
 """What lies over the drawing and does not move with it: the legend, and where in the blocks the view is."""
 
-from PySide6.QtCore import QRect, Qt
+from collections.abc import Iterable
+
+from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QPainter
 
 from omforge.views.viewer import Shading
 from omforge_gui import theme
 from omforge_gui.graph.inks import Inks
 from omforge_gui.graph.marks import BADGES
+
+_LEAST_SIGNED = QSize(24, 16)
 
 
 def paint_legend(painter: QPainter, view: QRect, shading: Shading) -> None:
@@ -43,6 +47,20 @@ def paint_whereabouts(painter: QPainter, view: QRect, around: list[str]) -> None
         _plate(painter, room)
         painter.setPen(Inks().text)
         painter.drawText(room, Qt.AlignmentFlag.AlignCenter, text)
+
+
+def paint_signposts(painter: QPainter, blocks: Iterable[tuple[QRect, str]]) -> None:
+    """The titles of blocks, from too far out to read their own. The first to want a place has it."""
+    metrics, inks, taken = painter.fontMetrics(), Inks(), list[QRect]()
+    for block, title in blocks:
+        if block.width() >= _LEAST_SIGNED.width() and block.height() >= _LEAST_SIGNED.height():
+            text = metrics.elidedText(title, Qt.TextElideMode.ElideMiddle, max(block.width(), 120))
+            room = QRect(block.x() + 1, block.y() + 1, metrics.horizontalAdvance(text) + 4, metrics.height())
+            if not any(map(room.intersects, taken)):
+                taken.append(room)
+                painter.fillRect(room, inks.frame_fill)
+                painter.setPen(inks.text)
+                painter.drawText(room, Qt.AlignmentFlag.AlignCenter, text)
 
 
 def _plate(painter: QPainter, room: QRect) -> None:

@@ -27,7 +27,7 @@ from omforge_gui.graph.marks import BADGES, PROBLEMS
 from omforge_gui.graph.wires import paint_wires, pen_of
 
 # The zooms from which each is drawn.
-_WIRES, _TITLES, _SMALL_PRINT = 0.03, 0.33, 0.6
+_WIRES, TITLES, _SMALL_PRINT = 0.03, 0.33, 0.6
 _SMALL_SIZE, _TITLE_SIZE, _FAR_TITLE_SIZE = 10, 12, 16
 _MOST_SPECKS = 3000
 _BADGE = 16
@@ -110,7 +110,7 @@ class _Painting:
             ):
                 exact = area.contains(atlas.whole) and self._zoom >= _SMALL_PRINT
                 paint_wires(painter, strokes, area, pen, horizontal=atlas.scene.horizontal, exact=exact)
-        if self._zoom >= _TITLES:
+        if self._zoom >= TITLES:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for frame in frames:
                 self._title(frame, inks.muted)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from statistics import fmean
 
 from omforge.scene.layout.bends import allow_bends
 from omforge.scene.layout.columns import cut_into_columns
@@ -90,9 +91,10 @@ def _untangle_outlets(
     leaving = defaultdict(list)
     for index, (source, targets, _) in enumerate(downward):
         if source == nets[origins[index]].source and not blocks[source].frame:
-            carrier = columns.carriers[index][0]
-            step = targets[0] if carrier == source else carrier
-            leaving[source].append((xs[columns.of_cell[step]] + inlets.get((index, step), 0), index))
+            carried = zip(targets, columns.carriers[index], strict=True)
+            steps = {target if carrier == source else carrier for target, carrier in carried}
+            goal = fmean(xs[columns.of_cell[step]] + inlets.get((index, step), 0) for step in steps)
+            leaving[source].append((goal, index))
     for siblings in (siblings for siblings in leaving.values() if len(siblings) > 1):
         places = sorted(downward[index].offset for _, index in siblings)
         for (_, index), offset in zip(sorted(siblings), places, strict=True):
