@@ -53,9 +53,9 @@ def table(title, header, rows):
         print("| " + " | ".join(map(str, cells)) + " |")
 
 
-def count_rows():
+def count_rows(counted):
     for name, (build, options, counts) in real.PROFILED.items():
-        planned = real.counts_of(case_of(build(), **options))
+        planned = counted(build(), **options)
         pairs = [f"{ours} / {theirs}" for ours, theirs in zip(planned[:3], counts, strict=False)]
         on_cpu = " / ".join(", ".join(found.on_cpu) or "none" for found in (planned, counts))
         yield name, options["chip"], *pairs, on_cpu
@@ -102,9 +102,11 @@ def speed_rows(folder):
 
 def main():
     header = ("Network", "Chip", "Kernels", "TransData", "Cast", "Off AI Core")
-    table("Counts, plan / real", header, count_rows())
+    exported = count_rows(lambda model, **options: real.counts_of(case_of(model, **options)))
+    table("Counts, plan / real", header, exported)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        table("After the default passes", header, count_rows(partial(real.checked_counts, folder=folder)))
         (folder / "aipp.cfg").write_text(
             "aipp_op { aipp_mode: static input_format: RGB888_U8 }", encoding="utf-8"
         )

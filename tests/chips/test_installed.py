@@ -45,7 +45,7 @@ def planned(graph, tables, **weights):
     [
         (INT_MOD, Engine.AICORE),
         ("g (float16[8] x) => (float16[8] y) { y = Abs(x) }", Engine.AICPU),
-        ("g (float16[8] x) => (float16[8] y) { y = Relu(x) }", Engine.REJECTED),
+        (INT_MOD.replace("int64", "int32"), Engine.REJECTED),
         (CUSTOM, Engine.AICORE),
     ],
 )
@@ -53,6 +53,20 @@ def test_an_installation_replaces_our_tables(tmp_path, built_in, graph, engine):
     tables, problems = installed_tables(CHIP, install(tmp_path, built_in))
     verdict = verdicts(planned(graph, tables))["y"]
     assert (verdict.engine, verdict.confidence, problems) == (engine, Confidence.INSTALLATION, [])
+
+
+def test_an_operator_that_an_installation_lacks_may_still_be_rewritten_by_the_compiler(tmp_path):
+    graph = "g (float16[8] x) => (float16[8] y) { y = Softsign(x) }"
+    assert (
+        verdicts(planned(graph, installed_tables(CHIP, install(tmp_path))[0]))["y"].engine is Engine.UNKNOWN
+    )
+
+
+@pytest.mark.parametrize("mark", [{"dynamicFormat": {"flag": "True"}}, {"op": {"pattern": "dynamic"}}])
+def test_a_kernel_that_picks_its_rows_in_code_keeps_our_layouts(tmp_path, mark):
+    write(tmp_path / f"opp/built-in/op_impl/{AI_CORE}.json", {"MaxPoolV3": kernel("float16", "ND", **mark)})
+    graph = "g (float16[1,16,8,8] x) => (float16[] y) { y = MaxPool<kernel_shape=[2,2]>(x) }"
+    assert verdicts(planned(graph, installed_tables(CHIP, tmp_path)[0]))["y"].format == "NC1HWC0"
 
 
 def test_the_platform_file_replaces_our_figures(tmp_path):

@@ -79,10 +79,28 @@ def test_padded_shapes(shape, layout, expected):
             "Conv2D ReduceMeanD TransData TransData MatMulV2 TransData TransData Mul",
         ),
         (f"k = Relu(w)  y = {CONV}(c, k)", "Conv2D Conv2D"),
+        (
+            f"p, q = Split<axis=1>(c)  r = Relu(q)  a = Abs(p)  j = Concat<axis=1>(c, r, a)"
+            f"  y = {CONV}(j, w64)",
+            "Conv2D Relu Abs ConcatD Conv2D",
+        ),
+        (
+            f"d = {CONV}(x, w)  j = Concat<axis=1>(c, d)  p, q = Split<axis=1>(j)  y = Sub(p, q)",
+            "Conv2D Conv2D SplitVD Sub",
+        ),
+        (f"f = Cast<to=1>(c)  s = Tanh(f)  h = Cast<to=10>(s)  y = {CONV}(h, w)", "Conv2D+Tanh Conv2D"),
+        ("t = ConvTranspose<kernel_shape=[1,1]>(c, w)  y = Relu(t)", "Conv2D Conv2DTransposeD+Relu"),
+        ("t = ConvTranspose<kernel_shape=[1,1]>(c, w)  y = Sigmoid(t)", "Conv2D Conv2DTransposeD Sigmoid"),
     ],
 )
 def test_what_follows_a_convolution(after, expected):
     assert inside(planned(f"c = {CONV}(x, w)  {after}")) == expected
+
+
+def test_a_split_runs_if_a_view_reads_a_piece():
+    body = "r = Relu(x)  p, q = Split<axis=1>(r)  v = {}(p)  y = Add(v, q)"
+    assert "SplitVD" not in ops(planned(body.format("Abs")))
+    assert "SplitVD" in ops(planned(body.format("Squeeze")))
 
 
 def test_only_one_image_concatenates_in_place():

@@ -8,14 +8,23 @@ from tests.support import real_compiles as real
 from tests.support.plans import case_of, op_counts
 
 
-@pytest.mark.parametrize("name", real.PROFILED)
-def test_counts_meet_their_targets(name):
-    build, options, counts = real.PROFILED[name]
-    planned = real.counts_of(case_of(build(), **options))
+def assert_near(planned, counts):
     assert planned.kernels == pytest.approx(counts.kernels, rel=0.1)
     assert planned.transdata == pytest.approx(counts.transdata, abs=2)
     assert planned.casts == pytest.approx(counts.casts, abs=2)
     assert planned.on_cpu == counts.on_cpu
+
+
+@pytest.mark.parametrize("name", real.PROFILED)
+def test_counts_meet_their_targets(name):
+    build, options, counts = real.PROFILED[name]
+    assert_near(real.counts_of(case_of(build(), **options)), counts)
+
+
+@pytest.mark.parametrize("name", ["YOLOv8n", "MobileNetV3-small", "BERT layer"])
+def test_counts_meet_their_targets_after_the_default_passes(name, tmp_path):
+    build, options, counts = real.PROFILED[name]
+    assert_near(real.checked_counts(build(), tmp_path, **options), counts)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from omforge.plan.planner import tables_for
+from omforge.diagnostics import Severity
+from omforge.settings.checks import check_settings
 from omforge.settings.options import Settings
 from omforge.views.plan import Confidence, Engine, SupportClass
 from tests.support.plans import case_of, ops, text_model, verdicts
@@ -123,7 +124,31 @@ def test_a_project_overrides_the_table():
         ({"formats": "NC1HWC0"}, "inputs>output"),
     ],
 )
-def test_a_wrong_entry_is_explained_and_left_out(entry, said):
-    tables, problems = tables_for(Settings(soc_version="Ascend310P3", operator_registry={"Blur": entry}))
-    assert not tables.added
-    assert said in str(problems[0])
+def test_a_wrong_entry_is_an_error_of_the_settings(entry, said):
+    settings = Settings(soc_version="Ascend310P3", operator_registry={"Blur": entry})
+    (problem,) = check_settings(settings, None)
+    assert (problem.severity, problem.option) == (Severity.ERROR, "operator_registry")
+    assert said in problem.fix
+    assert not check_settings(settings.updated(problem.remedy.changes), None)
+
+
+@pytest.mark.parametrize(
+    ("node", "op", "engine"),
+    [
+        ("Concat<axis=2>(x, x)", "Concat", Engine.AICORE),
+        ("ReduceL2<axes=[1]>(x)", "LpNormV2", Engine.AICORE),
+        ("GatherND(x, at)", "GatherNd", Engine.AICORE),
+        ("LRN<size=3>(x)", "LRN", Engine.UNKNOWN),
+    ],
+)
+def test_gaps_in_the_950s_tables_bring_no_casts(node, op, engine):
+    model = text_model(f"g {IMAGE} {{ n = {node}  y = Relu(n) }}", at=np.array([[0, 1]]))
+    case = case_of(model, "Ascend950PR_9599")
+    assert (ops(case), verdicts(case)["n"].engine) == (["Cast", op, "Relu", "Cast"], engine)
+
+
+def test_an_if_gives_the_type_of_its_branches():
+    graph = """g (float16[8] x, bool c) => (float16[8] y) { y = If(c) <
+        then_branch = a () => (float16[8] p) { p = Relu(x) },
+        else_branch = b () => (float16[8] q) { q = Abs(x) }> }"""
+    assert ops(case_of(text_model(graph))) == ["Relu", "Abs"]

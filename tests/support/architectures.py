@@ -160,7 +160,7 @@ def mobilenet_v1(batch):
     return net.model(net.gemm(net.pooled(x), 1000))
 
 
-def _inverted_residual(net, x, kernel, inner, width, act, stride, excite=None):
+def inverted_residual(net, x, kernel, inner, width, act, stride, excite=None):
     y = x if inner == net.channels[x] else net.conv(x, inner, act=act)
     y = net.conv(y, inner, kernel, stride, act, inner)
     y = net.conv(excite(net, y) if excite else y, width)
@@ -169,10 +169,10 @@ def _inverted_residual(net, x, kernel, inner, width, act, stride, excite=None):
 
 def mobilenet_v2(batch):
     net = Net([batch, 3, 224, 224])
-    x = _inverted_residual(net, net.conv(net.x, 32, 3, 2, "Clip"), 3, 32, 16, "Clip", 1)
+    x = inverted_residual(net, net.conv(net.x, 32, 3, 2, "Clip"), 3, 32, 16, "Clip", 1)
     for width, blocks, stride in ((24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1)):
         for block in range(blocks):
-            x = _inverted_residual(net, x, 3, 6 * net.channels[x], width, "Clip", 1 if block else stride)
+            x = inverted_residual(net, x, 3, 6 * net.channels[x], width, "Clip", 1 if block else stride)
     return net.model(net.gemm(net.pooled(net.conv(x, 1280, act="Clip")), 1000))
 
 
@@ -197,7 +197,7 @@ def mobilenet_v3_small(size=112, classes=7):
         (5, 288, 96, hard, 2, _excite),
         *[(5, 576, 96, hard, 1, _excite)] * 2,
     ):
-        x = _inverted_residual(net, x, *block)
+        x = inverted_residual(net, x, *block)
     return net.model(net.gemm(net.gemm(net.pooled(net.conv(x, 576, act=hard)), 1024, hard), classes))
 
 

@@ -5,10 +5,16 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import onnx_ir as ir
+
+from omforge.model.source import read_source
+from omforge.pipeline import Conversion
 from omforge.plan.layouts import bit_width
 from omforge.plan.memory import Lifetimes, block_bytes
+from omforge.settings.options import Settings
 from omforge.toolchain.om.graph import INPUT_TYPES, OUTPUT_TYPE, WEIGHT_TYPES
-from tests.support import architectures
+from omforge.views.progress import ignore_progress
+from tests.support import architectures, edge_networks
 
 COMPILED_MODELS = Path(__file__).parents[3] / "shared" / "cases" / "om"
 COMPILED_FILES = ("two_convs.om", "autoencoder.om", "ddnet.om", "tdnn.om.json", "nms.om.json")
@@ -37,7 +43,17 @@ PROFILED = {
         {"chip": "Ascend910B1", "precision_mode_v2": "origin"},
         Counts(21, 0, 0),
     ),
+    "YuNet": (edge_networks.yunet, {"chip": "Ascend310B4"}, Counts(105, 13, 13)),
+    "YOLO26s-pose": (edge_networks.yolo26s_pose, {"chip": "Ascend310B4"}, Counts(201, 20, 6, ("Mod",))),
+    "NanoTrack backbone": (edge_networks.nanotrack_backbone, {"chip": "Ascend310B4"}, Counts(90, 26, 2)),
 }
+
+
+def checked_counts(model, folder, chip, **options):
+    """As `omforge check` finds them, after the default passes."""
+    ir.save(model, folder / "model.onnx")
+    settings = Settings(soc_version=chip, **options)
+    return counts_of(Conversion(read_source(folder / "model.onnx"), settings, ignore_progress).plan().largest)
 
 
 def replayed_memory(compiled):

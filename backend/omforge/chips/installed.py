@@ -99,7 +99,8 @@ def _cpu_types(info: Info) -> tuple[str, ...]:
 def _entry(op: str, info: Info, ours: Entry | None) -> Entry:
     """Where a function in the kernel's source picks the rows, the file has none, and ours are kept."""
     sections = [info[name] for name in ("input0", "input1", "input2", "output0") if name in info]
-    pattern = _PATTERNS.get(info.get("op", {}).get("pattern", ""), "fixed")
+    stated = info.get("op", {}).get("pattern", "")
+    pattern = _PATTERNS.get(stated, "fixed")
     rows: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
     if len(sections) > 1 and all(section.get("dtype") for section in sections):
         dtypes, formats = _columns(sections, "dtype"), _columns(sections, "format")
@@ -108,7 +109,7 @@ def _entry(op: str, info: Info, ours: Entry | None) -> Entry:
             if pattern == "fixed":
                 layouts.append(formats[min(position, len(formats) - 1)])
     signatures = tuple(signature(op, row, layouts) for row, layouts in rows.items())
-    if ours and (not rows or info.get("dynamicFormat", {}).get("flag") == "true"):
+    if ours and (not rows or stated == "dynamic" or _flag(info, "dynamicFormat") == "true"):
         known = {(row.inputs, row.output) for row in ours.signatures}
         more = tuple(row for row in signatures if (row.inputs, row.output) not in known)
         return replace(ours, signatures=ours.signatures + more, mix=_mix_list(info))
@@ -117,13 +118,17 @@ def _entry(op: str, info: Info, ours: Entry | None) -> Entry:
         signatures=signatures or tuple(signature(op, (dtype, dtype), ()) for dtype in ("f16", "f32")),
         basis=Basis.INSTALLATION if rows else Basis.INFERRED,
         pattern=pattern,
-        heavy=info.get("heavyOp", {}).get("flag") == "true",
+        heavy=_flag(info, "heavyOp") == "true",
         mix=_mix_list(info),
     )
 
 
+def _flag(info: Info, name: str) -> str:
+    return info.get(name, {}).get("flag", "").lower()
+
+
 def _mix_list(info: Info) -> str:
-    return _MIX_LISTS.get(info.get("precision_reduce", {}).get("flag", ""), "gray")
+    return _MIX_LISTS.get(_flag(info, "precision_reduce"), "gray")
 
 
 def _columns(sections: list[dict[str, str]], key: str) -> list[tuple[str, ...]]:

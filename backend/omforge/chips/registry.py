@@ -22,7 +22,7 @@ DTYPES = {
 _OTHER_SPELLINGS = {"float": "float32", "double": "float64", "fp16": "float16", "fp32": "float32"}
 
 # These take a size or an axis before their data, which ONNX's operator has elsewhere or not at all.
-_DATA_COMES_SECOND = ("Conv2DTranspose", "Conv3DTranspose", "Conv3DTransposeV2", "Fill", "Split")
+_DATA_COMES_SECOND = ("Concat", "Conv2DTranspose", "Conv3DTranspose", "Conv3DTransposeV2", "Fill", "Split")
 
 
 class Basis(Enum):

@@ -70,8 +70,12 @@ class Admission:
         }
 
     def ports(self, step: Step, choice: Choice, format_: str) -> Ports | None:
+        if step.kind in (*CASTS, "Dropout", "Identity"):
+            floats = choice.working in FLOATS and choice.result in FLOATS
+            fits = floats and len(self._output(step)) in _RANKS.get(format_, ())
+            return row_ports(step, Layouts((format_,), format_)) if fits else None
         entry, row = choice.entry, choice.signature
-        if entry is None or row is None or not step.outputs or not step.inputs or step.kind in CASTS:
+        if entry is None or row is None or not step.outputs or not step.inputs:
             return None
         listed = next((layouts for layouts in row.layouts if layouts.inputs[0] == format_), None)
         if listed is None and (row.layouts or choice.working not in FLOATS or choice.result not in FLOATS):

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from omforge.model.graphs import name_of
 from omforge.plan.admission import support_class
 from omforge.plan.cost import CostModel, Tensors
-from omforge.plan.edges import image_shape
 from omforge.plan.kernels import Group, Kernels
 from omforge.plan.layouts import byte_count, padded_shape
 from omforge.plan.memory import Lifetimes, block_bytes
@@ -43,7 +42,7 @@ def tensors_at(shapes: Shapes) -> Tensors:
         shape = shapes(buffer.value)
         format_ = buffer.layout.shown(None if shape is None else len(shape))
         if buffer.image and shape:
-            shape, format_ = image_shape(buffer.image, shape), "NHWC" if buffer.image.static else "ND"
+            shape, format_ = buffer.image.shape(shape), "NHWC" if buffer.image.static else "ND"
         padded = shape and padded_shape(shape, buffer.layout)
         nbytes = byte_count(padded, buffer.dtype)
         origin = name_of(buffer.value)
@@ -132,13 +131,8 @@ class Schedule:
         return tuple(dict.fromkeys(position for positions in writers for position in positions))
 
     def _blocks(self, buffers: Iterable[Buffer]) -> list[Buffer]:
-        homes, blocks = self._kernels.homes, []
-        for buffer in buffers:
-            block = buffer.root
-            while block in homes:
-                block = homes[block]
-            blocks += [] if block.constant else [block]
-        return blocks
+        roots = (buffer.root for buffer in buffers)
+        return [self._kernels.homes.get(root, root) for root in roots if not root.constant]
 
     def _outline(self, group: Group) -> _Outline:
         inputs, main = group.inputs(), group.main

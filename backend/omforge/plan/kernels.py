@@ -67,6 +67,7 @@ class Kernels:
         self._groups: dict[Task, Group] = {}
         self.homes: dict[Buffer, Buffer] = {}
         self.in_place: set[Task] = set()
+        self._placed: set[Buffer] = set()
         running = [task for task in tasks if task.choice.engine is not Engine.FREE]
         # A graph of dynamic shapes runs prebuilt kernels, one for each operator.
         if not dynamic:
@@ -122,7 +123,7 @@ class Kernels:
         if not self._policy.buffer_fusion("ATbeMatmulElemwiseFusionPass" if is_product else convolution):
             return []
         allowed = [_ACTIVATIONS, _ARITHMETIC if is_product else ("Add",)]
-        if self._chip.split_cores:
+        if self._chip.split_cores or head.kind == "ConvTranspose":
             # Only what the matrix unit can do as it writes its result.
             allowed = [_RECTIFIERS, () if is_product else ("Add",)]
         members = [head]
@@ -209,21 +210,18 @@ class Kernels:
         if not shape or not task.step or whole.layout.format not in (PLAIN.format, NC1HWC0):
             return
         axis = attribute(task.step.node, "axis", 0) % len(shape)
-        roots = [piece.root for piece in pieces]
-        sizes = [self._padded_bytes(piece) for piece in pieces]
         contiguous = element_count(shape[:axis]) == 1 and (axis < 2 or whole.layout == PLAIN)
-        movable = all(root.producer and not root.returned and root not in self.homes for root in roots)
-        if (
-            contiguous
-            and all(size and size % 32 == 0 for size in sizes)
-            and movable
-            and len(set(roots)) == len(roots)
-            and whole.root.producer
-            and not whole.returned
-            and not any(root.producer in self.in_place for root in roots if joins)
-        ):
+        aligned = all(size and size % 32 == 0 for size in map(self._padded_bytes, pieces))
+        ports = [buffer.root for buffer in (whole, *pieces)]
+        movable = len(set(ports)) == len(ports) and all(
+            port.producer and not port.returned and port not in self._placed for port in ports
+        )
+        readers = () if joins else (reader for piece in pieces for reader in piece.readers)
+        if contiguous and aligned and movable and all(r.choice.engine is Engine.AICORE for r in readers):
             self.in_place.add(task)
-            self.homes.update(dict.fromkeys(roots, whole.root))
+            # A tensor can have its place dictated only once.
+            self._placed.update(ports)
+            self.homes.update(dict.fromkeys(ports[1:], ports[0]))
 
     def _padded_bytes(self, buffer: Buffer) -> int | None:
         shape = self._shapes(buffer.value)

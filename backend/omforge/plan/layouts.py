@@ -1,6 +1,7 @@
 """The chip's layouts: how each pads a tensor, and how much memory that takes."""
 
 import math
+from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -35,6 +36,13 @@ class Layout(NamedTuple):
 
 
 PLAIN = Layout(ND)
+
+
+class Image(NamedTuple):
+    """What AIPP reads. `shape` gives its bytes, from the shape of the tensor that it becomes."""
+
+    static: bool
+    shape: Callable[[Sizes], Sizes]
 
 
 def is_blocked(format_: str) -> bool:

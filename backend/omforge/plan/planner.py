@@ -8,10 +8,9 @@ from pathlib import Path
 
 import onnx_ir as ir
 
-from omforge.chips.installed import installed_tables
 from omforge.chips.registry import read_entry
-from omforge.chips.tables import DeviceTables
-from omforge.diagnostics import Diagnostic, Severity
+from omforge.chips.tables import DeviceTables, shipped_tables
+from omforge.diagnostics import Diagnostic
 from omforge.memory import collector_paused
 from omforge.model.record import RewriteRecord
 from omforge.model.summary import real_inputs
@@ -27,30 +26,21 @@ from omforge.plan.sizes import Shapes, Sizer, StatedFacts
 from omforge.plan.steps import Step, StepGraph
 from omforge.settings.input_shapes import InputShapes
 from omforge.settings.options import Settings
-from omforge.settings.typed_text import quote
 from omforge.views.plan import Engine, Plan
 from omforge.views.progress import Progress, Stage, ignore_progress
 
 
 def tables_for(settings: Settings, home: Path | None = None) -> tuple[DeviceTables, list[Diagnostic]]:
     """The project's entries come first, then custom packages, then the installation's tables or ours."""
-    custom = [Path(settings.custom_opp_path)] if settings.custom_opp_path else []
-    tables, problems = installed_tables(settings.soc_version or "", home, custom)
-    added = dict(tables.added)
-    for name, fields in settings.operator_registry.items():
-        try:
-            added[name] = read_entry(name, fields)
-        except ValueError as error:
-            problems.append(
-                Diagnostic(
-                    severity=Severity.WARNING,
-                    code="plan.registry-entry",
-                    summary=f"The device plan leaves out the registry's entry for {quote(name)}.",
-                    fix=str(error),
-                    option="operator_registry",
-                )
-            )
-    return replace(tables, added=added), problems
+    chip, problems = settings.soc_version or "", list[Diagnostic]()
+    tables = shipped_tables(chip)
+    if home or settings.custom_opp_path:
+        from omforge.chips.installed import installed_tables
+
+        custom = [Path(settings.custom_opp_path)] if settings.custom_opp_path else []
+        tables, problems = installed_tables(chip, home, custom)
+    own = {name: read_entry(name, fields) for name, fields in settings.operator_registry.items()}
+    return replace(tables, added={**tables.added, **own}), problems
 
 
 def make_plan(

@@ -118,7 +118,7 @@ class Precision:
                 request = self._by_mode(step, offer, request, upstream)
         choice = self._choose(offer, request)
         if step.free and not offer.verdict:
-            choice = _free(step, request.own, Confidence.INFERRED)
+            choice = _free(step, request.own, Confidence.INFERRED)._replace(result=request.result)
         return self._ports(step, choice, dictated)
 
     def _passed_on(self, step: Step, offer: Offer, request: _Request, held: str) -> Typed:
@@ -181,7 +181,7 @@ class Precision:
             reason = (
                 "The type of its input is not known." if entry else f"This chip's tables do not cover {op}."
             )
-            return Choice(op, Engine.UNKNOWN, own, result, reason, Confidence.UNKNOWN)
+            return _unknown(op, request, reason)
         types = f"{own} to {result}" if op == "Cast" else request.wanted[0]
         lack = f"{op} has no AI Core kernel" + (f" for {types}" if entry else "")
         for name in offer.names:
@@ -191,10 +191,10 @@ class Precision:
                 )
                 return Choice(name, Engine.AICPU, own, result, f"{lack}, so it falls to AI CPU.", confidence)
         floats = {row.inputs[0] for entry in offer.entries for row in entry.signatures}.intersection(FLOATS)
-        if (own in FLOATS and floats and op != "Cast") or tables.basis is Basis.INSTALLATION:
+        if (own in FLOATS and floats and op != "Cast") or (entry and tables.basis is Basis.INSTALLATION):
             return Choice(op, Engine.REJECTED, own, result, f"{lack}, and none on AI CPU.", confidence)
-        reason = f"{lack}, and none on AI CPU, in tables that a later CANN may have outgrown."
-        return Choice(op, Engine.UNKNOWN, own, result, reason, Confidence.UNKNOWN)
+        way_out = "A later CANN may have one, or the compiler may rewrite it as other operators."
+        return _unknown(op, request, f"{lack}, and none on AI CPU. {way_out}")
 
     def _ports(self, step: Step, choice: Choice, dictated: Dictated | None) -> Typed:
         dtype, working = self._graph.dtype, choice.working
@@ -226,6 +226,13 @@ def _first(table: Mapping[str, Dictated], names: Iterable[str]) -> Dictated | No
 
 def _free(step: Step, dtype: str, confidence: Confidence) -> Choice:
     return Choice(step.kind, Engine.FREE, dtype, dtype, step.free, confidence)
+
+
+def _unknown(op: str, request: _Request, reason: str) -> Choice:
+    """It is taken to have the type that the mode prefers, so that no Cast is made up round it."""
+    working = request.wanted[0]
+    result = request.wanted_result or (working if request.result == request.own else request.result)
+    return Choice(op, Engine.UNKNOWN, working, result, reason, Confidence.UNKNOWN)
 
 
 def _dictate(request: _Request, dictated: Dictated) -> _Request:

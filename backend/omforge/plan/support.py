@@ -1,14 +1,15 @@
 """The first stage: which vendor operators a step may become, or why the parser refuses it."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import onnx_ir as ir
 
-from omforge.chips.operators import PARSER_OPSETS, plugin_opsets
+from omforge.chips.operators import PARSER_OPSETS, Effect, Limit, parser_limits, plugin_opsets
 from omforge.chips.registry import Entry
 from omforge.chips.tables import DeviceTables, lowering
+from omforge.model.analysis.operands import Lookup
 from omforge.model.analysis.operators import schema_of
 from omforge.model.graphs import attribute, given_inputs, optional_input
 from omforge.plan.steps import Step, StepGraph
@@ -28,44 +29,15 @@ class Offer(NamedTuple):
     confidence: Confidence = Confidence.VENDOR_TABLE
 
 
-def _has(name: str, value: object) -> Callable[[ir.Node], bool]:
-    return lambda node: bool(attribute(node, name) == value)
-
-
-def _lacks(*names: str) -> Callable[[ir.Node], bool]:
-    return lambda node: not any(name in node.attributes for name in names)
-
-
-_LAST_INDEX = ("select_last_index=1", _has("select_last_index", 1))
-_MANY_AXES = ("more than three spatial axes", lambda node: len(attribute(node, "kernel_shape", ())) > 3)
-_REFUSED_FORMS: dict[str, list[tuple[str, Callable[[ir.Node], bool]]]] = {
-    "ArgMax": [_LAST_INDEX],
-    "ArgMin": [_LAST_INDEX],
-    "AveragePool": [_MANY_AXES],
-    "Clip": [("no limits", lambda node: (node.version or 0) >= 11 and len(node.inputs) < 2)],
-    "Conv": [
-        ("no attribute of its window", _lacks("kernel_shape", "pads", "strides", "dilations")),
-        (
-            "three spatial axes and SAME padding",
-            lambda node: (
-                len(attribute(node, "kernel_shape", ())) == 3 and "SAME" in attribute(node, "auto_pad", "")
-            ),
-        ),
-    ],
-    "ConvTranspose": [("no kernel_shape", _lacks("kernel_shape"))],
-    "DepthToSpace": [("a blocksize of 1", _has("blocksize", 1))],
-    "GatherND": [("batch_dims", lambda node: bool(attribute(node, "batch_dims")))],
-    "LRN": [("an even size", lambda node: attribute(node, "size", 1) % 2 == 0)],
-    "LpPool": [_MANY_AXES],
-    "MaxPool": [
-        _MANY_AXES,
-        ("storage_order=1", _has("storage_order", 1)),
-        ("an output of indices", lambda node: len(node.outputs) > 1),
-    ],
-    "Resize": [("fewer than three inputs", lambda node: (node.version or 0) >= 11 and len(node.inputs) < 3)],
-    "ScatterND": [("reduction=mul", _has("reduction", "mul"))],
-    "Transpose": [("no perm", _lacks("perm"))],
-}
+def limits_met(node: ir.Node, facts: Lookup) -> list[Limit]:
+    """The forms that the parser mishandles and that this standard node has."""
+    if not (limits := parser_limits(node.op_type)):
+        return []
+    properties = {name: attr.value for name, attr in node.attributes.items()}
+    rank = facts(data).rank if (data := optional_input(node, 0)) else None
+    spatial = len(attribute(node, "kernel_shape", ())) or (rank or 2) - 2
+    properties.update(inputs=len(node.inputs), outputs=len(node.outputs), spatial_axes=spatial)
+    return [limit for limit in limits if limit.applies(properties)]
 
 
 class Support:
@@ -137,13 +109,10 @@ class Support:
             sure = registered is not None and opset <= PARSER_OPSETS[-1]
             confidence = Confidence.VENDOR_TABLE if sure else Confidence.INFERRED
             return Engine.REJECTED, f"The parser has no plugin for {node.op_type}{where}.", confidence
-        for form, applies in () if node.domain else _REFUSED_FORMS.get(node.op_type, ()):
-            if applies(node):
-                return (
-                    Engine.REJECTED,
-                    f"The parser refuses a {node.op_type} with {form}.",
-                    Confidence.VENDOR_TABLE,
-                )
+        for limit in () if node.domain else limits_met(node, self._graph.facts):
+            if limit.effect is Effect.REFUSED:
+                reason = f"The parser refuses {node.op_type} with {limit.form}."
+                return Engine.REJECTED, reason, Confidence.VENDOR_TABLE
         return None
 
 

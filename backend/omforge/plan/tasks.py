@@ -9,16 +9,15 @@ from omforge.chips.socs import Chip
 from omforge.model.graphs import UniqueNames, name_of
 from omforge.plan.edges import IMAGE, Edge
 from omforge.plan.formats import Formats
-from omforge.plan.layouts import NC1HWC0_C04, PLAIN, Layout, bit_width, block_length
+from omforge.plan.layouts import NC1HWC0_C04, PLAIN, Image, Layout, bit_width, block_length
 from omforge.plan.precision import F32, FLOATS, Choice, Typed
 from omforge.plan.steps import Step, StepGraph
-from omforge.settings.aipp.config import Block
 from omforge.views.plan import Confidence, Engine
 
 
 @dataclass(slots=True, eq=False)
 class Buffer:
-    """One form of a tensor. A view has a `base`, whose memory it shares. An `image` is what AIPP reads."""
+    """One form of a tensor. A view has a `base`, whose memory it shares."""
 
     name: str
     value: ir.Value
@@ -27,7 +26,7 @@ class Buffer:
     constant: bool = False
     producer: "Task | None" = None
     base: "Buffer | None" = None
-    image: Block | None = None
+    image: Image | None = None
     returned: bool = False
     readers: "list[Task]" = field(default_factory=list)
 

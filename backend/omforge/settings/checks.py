@@ -15,6 +15,7 @@ from omforge.settings.rules.inputs import check_spelling
 from omforge.settings.rules.model import check_model, ruled_out_by_model, undoes_quantisation
 from omforge.settings.rules.option_maps import check_aoe_maps, check_ge_maps
 from omforge.settings.rules.ports import check_ports, layout_fault
+from omforge.settings.rules.registry import check_registry
 from omforge.settings.shapes import Shape
 from omforge.settings.side_files.checks import check_side_files
 
@@ -30,6 +31,7 @@ def check_settings(settings: Settings, summary: ModelSummary | None) -> list[Dia
         *check_dependencies(settings),
         *check_ports(settings, summary, shapes),
         *check_fusions(settings),
+        *check_registry(settings),
         *check_compiler_flags(settings, shapes),
         *check_paths(settings),
         *(check_model(settings, summary) if summary else ()),
