@@ -27,6 +27,7 @@ class Workspace(QSplitter):
         self._in_form: Settings | None = None
         self.form = SettingsForm()
         self.graphs = GraphTabs(session, mirror)
+        self.graphs.inspector.setMinimumWidth(220)
         self.reports = Reports(session, mirror, actions)
         self._middle = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         _fill(self._middle, "rows", (self.graphs, 200, 1), (self.reports, 230, 0))

@@ -56,9 +56,18 @@ def _head(net: "_Network", x: str, channels: int) -> None:
     rest = net.constant("head.view.rest", np.array([-1], np.int64))
     flat = net.node("Reshape", "head/view", pooled, net.node("Concat", "head/view", batch, rest, axis=0))
     weight = net.random("head.fc.weight", (_CLASSES, channels), spread=1.0)
-    logits = net.node("Gemm", "head/fc", flat, weight, net.random("head.fc.bias", (_CLASSES,)), transB=1)
+    features = _rms_norm(net, "head/norm", flat, channels)
+    logits = net.node("Gemm", "head/fc", features, weight, net.random("head.fc.bias", (_CLASSES,)), transB=1)
     net.node("Softmax", "head", logits, axis=1)
     net.nodes[-1].output[0] = "scores"
+
+
+def _rms_norm(net: "_Network", scope: str, x: str, channels: int) -> str:
+    # Training let this gain grow, as the norm undoes it. In float16 the squares then overflow.
+    x = net.node("Mul", scope, x, net.random("head.norm.gain", (channels,), centre=2000, spread=500))
+    squares = net.node("Pow", scope, x, net.constant("head.norm.two", np.array(2, np.float32)))
+    mean = net.node("ReduceMean", scope, squares, net.constant("head.norm.axes", np.array([1], np.int64)))
+    return net.node("Div", scope, x, net.node("Sqrt", scope, mean))
 
 
 class _Network:

@@ -8,6 +8,7 @@ from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from omforge.diagnostics import Diagnostic
+from omforge.settings.remedies import SHELL_ADVICE
 from omforge_gui import theme
 from omforge_gui.panels.status_icon import StatusIcon
 from omforge_gui.paragraphs import Paragraphs
@@ -65,7 +66,10 @@ class ProblemRow(QWidget):
         self._nodes = cycle(problem.nodes)
         self.words = Paragraphs(
             f"{problem.severity.title()}: {problem.summary}",
-            [(problem.cause, theme.Tone.MUTED), (problem.fix, theme.Tone.TEXT)],
+            [
+                (problem.cause, theme.Tone.MUTED),
+                (problem.fix.partition(SHELL_ADVICE)[0].strip(), theme.Tone.TEXT),
+            ],
         )
         self.words.clicked.connect(self._go)
         text = QVBoxLayout()

@@ -2,6 +2,7 @@ import pytest
 
 from omforge.model.example import write_example
 from omforge.views.builds import QueueState
+from omforge.views.scene import Graph
 from tests.support.atc import recorded_call, replaying
 from tests.support.hosts import build_host, survivors
 
@@ -53,7 +54,10 @@ def test_a_compile_can_be_cancelled_and_goes_on_while_the_user_edits(user, machi
     user.settle()
     assert user.banner == f"atc built {out / 'example.om'}."
     assert recorded_call(out / "example.om")["flags"]["input_shape"] == "image:1,3,64,64"
-    assert user.reports.build.pages.count()
+    assert user.reports.build.pages.count() > 1
+    assert user.window.session.results.build.comparison
+    user.do("compiled")
+    user.wait(lambda: any("Conv2D" in title for title in user.operators(Graph.COMPILED)))
 
 
 @on("ssh")
@@ -73,6 +77,7 @@ def test_a_remote_build_outlives_the_window_and_is_picked_up(user, machine, mode
     user.wait(lambda: user.banner.startswith("atc built"))
     user.settle()
     assert machine.runs == 1
+    assert user.status == "Compiled for Ascend310P3"
     assert not bar.isVisible()
 
 

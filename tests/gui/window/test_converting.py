@@ -61,7 +61,7 @@ EDITS = [
     {"out_nodes": "/block/Add:0"},
     {"out_nodes": None},
     {"keep_nodes": ("/head/view/Shape",)},
-    {"precision_mode": "allow_fp32_to_fp16"},
+    {"precision_mode": "force_fp32"},
     {"soc_version": "Ascend310B4"},
     {"max_opset": 13},
     {"device_id": 3},

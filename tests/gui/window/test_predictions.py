@@ -1,6 +1,8 @@
 import pytest
 
 from omforge.model.example import write_example
+from omforge.views.forecast import ERROR_COLOURING
+from omforge.views.scene import Graph
 from tests.support.window import CHIP
 
 
@@ -35,3 +37,41 @@ def test_the_plan_follows_the_gear_and_compares_chips(user, model):
     assert "Ascend310B4" in panel.heading.text()
     user.edit(precision_mode="allow_fp32_to_fp16")
     assert panel.chips.table.model().rowCount() == 0
+
+
+def test_a_kernel_leads_to_its_box_and_a_box_to_its_row(user, model):
+    user.open(model)
+    panel, tasks = user.look_at("plan"), user.window.session.results.sheet.tasks
+    panel.kernels.table.picked.emit(2)
+    user.wait(lambda: "TransData" in user.operators(Graph.PLAN))
+    user.wait(lambda: (user.graphs.graph, user.graphs.view.selection) == (Graph.PLAN, tasks[2].name))
+    user.graphs.go_to(tasks[4].name, Graph.PLAN)
+    user.wait(lambda: panel.kernels.table.position == 4)
+
+
+def test_an_overflow_is_mended_by_default_and_an_error_once_a_precision_is_chosen(user, model, tmp_path):
+    user.open(model)
+    panel = user.look_at("accuracy")
+    assert "/head/norm/Pow" in user.problems["forecast.mended"].problem.nodes
+    assert "--keep_dtype" in user.command
+    assert user.window.session.results.sheet == user.window.session.results.report.plan
+    panel.colour.click()
+    user.wait(lambda: user.graphs.colours.currentText() == ERROR_COLOURING)
+    assert user.graphs.graph is Graph.PREPARED
+    panel.compare.click()
+    user.settle()
+    assert panel.modes.model().rowCount() > 1
+
+    user.edit(precision_mode="force_fp16")
+    assert panel.currentWidget() is panel.placeholder
+    user.export(tmp_path / "out")
+    user.settle()
+    assert user.status == "Verified, but it is forecast to give wrong results"
+    assert "wrong results" in user.banner
+    panel.mend.click()
+    user.settle()
+    assert user.status == "Verified"
+
+    user.edit(forecast=False)
+    user.settle()
+    assert "switched off" in panel.placeholder.text()
