@@ -1,16 +1,21 @@
 """A bundle is compiled in two ways, by omforge and by its own build.sh, and they must agree."""
 
+import base64
 import json
 import os
 import shlex
+import subprocess
+import sys
 
 import pytest
 
 from omforge.bundle.build import compile_bundle
 from omforge.diagnostics import ExitStatus, OmforgeError
+from omforge.settings.hosts import hosts_file
 from omforge.views.progress import Cancelled, ignore_progress
 from tests.support.atc import (
     FAILED_BUILDS,
+    REPOSITORY,
     STAND_IN,
     SUCCEED,
     complete_cann,
@@ -21,8 +26,8 @@ from tests.support.atc import (
     succeeding,
     write_cann,
 )
-from tests.support.bundles import contents, export, write_source
-from tests.support.om import stored_weights
+from tests.support.bundles import contents, export, write_source, write_text
+from tests.support.om import om_bytes, stored_weights
 
 
 @pytest.fixture(autouse=True)
@@ -83,6 +88,37 @@ def test_om_file_path(build, out, tmp_path, monkeypatch, path, expected):
     assert list(map(str, tmp_path.rglob("*.om"))) == [expected.format(tmp=tmp_path, out=out)]
 
 
+def test_an_atc_that_mentions_omforge_and_writes_no_operator_will_do(build, out, tmp_path, monkeypatch):
+    om = base64.b64encode(om_bytes([])).decode()
+    script = f"# as omforge atc runs it\nbase64 -d <<<{om} >m.om; echo 'ATC run success'"
+    install_atc(tmp_path, monkeypatch, script)
+    assert (build(), models_in(out)) == (0, ["m.om"])
+
+
+def test_no_link_is_planted_outside_the_scratch_folder(build, tmp_path, monkeypatch):
+    install_atc(tmp_path, monkeypatch, SUCCEED)
+    assert build(custom_opp_path="~/.config:custom_opp_path_0/autostart") == 0
+    assert list((tmp_path / "home/.config").iterdir()) == []
+
+
+def test_an_om_that_is_replaced_outside_the_bundle_is_kept(source, out, tmp_path, monkeypatch):
+    install_atc(tmp_path, monkeypatch, succeeding("net"))
+    write_text(tmp_path / "net.om", "mine")
+    for _ in range(2):
+        assert export(source, out, "always", om_file_path=str(tmp_path / "net")).om
+    assert (contents(out / "previous"), stored_weights(tmp_path / "net.om")) == (
+        {"net.om": b"mine"},
+        b"built",
+    )
+
+
+@pytest.mark.parametrize(("name", "status"), [("new.json", 0), ("settings.json", 1), (".profile", 1)])
+def test_check_report_replaces_no_other_file(source, out, tmp_path, monkeypatch, name, status):
+    install_atc(tmp_path, monkeypatch, SUCCEED)
+    write_text(tmp_path / "settings.json", "{}")
+    assert export(source, out, "always", check_report=str(tmp_path / name)).exit_status == status
+
+
 def test_external_weights_stay_with_their_om(build, source, out, tmp_path, monkeypatch):
     install_atc(tmp_path, monkeypatch)
     assert build(external_weight="1", save_original_model=True) == 0
@@ -120,6 +156,25 @@ def test_without_cann_auto_says_how_to_get_an_om(source, out):
     report = export(source, out, "auto")
     assert (report.exit_status, report.om) == (ExitStatus.DONE, None)
     assert "build.sh" in report.om_reason
+
+
+def test_without_cann_the_toolchain_is_not_loaded(source, out):
+    program = (
+        "import sys, pathlib; from tests.support.bundles import export;"
+        "export(*map(pathlib.Path, sys.argv[1:]), 'auto'); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", program, source, out], cwd=REPOSITORY, text=True)
+    assert {"omforge.bundle.build", "omforge.toolchain.hosts"} & set(loaded.split()) == {
+        "omforge.bundle.build"
+    }
+
+
+def test_a_broken_list_of_hosts_is_only_a_warning_where_none_is_named(source, out, tmp_path, monkeypatch):
+    install_atc(tmp_path, monkeypatch, SUCCEED)
+    write_text(hosts_file(), "[atlas")
+    report = export(source, out, "auto")
+    assert (report.om, report.exit_status) == ("m.om", ExitStatus.DONE)
+    assert [problem.code for problem in report.problems] == ["host.unreadable-file"]
 
 
 def test_atcs_refusal_reaches_the_report(source, out, tmp_path, monkeypatch):

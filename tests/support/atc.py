@@ -60,6 +60,7 @@ FAILED_BUILDS = [
     pytest.param("echo built >m.om", "without reporting success", id="no-banner"),
     pytest.param("echo 'ATC run success'", "wrote no .om", id="no-file"),
     pytest.param(": >m.om; echo 'ATC run success'", "cannot be read", id="empty-file"),
+    pytest.param(f"{SUCCEED}; truncate -s -1 m.om", "cannot be read", id="cut-short"),
     pytest.param("echo text >m.om; echo 'ATC run success'", "cannot be read", id="not-an-om"),
 ]
 

@@ -48,6 +48,8 @@ def test_a_sound_host_is_described_and_its_tables_fetched(machine):
         ("atc", "echo 'error while loading shared libraries: libascend_hal.so' >&2", "atc-broken", "devlib"),
         ("atc", "echo 'error while loading shared libraries: libge.so' >&2", "atc-broken", "set_env.sh"),
         ("atc", "echo 'atc.bin: cannot execute binary file: Exec format error'", "atc-broken", "made for"),
+        ("atc", "kill -SEGV $$", "atc-broken", "again"),
+        ("atc", "echo 'ATC run failed'; exit 255", "no-help", "small model"),
         ("python3", "[[ $2 != *yaml ]]", "python-packages", "pip install pyyaml"),
         ("python3", "echo 2.1.0", "numpy", "numpy<2"),
         ("df", "printf 'heading\\ndisk 9 9 2048 9%% /\\n'", "little-space", "omforge hosts clean"),
@@ -81,6 +83,13 @@ def test_an_older_layout_and_a_toolkit_without_packages(machine):
     )
     check = check_host(machine.host)
     assert (check.cann_version, check.chips, list(faults(check))) == ("8.0.0", (), ["host.no-packages"])
+
+
+@only("local")
+def test_a_link_to_atc_leads_to_its_installation(machine, tmp_path, monkeypatch):
+    (tmp_path / "atc").symlink_to(machine.cann / "bin/atc")
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    assert check_host(machine.host).cann_version == "8.1.RC1"
 
 
 @only("local")

@@ -11,7 +11,8 @@ from dataclasses import replace
 import onnx
 import pytest
 
-from omforge.bundle.build import compile_bundle, read_report
+from omforge.bundle.build import compile_bundle
+from omforge.bundle.reading import read_report
 from omforge.diagnostics import ExitStatus, OmforgeError, errors_in
 from omforge.settings.pending_builds import pending_builds
 from omforge.toolchain import run
@@ -100,7 +101,8 @@ def test_nothing_is_sent_or_built_twice(machine, build, out):
     assert (machine.runs, (out / "m.om").exists(), "cache" in same[-1].activity) == (1, True, True)
     build(other.append, precision_mode="force_fp32")
     sent = [any(" the model" in activity for activity in activities(e)) for e in (first, same, other)]
-    assert (machine.runs, sent, len(machine.stored("files"))) == (2, [True, False, False], 1)
+    is_far = machine.host.kind != "local"
+    assert (machine.runs, sent, len(machine.stored("files"))) == (2, [is_far, False, False], is_far)
 
 
 @only("local")
@@ -137,7 +139,7 @@ def test_time_left_comes_from_an_earlier_build_of_the_same_model(machine, build,
     assert time_left(input_shape="x:2,3,8,64") is None
 
 
-@only("local")
+@only("docker")
 def test_what_was_not_used_for_weeks_leaves_the_host(machine, build, tmp_path):
     machine.install(SUCCEED)
     build()
@@ -202,7 +204,8 @@ def test_cancel_ends_every_process_and_leaves_the_bundle_as_it_was(machine, buil
 def test_a_local_build_ends_with_omforge(build, out, gate, tmp_path):
     export(tmp_path / "m.onnx", out)
     program = (
-        "import sys, pathlib; from omforge.bundle.build import *; out = pathlib.Path(sys.argv[1]);"
+        "import sys, pathlib; from omforge.bundle.build import *; from omforge.bundle.reading import *;"
+        "out = pathlib.Path(sys.argv[1]);"
         "compile_bundle(out, read_report(out), 'always', lambda event: print(event.log, end='', flush=True))"
     )
     with subprocess.Popen([sys.executable, "-c", program, out], stdout=subprocess.PIPE, text=True) as omforge:
@@ -235,6 +238,30 @@ def test_a_dropped_connection_is_made_again(machine, build, out, gate):
     assert (build(listen).om, machine.runs, gate.exists()) == ("m.om", 1, True)
     log = "".join(event.log for event in events)
     assert (log.count(HANGING), log.count("ATC run success")) == (1, 1)
+
+
+@only("ssh")
+def test_a_connection_dropped_during_the_upload_is_made_again(machine, build):
+    machine.install(SUCCEED)
+    seen = []
+
+    def listen(event):
+        if event.activity == "Sending the model" and not seen:
+            machine.sshd.accepting = False
+            machine.sshd.drop()
+        elif "connection was lost" in event.activity:
+            seen.append(event.activity)
+            machine.sshd.accepting = True
+
+    assert (build(listen).om, machine.runs) == ("m.om", 1)
+    assert set(seen) == {"The connection was lost. omforge is trying again"}
+
+
+@only("local")
+def test_a_log_that_could_not_be_written_is_no_success(machine, build):
+    machine.install(f"{SUCCEED}; touch ../finished; kill -KILL 0")
+    report = build()
+    assert (report.om, [problem.code for problem in found(report)]) == (None, ["compile.log-cut-short"])
 
 
 @only("ssh")
@@ -358,6 +385,7 @@ def test_a_dynamic_om_says_what_it_loads_on(build, out):
         {"atc": ("touch", "--output=m")},
         {"aoe": (("bash", "--version"),)},
         {"environment": {"BASH_ENV": "m_prepared.onnx"}},
+        {"atc": ("atc", "--output=m", "--mode=5", "--json=../m.onnx")},
         {"inputs": ("../m.onnx",)},
         {"links": {"../outside": "."}},
     ],

@@ -1,37 +1,13 @@
-"""Compile a bundle on a build host, and record what came of it."""
+"""Decide whether a bundle is compiled. The toolchain is loaded only if it is."""
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from omforge.bundle import names
-from omforge.bundle.delivery import Delivery
-from omforge.bundle.export import write_reports
-from omforge.bundle.manifest import MANIFEST, fingerprint, read_manifest
-from omforge.bundle.reading import read_report, require_as_exported
-from omforge.bundle.record import from_bundle, recorded_build, write_record
-from omforge.bundle.workspace import workspace
-from omforge.diagnostics import Diagnostic, OmforgeError, errors_in, worst_first
-from omforge.settings.hosts import Host, find_host
-from omforge.settings.pending_builds import pending_build
-from omforge.toolchain.board import built_for_the_host
-from omforge.toolchain.hosts.call import Caller
-from omforge.toolchain.hosts.faults import no_atc
-from omforge.toolchain.installation import Installation, find_devices, survey
-from omforge.toolchain.job import Job, folders_of, read_input
-from omforge.toolchain.logs.remedies import flags_of
-from omforge.toolchain.logs.results import read_results
-from omforge.toolchain.logs.source_map import read_source_map
-from omforge.toolchain.run import Outcome, Run, cancel_build
-from omforge.toolchain.tuning import fit_tuning
-from omforge.toolchain.watch import Reporter
-from omforge.views.builds import BOARD_UNKNOWN, BuildRecord
+from omforge.diagnostics import errors_in, worst_first
+from omforge.settings.hosts import Host, default_host
+from omforge.toolchain.scripts import is_worth_a_survey
 from omforge.views.progress import Progress
-from omforge.views.report import Compilation, CompileMode, Report
-
-__all__ = ["compile_bundle", "read_report"]
-
-_ATC_FAILED = f"There is no .om, because the build failed. Its log is in {names.ATC_OUTPUT}/."
+from omforge.views.report import CompileMode, Report
 
 
 def compile_bundle(
@@ -43,124 +19,30 @@ def compile_bundle(
     *,
     rebuild: bool = False,
     share: int = 1,
+    overwrite: bool = False,
 ) -> Report:
     """`report` is the bundle's own. A build that fails, or cannot start, comes back as an error in it.
 
     The same build is picked up if the host is still at it, and taken from its cache unless `rebuild` is set.
-    `share` is the number of builds that the host is given at once.
+    `share` is the number of builds that the host is given at once. With `overwrite`, no copy is kept of an .om
+    that is replaced outside the bundle.
     """
     wanted = report.build.offline and not errors_in(report.problems)
     if mode == "never" or (mode == "auto" and not wanted):
         return report
     may_skip = mode == "auto" and host is None
-    host = host or find_host(None)
-    reporter = Reporter(host.title, report.soc_version or "", progress)
-    caller = Caller(host, reporter.tick)
-    if not may_skip:
-        reporter.begin(f"Looking for CANN on {host.place}")
-    try:
-        installation = survey(Caller(host, lambda: None) if may_skip else caller, share)
-    except OmforgeError as error:
-        return report if may_skip else _not_built(report, error.problems)
-    if installation is None:
-        return report if may_skip else _not_built(report, (no_atc(host),))
+    host, warnings = (host, []) if host else default_host()
+    if not may_skip or is_worth_a_survey(host):
+        from omforge.bundle.compilation import compile_on
 
-    reporter.begin("Reading the bundle")
-    for question in (problem for problem in report.problems if problem.code == BOARD_UNKNOWN):
-        cause = f"{question.cause} It is being built for {installation.system}."
-        reporter.tick(warning=replace(question, cause=cause))
-    with workspace(folder) as stage:
-        folder, made = stage.parent, stage / "made"
-        require_as_exported(folder, report)
-        from_bundle(folder, report.build.destination).parent.mkdir(parents=True, exist_ok=True)
-        made.mkdir()
-        try:
-            job, notes = _job(folder, report, caller, installation)
-            _cancel_superseded(folder, host, job)
-            outcome = Run(caller, job, folder, made, reporter).finish(rebuild=rebuild)
-        except OmforgeError as error:
-            return _not_built(report, error.problems)
-        report = _conclude(folder, made, _with_problems(report, *notes), job, outcome, reporter)
-        _update_reports(stage, report)
-    reporter.finish("Built" if outcome.models else "Failed")
-    return report
-
-
-def _job(
-    folder: Path, report: Report, caller: Caller, installation: Installation
-) -> tuple[Job, list[Diagnostic]]:
-    recipe = report.build
-    notes: list[Diagnostic] = []
-    if recipe.aoe:
-        recipe, notes = fit_tuning(recipe, caller.host, installation, find_devices(caller))
-    links, copies = folders_of(folder, recipe, caller.host)
-    paths = {name: folder / name for name in recipe.inputs} | copies
-    inputs = {name: read_input(path, caller.tick) for name, path in paths.items()}
-    return Job(recipe, inputs, links, installation), notes
-
-
-def _cancel_superseded(folder: Path, host: Host, job: Job) -> None:
-    """A build that was left running for this folder, but for other files, could never be collected."""
-    pending = pending_build(folder)
-    if pending and (pending.host, pending.key) != (host.name, job.key):
-        with suppress(OmforgeError):
-            cancel_build(find_host(pending.host), pending)
-        pending.forget()
-
-
-def _conclude(
-    folder: Path, made: Path, report: Report, job: Job, outcome: Outcome, reporter: Reporter
-) -> Report:
-    delivery = Delivery(folder, made, job.recipe)
-    digests = {name: job.inputs[name].digest for name in job.recipe.inputs}
-    earlier = recorded_build(folder, report.om) if report.om else None
-    problems = [*report.problems, *outcome.problems]
-    if outcome.models:
-        om = delivery.name_of(outcome.models[0])
-        record = BuildRecord(
-            om_sha256=read_input(outcome.models[0], reporter.tick).digest,
-            inputs=digests,
-            atc=job.atc,
-            aoe=job.recipe.aoe,
-            cann_version=job.installation.version,
-            gains=tuple(tuning.text for tuning in read_results(made, read_source_map(folder)).tunings),
+        report = compile_on(
+            host,
+            folder,
+            report,
+            progress,
+            may_skip=may_skip,
+            rebuild=rebuild,
+            share=share,
+            overwrite=overwrite,
         )
-        if host_bound := built_for_the_host(outcome.models[0].name, flags_of(job.atc)):
-            problems = [problem for problem in problems if problem.code != BOARD_UNKNOWN] + host_bound
-        with delivery.models_at_hand(outcome.models, reporter.tick):
-            if om != report.om or earlier is None or _origin(earlier) != _origin(record):
-                problems += delivery.set_aside("It is not known to come from the same files, flags and CANN.")
-        write_record(made, record)
-        report = replace(report, compilation=Compilation.BUILT, om=om, built=record, om_reason="")
-    else:
-        if earlier and earlier.inputs != digests:
-            problems += delivery.set_aside("It was built from another model.")
-            report = replace(report, om=None, built=None)
-        report = replace(report, compilation=Compilation.FAILED, om_reason="" if report.om else _ATC_FAILED)
-    delivery.keep_by_products()
-    return replace(report, problems=worst_first(problems))
-
-
-def _origin(record: BuildRecord) -> BuildRecord:
-    return replace(record, om_sha256="", gains=())
-
-
-def _with_problems(report: Report, *problems: Diagnostic) -> Report:
-    """In place of what an earlier compile found."""
-    kept = (problem for problem in report.problems if not problem.code.startswith("compile."))
-    return replace(report, problems=worst_first((*kept, *problems)))
-
-
-def _not_built(report: Report, problems: tuple[Diagnostic, ...]) -> Report:
-    """The fault is not the bundle's, so nothing is written to it."""
-    return replace(_with_problems(report, *problems), compilation=Compilation.FAILED)
-
-
-def _update_reports(stage: Path, report: Report) -> None:
-    write_reports(stage, report)
-    reports = (names.REPORT_HTML, names.REPORT_JSON)
-    manifest = read_manifest(stage.parent)
-    marks = {name: fingerprint(stage / name) for name in reports}
-    replace(manifest, files=manifest.files | marks).write(stage)
-    for name in (*reports, MANIFEST):
-        (stage / name).replace(stage.parent / name)
+    return replace(report, problems=worst_first((*report.problems, *warnings))) if warnings else report

@@ -1,6 +1,7 @@
 """Put what a build has made in its place, and move aside what that makes untrue."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from omforge.bundle import names
 from omforge.bundle.record import RECORD, from_bundle
 from omforge.bundle.workspace import inside, move_all
 from omforge.diagnostics import Diagnostic, Severity
-from omforge.toolchain.job import read_chunks
+from omforge.toolchain.inputs import read_chunks
 from omforge.toolchain.logs.remedies import flags_of
 from omforge.toolchain.products import WEIGHT_FOLDER, compiled_models
 from omforge.views.report import BuildRecipe
@@ -67,10 +68,26 @@ class Delivery:
         if flags_of(self._recipe.atc).get("external_weight", "0") != "0":
             companions.append(self._destination.parent / WEIGHT_FOLDER)
         paths = models + list(filter(Path.exists, companions)) if models else []
+        place = self._free_place(paths)
+        move_all((path, place / path.name) for path in paths)
+        return self._notes(models, place, why)
+
+    def rescue(self, models: list[Path], why: str) -> list[Diagnostic]:
+        """Copies to `previous/` what `models` will replace outside the bundle, where a project may point."""
+        targets = (from_bundle(self._bundle, self.name_of(model)) for model in models)
+        replaced = list(filter(Path.is_file, targets))
+        place = self._free_place(replaced)
+        for path in replaced:
+            place.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, self._made / "rescued").rename(place / path.name)
+        return self._notes(replaced, place, why)
+
+    def _free_place(self, paths: list[Path]) -> Path:
         previous = self._bundle / names.PREVIOUS
         places = (previous if number == 1 else previous / str(number) for number in count(1))
-        place = next(p for p in places if not any(os.path.lexists(p / path.name) for path in paths))
-        move_all((path, place / path.name) for path in paths)
+        return next(p for p in places if not any(os.path.lexists(p / path.name) for path in paths))
+
+    def _notes(self, models: list[Path], place: Path, why: str) -> list[Diagnostic]:
         where = place.relative_to(self._bundle).as_posix()
         summaries = (f"The earlier {model.name} was moved to {where}/." for model in models)
         return [

@@ -54,6 +54,7 @@ def _is_ours(recipe: BuildRecipe) -> bool:
         and "\0" not in "".join((recipe.destination, *recipe.links.values(), *sum(commands, ())))
         and recipe.environment.keys() <= {CUSTOM_OPERATORS_VARIABLE}
         and flags_of(recipe.atc).get("output") == recipe.output == names.safe_name(recipe.output)
+        and "json" not in flags_of(recipe.atc)  # it would be written wherever the bundle says
         and bool(recipe.inputs)
         and all(map(is_plain_path, (*recipe.inputs, *recipe.links)))
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from omforge.bundle import names
-from omforge.toolchain.job import read_input
+from omforge.toolchain.inputs import read_input
 from omforge.views.builds import BuildRecord
 
 RECORD = "build.json"

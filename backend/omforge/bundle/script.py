@@ -3,7 +3,7 @@
 import shlex
 
 from omforge.settings.dialects.atc import command_text
-from omforge.toolchain.hosts.call import shell_library
+from omforge.toolchain.scripts import shell_library
 from omforge.views.report import BuildRecipe
 
 

@@ -32,7 +32,8 @@ def compile_command(
     DIR was written by convert or by the window. If its build was left running on a host, that one is followed
     to its end and collected.
     """
-    from omforge.bundle.build import compile_bundle, read_report
+    from omforge.bundle.build import compile_bundle
+    from omforge.bundle.reading import read_report
 
     if cancel:
         return _cancel(folder)

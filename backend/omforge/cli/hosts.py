@@ -7,7 +7,7 @@ import click
 
 from omforge.cli.output import printable, show_json, show_problems, show_rows
 from omforge.diagnostics import ExitStatus, errors_in
-from omforge.settings.hosts import Host, HostKind, find_host, load_hosts, make_host, save_hosts
+from omforge.settings.hosts import THIS_COMPUTER, Host, HostKind, find_host, load_hosts, make_host, save_hosts
 from omforge.settings.pending_builds import pending_builds
 
 host_option = click.option(
@@ -28,7 +28,7 @@ def doctor(host: Host | None, as_json: bool) -> int:
     """
     from omforge.toolchain.doctor import check_host
 
-    host = host or find_host(None)
+    host = host or find_host(THIS_COMPUTER.name)
     check = check_host(host)
     if as_json:
         show_json(asdict(check))
@@ -97,7 +97,7 @@ def remove(name: str) -> None:
 def clean(name: str | None) -> None:
     """Remove the models and results kept on a host."""
     from omforge.toolchain.hosts.call import Caller
-    from omforge.toolchain.installation import can_have_cann
+    from omforge.toolchain.scripts import can_have_cann
 
     host = find_host(name)
     running = Caller(host, lambda: None).ask("clean")["running"] if can_have_cann(host) else []

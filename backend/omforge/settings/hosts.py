@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +14,7 @@ import click
 import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from omforge.diagnostics import Diagnostic, SettingsError
+from omforge.diagnostics import Diagnostic, SettingsError, Severity
 from omforge.settings.dialects.saving import save_text
 from omforge.settings.typed_text import listing, quote
 
@@ -129,10 +130,19 @@ def save_preference(path: Path, text: str) -> None:
     save_text(path, text)
 
 
+def default_host() -> tuple[Host, list[Diagnostic]]:
+    """This computer as the user has set it up. An unreadable list stops only those who name a host."""
+    try:
+        return load_hosts()[THIS_COMPUTER.name], []
+    except SettingsError as error:
+        return THIS_COMPUTER, [replace(problem, severity=Severity.WARNING) for problem in error.problems]
+
+
 def find_host(name: str | None) -> Host:
-    """With no name, this computer as the user has set it up."""
+    if not name:
+        return default_host()[0]
     hosts = load_hosts()
-    if host := hosts.get(name or THIS_COMPUTER.name):
+    if host := hosts.get(name):
         return host
     raise SettingsError(
         Diagnostic(

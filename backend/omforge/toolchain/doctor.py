@@ -30,6 +30,8 @@ _PYTHON_NEEDS = {
     "yaml": "pyyaml",
 }
 _LITTLE_KILOBYTES = 5 << 20
+# The exit statuses of a program that cannot be run or found, or that a signal has ended.
+_DID_NOT_RUN = range(126, 193)
 _OWN_SCRIPT = (
     "If CANN's Python is another one, write a script that activates it and sources set_env.sh, "
     "and name that in the build host's set-up."
@@ -95,8 +97,12 @@ def _start_faults(installation: Installation, facts: Facts, flags: tuple[str, ..
         fix = f"Install the CANN package that is made for {installation.system}."
     elif "Permission denied" in said:
         fix = "Log in as the user who installed CANN, or install it for all users."
-    else:
+    elif int(first(facts, "status")) in _DID_NOT_RUN:
         fix = "Install CANN's toolkit again."
+    else:
+        fix = "Compile a small model to see whether it works. If not, install CANN's toolkit again."
+        yield _warning("no-help", "'atc --help' lists no flags, so they cannot be checked.", said, fix)
+        return
     yield Diagnostic(code="host.atc-broken", summary="atc does not start.", cause=said, fix=fix)
 
 

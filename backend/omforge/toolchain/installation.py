@@ -3,14 +3,14 @@
 import base64
 import os
 import re
-import sys
 from dataclasses import dataclass
 
 from omforge.chips.socs import all_chips
 from omforge.diagnostics import Diagnostic, Severity
-from omforge.settings.hosts import Host, HostKind, find_host
+from omforge.settings.hosts import find_host
 from omforge.settings.typed_text import listing
 from omforge.toolchain.hosts.call import Caller, Facts, first
+from omforge.toolchain.scripts import can_have_cann
 
 _ATCS_OWN_WORKERS = 8
 # Our own allowance for a process that compiles kernels. The vendor gives no figure.
@@ -20,7 +20,7 @@ _HEALTH = "OK|Warning|Alarm|Critical|UNKNOWN"
 
 @dataclass(frozen=True, kw_only=True)
 class Installation:
-    """`identity` changes whenever the same model and flags might give another .om."""
+    """`identity` changes when CANN is installed again. `variables` is a digest of atc's environment."""
 
     system: str
     home: str
@@ -30,6 +30,7 @@ class Installation:
     has_aoe: bool
     workers: int
     identity: str
+    variables: str
 
     def missing_package(self, chip: str, severity: Severity) -> list[Diagnostic]:
         if not self.chips or chip in self.chips:
@@ -52,10 +53,6 @@ class Devices:
     aoe_flags: tuple[str, ...]
 
 
-def can_have_cann(host: Host) -> bool:
-    return host.kind is not HostKind.LOCAL or sys.platform == "linux"
-
-
 def survey(caller: Caller, share: int = 1) -> Installation | None:
     """`share` is the number of builds that will run there at once."""
     if not can_have_cann(caller.host):
@@ -72,6 +69,7 @@ def survey(caller: Caller, share: int = 1) -> Installation | None:
         has_aoe=bool(first(facts, "aoe")),
         workers=max(1, (caller.host.workers or _workers(facts)) // share),
         identity=repr([facts[key] for key in ("system", "atc", "version", "package", "mark")]),
+        variables=first(facts, "variables"),
     )
 
 

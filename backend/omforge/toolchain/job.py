@@ -2,13 +2,12 @@
 
 import hashlib
 import shlex
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from omforge.settings.hosts import Host, HostKind
-from omforge.toolchain.hosts.call import CHUNK_BYTES
+from omforge.toolchain.inputs import Input
 from omforge.toolchain.installation import Installation
 from omforge.toolchain.logs.remedies import flags_of
 from omforge.views.report import BuildRecipe
@@ -19,7 +18,7 @@ BANNERS = {"aoe": "Aoe process finished", "atc": "ATC run success"}
 # Newer releases read the second, older ones the first.
 _LOG_TO_OUTPUT = {"ASCEND_SLOG_PRINT_TO_STDOUT": "1", "ASCEND_LOG_PRINT_TO_STDOUT": "1"}
 # What these name can change, or is written to, so that a build with one of them is never taken as done.
-_FOLDER_FLAGS = {"mdl_bank_path", "op_bank_path", "debug_dir"}
+_PATH_FLAGS = {"mdl_bank_path", "op_bank_path", "debug_dir", "check_report", "compression_optimize_conf"}
 _TIME_FLAGS = (
     "model",
     "soc_version",
@@ -28,28 +27,6 @@ _TIME_FLAGS = (
     "dynamic_image_size",
     "dynamic_dims",
 )
-
-
-@dataclass(frozen=True)
-class Input:
-    path: Path
-    digest: str
-    size: int
-
-
-def read_chunks(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        while chunk := file.read(CHUNK_BYTES):
-            yield chunk
-
-
-def read_input(path: Path, tick: Callable[[], None]) -> Input:
-    digest, size = hashlib.sha256(), 0
-    for chunk in read_chunks(path):
-        digest.update(chunk)
-        size += len(chunk)
-        tick()
-    return Input(path, digest.hexdigest(), size)
 
 
 def folders_of(bundle: Path, recipe: BuildRecipe, host: Host) -> tuple[dict[str, str], dict[str, Path]]:
@@ -78,12 +55,21 @@ class Job:
 
     @cached_property
     def key(self) -> str:
-        """The same for the same work, which is what lets a build be picked up, or come from the cache."""
+        """The same for the same work, which is what lets a build be picked up."""
         digests = {name: file.digest for name, file in self.inputs.items()}
         recipe = self.recipe
         return _digest(
             digests, self.links, recipe.environment, recipe.aoe, recipe.atc, self.installation.identity
         )
+
+    @property
+    def cache_key(self) -> str:
+        """The same for the same work in the same environment, many of whose variables steer atc."""
+        return f"{self.key}-{_digest(self.installation.variables)[:16]}"
+
+    def name_for(self, bundle: Path) -> str:
+        """Each bundle has a job of its own, so that cancelling one build never ends another's."""
+        return f"{self.cache_key}-{_digest(str(bundle))[:16]}"
 
     @property
     def timing_key(self) -> str:
@@ -94,19 +80,24 @@ class Job:
 
     @property
     def is_repeatable(self) -> bool:
-        return not (self.links or self.recipe.environment or _FOLDER_FLAGS & flags_of(self.recipe.atc).keys())
+        return not (self.links or self.recipe.environment or _PATH_FLAGS & flags_of(self.recipe.atc).keys())
 
     @property
     def atc(self) -> tuple[str, ...]:
         """As it is run: atc says how far it is only in its log."""
         return self.recipe.atc if "log" in flags_of(self.recipe.atc) else (*self.recipe.atc, "--log=info")
 
-    def script(self) -> str:
-        """The three functions that host.sh expects."""
-        furnish = [["place", file.digest, name] for name, file in self.inputs.items()]
+    def script(self, *, sent: bool) -> str:
+        """The three functions that the host expects. Files that were not `sent` are on its own disk."""
+        furnish = [
+            ["place", file.digest, name] if sent else ["copy", str(file.path), name]
+            for name, file in self.inputs.items()
+        ]
         furnish += [
             ["link", name, to] if to else ["mkdir", "-p", "--", name] for name, to in self.links.items()
         ]
+        if check_report := flags_of(self.recipe.atc).get("check_report"):
+            furnish.append(["spare", check_report])
         variables = {"TE_PARALLEL_COMPILER": str(self.installation.workers)} | self.recipe.environment
         steps = [_export(variables)]
         if self.recipe.aoe:

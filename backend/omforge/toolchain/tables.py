@@ -5,12 +5,14 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from omforge.chips.installed import table_patterns
 from omforge.chips.socs import all_chips
 from omforge.settings.hosts import Host, HostKind, preferences_folder
-from omforge.toolchain.hosts.call import Caller
-from omforge.toolchain.installation import Installation
+
+if TYPE_CHECKING:
+    from omforge.toolchain.hosts.call import Caller
+    from omforge.toolchain.installation import Installation
 
 _IDENTITY = "identity"
 _TOOLKITS = ("cann", "ascend-toolkit/latest")
@@ -24,8 +26,10 @@ def fetched_home(host: Host) -> Path | None:
     return next(homes, _folder(host) if (_folder(host) / _IDENTITY).is_file() else None)
 
 
-def fetch_tables(caller: Caller, installation: Installation) -> None:
+def fetch_tables(caller: "Caller", installation: "Installation") -> None:
     """Does nothing if the installation is as it was at the last fetch."""
+    from omforge.chips.installed import table_patterns
+
     folder, identity = _folder(caller.host), installation.identity.encode()
     if (folder / _IDENTITY).is_file() and (folder / _IDENTITY).read_bytes() == identity:
         return

@@ -73,6 +73,7 @@ class Watch:
         self, commands: list[tuple[str, ...]], source_map: SourceMap, folder: Path, reporter: Reporter
     ) -> None:
         self.received = 0
+        self.is_complete = False
         self.problems: list[Diagnostic] = []
         self._commands, self._source_map = iter(commands), source_map
         self._folder, self._reporter = folder, reporter
@@ -115,6 +116,7 @@ class Watch:
         self._pass_on()
         if self._log:
             self.problems += self._log.problems(status)
+            self.is_complete = self._command[0] == "atc"
 
     def _pass_on(self) -> None:
         lines, self._lines = self._lines, []

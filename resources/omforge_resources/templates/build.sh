@@ -23,7 +23,7 @@ from_bundle() {
 
 # The compiler works on copies, as the bundle's own path may not be plain.
 enter_scratch() {
-    local root name index target
+    local root name index
     for root in "${TMPDIR:-/tmp}" /tmp /var/tmp; do
         root=$(readlink -f -- "$root") || continue
         if is_plain "$root" && scratch=$(mktemp -d "$root/omforge-XXXXXX"); then
@@ -31,21 +31,28 @@ enter_scratch() {
         fi
     done
     [ -n "$scratch" ] || fail "No temporary folder is usable. Set TMPDIR to one with a plain name."
-    trap 'rm -rf -- "$scratch"' EXIT
+    trap 'rm -rf -- "$scratch" "$unfinished"' EXIT
     cd "$scratch"
     for name in build.sh "${build_inputs[@]}"; do
         ln -L -- "$bundle/$name" "$name" 2>/dev/null || cp -- "$bundle/$name" "$name"
     done
     for index in "${!link_names[@]}"; do
-        name=${link_names[index]} target=$(from_bundle "${link_targets[index]}")
-        mkdir -p -- "$target" "$(dirname -- "$name")"
-        [ -e "$name" ] || ln -s -- "$target" "$name"
+        link_folder "${link_names[index]}" "$(from_bundle "${link_targets[index]}")"
     done
 }
 
 # A tool can crash after its success line, or fail with status 0, so both must agree.
 succeeds() {
     "$1" </dev/null 2>&1 | tee "$2" && grep -qF -- "$3" "$2"
+}
+
+# An .om's header gives the length of the rest: at byte 184, or in older files at byte 76.
+is_whole() {
+    local length
+    [ "$(head -c 4 -- "$1" 2>/dev/null)" = IMOD ] && [ "$(wc -c <"$1")" -gt 256 ] || return
+    length=$(($(od -An -tu8 -j184 -N8 -- "$1")))
+    [ $length != 0 ] || length=$(($(od -An -tu4 -j76 -N4 -- "$1")))
+    [ "$(wc -c <"$1")" -ge $((256 + length)) ]
 }
 
 build() {
@@ -56,7 +63,7 @@ build() {
     done
     succeeds run_atc atc.log 'ATC run success' || return
     models=("$om_output"*.om)
-    [ "$(head -c 4 -- "${models[0]}" 2>/dev/null)" = IMOD ]
+    is_whole "${models[0]}"
 }
 
 bundle_is_unchanged() {
@@ -72,8 +79,8 @@ deliver() {
     if [ -d weight ]; then cp -R weight "$folder/"; fi
     for model in "${models[@]}"; do
         target=$destination${model#"$om_output"}
-        mv -f -- "$model" "$target.unfinished"
-        mv -f -- "$target.unfinished" "$target"
+        mv -f -- "$model" "$unfinished"
+        mv -fT -- "$unfinished" "$target"
         printf 'Built %s\n' "$target"
     done
 }
@@ -81,6 +88,7 @@ deliver() {
 keep_by_products() {
     rm -rf -- build.sh "${build_inputs[@]}" weight aoe_workspace ./*.om
     find . -type l -delete
+    rm -f -- "$bundle"/atc-output/{aoe.log,{check,fusion}_result.json} 2>/dev/null || true
     # The .om can be bound for another folder, so a bundle that is read-only does not fail the build.
     { mkdir -p -- "$bundle/atc-output" && cp -R . "$bundle/atc-output/"; } || true
 }
@@ -91,7 +99,7 @@ bundle=$(dirname -- "$(readlink -f -- "${BASH_SOURCE[0]}")")
 destination=$(from_bundle "$om_destination")
 mkdir -p -- "$(dirname -- "$destination")"
 [ -w "$(dirname -- "$destination")" ] || fail "$destination.om cannot be written."
-scratch=
+scratch= unfinished=$destination.unfinished-$$
 enter_scratch
 
 if ! build; then

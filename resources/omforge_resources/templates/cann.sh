@@ -1,8 +1,8 @@
 # People put a script called atc on their PATH that runs `omforge atc`. Running that would never end.
 has_compiler() {
-    local atc
+    local atc ours='^[^#]*omforge(\.cli)?["'\'']?\s+atc\s.*\$'
     while IFS= read -r atc; do
-        if [ -f "$atc" ] && ! head -c 4096 -- "$atc" | grep -aE 'omforge\S*\s+atc\b' >/dev/null; then
+        if [ -f "$atc" ] && ! head -c 4096 -- "$atc" | grep -aE "$ours" >/dev/null; then
             [[ $atc == /* ]] || atc=$PWD/$atc
             [ "$atc" = "$(type -P atc)" ] || PATH=${atc%/*}:$PATH
             return 0
@@ -35,15 +35,23 @@ find_cann() {
 # Sets `atc` and `cann_home`. Without an NPU driver, atc starts only with CANN's stand-ins for its libraries.
 settle_on_compiler() {
     atc=$(type -P atc)
-    cann_home=${ASCEND_HOME_PATH:-${atc%/bin/atc}}
+    cann_home=${ASCEND_HOME_PATH:-$(readlink -f -- "$atc" | sed -E 's#(/[^/]*-linux|/atc|/compiler)?(/bin)?/[^/]*$##')}
     if [ ! -e /dev/davinci_manager ]; then
         export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$cann_home/$(uname -m)-linux/devlib
     fi
 }
 
-# The compiler refuses a file whose real path holds a space or most punctuation.
+# The compiler refuses a file whose real path holds a space or most punctuation, and is misled by an ".om" in it.
 is_plain() {
-    (LC_ALL=C && [[ $1 != *[!A-Za-z0-9._/-]* ]])
+    (LC_ALL=C && [[ $1 != *[!A-Za-z0-9._/-]* && $1 != *.om* ]])
+}
+
+# Makes the name $1 lead to the folder $2. No link is made through another, as it would land outside this folder.
+link_folder() {
+    mkdir -p -- "$2" || return
+    if [ "$(readlink -m -- "$1")" = "$(pwd -P)/$1" ] && [ ! -e "$1" ]; then
+        mkdir -p -- "$(dirname -- "$1")" && ln -s -- "$2" "$1"
+    fi
 }
 
 # aoe writes what it learns there, and the atc that follows reads it. A bank of the user's own wins.

@@ -12,6 +12,7 @@ from omforge.settings.model_summary import Port
 from omforge.toolchain.logs.source_map import SourceMap
 from omforge.toolchain.om.read import is_compiled, read_om
 from omforge.toolchain.om.review import review
+from omforge.toolchain.om.schema import attribute_type
 from omforge.toolchain.om.summary import summarise
 from omforge.views.progress import ignore_progress
 from tests.support.om import (
@@ -118,6 +119,22 @@ def test_compressed_keys_of_one_two_and_three_digits(opened):
     attributes = {f"key{index}": f"text{index}" if index % 2 else index for index in range(127**2 + 5)}
     (operator,) = opened([Op("x", "Data", attributes=attributes)]).operators()
     assert operator.attributes(*attributes) == attributes
+
+
+@pytest.mark.parametrize(
+    ("number", "name"),
+    [
+        (0, "float32"),
+        (3, "int32"),
+        (5, "type 5"),
+        (12, "bool"),
+        (27, "bfloat16"),
+        (29, "int4"),
+        (35, "float8_e5m2"),
+    ],
+)
+def test_an_attribute_numbers_types_in_its_own_way(number, name):
+    assert attribute_type(number) == name
 
 
 def test_chained_models_count_each_graph_once_and_all_weights(opened):

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from omforge.diagnostics import Diagnostic, OmforgeError
@@ -15,14 +14,10 @@ from omforge.settings.hosts import Host
 from omforge.toolchain.hosts.channel import Channel
 from omforge.toolchain.hosts.clients import start_bash
 from omforge.toolchain.hosts.faults import ConnectionLost, connection_fault, missing_client
-
-CHUNK_BYTES = 1 << 20
+from omforge.toolchain.inputs import CHUNK_BYTES
+from omforge.toolchain.scripts import host_script
 
 Facts = defaultdict[str, list[str]]
-
-
-def shell_library(name: str) -> str:
-    return files("omforge_resources").joinpath("templates", name).read_text(encoding="utf-8")
 
 
 class Reply:
@@ -74,9 +69,7 @@ class Caller:
         except OSError as error:
             raise OmforgeError(missing_client(self.host, error)) from error
         # In braces, bash runs none of it before all of it has arrived, and leaves what follows unread.
-        script = (
-            f"{{\n{shell_library('cann.sh')}{shell_library('host.sh')}answer {shlex.join(words)}\nexit\n}}\n"
-        )
+        script = f"{{\n{host_script()}answer {shlex.join(words)}\nexit\n}}\n"
         try:
             channel.send(script.encode("utf-8", "surrogateescape"))
             yield Reply(self.host, channel)

@@ -11,10 +11,14 @@ class UnreadableError(Exception):
         self.code, self.verdict, self.cause, self.fix = code, verdict, cause, fix
 
 
+class TooLargeError(UnreadableError):
+    """The limit is omforge's, and the file may be sound."""
+
+
 def damaged(cause: str) -> UnreadableError:
     return UnreadableError("om.damaged", "is damaged", cause, COPY_AGAIN)
 
 
 def too_large(cause: str) -> UnreadableError:
     fix = "On a machine with CANN, atc --mode=6 --om=FILE prints its main facts."
-    return UnreadableError("om.too-large", "is too large to read", cause, fix)
+    return TooLargeError("om.too-large", "is too large to read", cause, fix)

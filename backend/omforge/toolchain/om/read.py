@@ -1,13 +1,14 @@
 """Open an .om, or its JSON dump."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from omforge.diagnostics import Diagnostic, OmforgeError
 from omforge.memory import collector_paused
 from omforge.toolchain.om.container import MAGIC, read_container
-from omforge.toolchain.om.faults import UnreadableError
+from omforge.toolchain.om.faults import TooLargeError, UnreadableError
 from omforge.views.compiled import COMPILED_SUFFIXES
 from omforge.views.progress import Progress, ProgressEvent, Stage, ignore_progress
 
@@ -24,8 +25,23 @@ def is_compiled(path: Path) -> bool:
 
 @collector_paused()
 def read_om(path: Path, progress: Progress = ignore_progress) -> "CompiledModel":
-    try:
+    with _explained(path):
         return _read(path, progress)
+
+
+def check_om(path: Path) -> None:
+    """Raises unless the file is whole and decodes. A graph that is too large to show is no fault of atc's."""
+    from omforge.toolchain.om.definition import read_definition
+
+    with _explained(path), path.open("rb") as stream, suppress(TooLargeError):
+        read_definition(stream, read_container(stream, path.stat().st_size), lambda: None)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+        return
     except OSError as error:
         fault = UnreadableError("om.unreadable", "cannot be read", f"{error.strerror}.", "Check the path.")
     except UnreadableError as error:

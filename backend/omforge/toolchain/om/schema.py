@@ -41,9 +41,8 @@ TENSOR_TYPES = str.split(
     "float8_e8m0 float6_e3m2 float6_e2m3 float4_e2m1 float4_e1m2 hifloat4 hifloat4_scale"
 )
 _NUMPY_NAMES = {"float": "float32", "double": "float64", "bf16": "bfloat16"}
-# An attribute that holds a type counts in another order at first, and from 13 on mostly in the same.
-_ATTRIBUTE_TYPES = dict(enumerate((1, 2, 3, 7, 4, -1, 5, 6, 9, 8, 10, 12, 11))) | {28: 0}
-_LAST_SHARED_TYPE = 27
+# An attribute that holds a type counts in another order up to 12, and has "undefined" at 28.
+_ATTRIBUTE_TYPES = (1, 2, 3, 7, 4, None, 5, 6, 9, 8, 10, 12, 11, *range(13, 28), 0, *range(28, 42))
 
 
 def tensor_type(number: int) -> str:
@@ -52,8 +51,8 @@ def tensor_type(number: int) -> str:
 
 
 def attribute_type(number: int) -> str:
-    same = _ATTRIBUTE_TYPES.get(number, number if number <= _LAST_SHARED_TYPE else -1)
-    return tensor_type(same) if same >= 0 else f"type {number}"
+    same = _ATTRIBUTE_TYPES[number] if 0 <= number < len(_ATTRIBUTE_TYPES) else None
+    return f"type {number}" if same is None else tensor_type(same)
 
 
 def new_model() -> Message:
