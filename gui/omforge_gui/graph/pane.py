@@ -67,7 +67,7 @@ class GraphPane(QWidget):
         self.colours.setAccessibleName("Colour by")
         self.colours.setToolTip("Colour by")
         self.colours.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.colours.setMinimumContentsLength(8)
+        self.colours.setMinimumContentsLength(11)
         self.colours.activated.connect(
             lambda index: self.colour_by(self.colours.itemText(index) if index else "")
         )
@@ -158,8 +158,10 @@ class GraphPane(QWidget):
         self.show_graph(graph or self.graph)
 
     def _offer(self, graph: Graph, offered: bool) -> None:
-        self.tabs.setTabVisible(_GRAPHS.index(graph), offered)
-        self.tabs.updateGeometry()
+        # Setting a tab to what it is already makes Qt forget that the others need laying out.
+        if self.tabs.isTabVisible(_GRAPHS.index(graph)) != offered:
+            self.tabs.setTabVisible(_GRAPHS.index(graph), offered)
+            self.tabs.updateGeometry()
 
     def _ask_all(self, **changes: object) -> None:
         for view in self.views.values():

@@ -81,6 +81,15 @@ def test_a_rule_shows_its_own_changes_and_enter_steps_through_them(desk, qtbot):
     assert not rules.isVisible()
 
 
+def test_every_tab_that_is_offered_can_be_reached(desk, qapp):
+    for graph in (Graph.PLAN, Graph.COMPILED, Graph.SOURCE):
+        desk.pane.set_placeholder(graph, "Not yet.")
+    qapp.processEvents()
+    last = desk.pane.tabs.tabRect(3)
+    assert last.width() > 40
+    assert desk.pane.tabs.rect().contains(last.center())
+
+
 def test_colouring_has_a_legend(desk):
     colours, before = desk.pane.colours, desk.canvas.grab().toImage()
     colours.activated.emit(colours.findText("Data type"))
