@@ -96,7 +96,7 @@ class Conversion:
         prepared = self.prepare()
         if self._plan is None:
             parts = (prepared.model, prepared.settings, prepared.shapes, prepared.record)
-            plan = make_plan(*parts, self.progress, self._tables)
+            plan = make_plan(*parts, self.progress, self.tables)
             self._found[Stage.COST] = plan_problems(plan, self.settings, prepared.shapes, prepared.problems)
             self._plan = plan
         return self._plan
@@ -118,7 +118,7 @@ class Conversion:
         if self._forecast is None and wanted and self.verify().status is not Verdict.FAILED:
             from omforge.accuracy.forecast.stage import forecast
 
-            done = forecast(self.source, self.settings, self.prepare(), self.progress, self._tables)
+            done = forecast(self.source, self.settings, self.prepare(), self.progress, self.tables)
             self._adopt(done.prepared, Stage.FORECAST, done.problems)
             self._forecast, self._sample_files = done.view, done.files
         return self._forecast or FORECAST_OFF
@@ -149,16 +149,17 @@ class Conversion:
         )
         return self._exported
 
-    def compile(self, folder: Path, mode: CompileMode) -> Report:
-        """Compile what `export` has written to `folder`."""
-        return compile_bundle(folder, self._exported, mode, self.progress, self.host)
+    def compile(self, folder: Path, mode: CompileMode, *, overwrite: bool = False) -> Report:
+        """Compile what `export` has written to `folder`. With `overwrite`, a replaced .om is not kept."""
+        return compile_bundle(folder, self._exported, mode, self.progress, self.host, overwrite=overwrite)
 
     @cached_property
     def _edited(self) -> Edited:
         return cut_and_override(self.source, fold_option_maps(self.settings))
 
     @cached_property
-    def _tables(self) -> DeviceTables:
+    def tables(self) -> DeviceTables:
+        """The host's own where they are at hand, else those that ship with omforge."""
         home = fetched_home(self.host or find_host(None))
         tables, self._found[Stage.SUPPORT] = tables_for(self.prepare().settings, home)
         return tables

@@ -132,7 +132,7 @@ def _compile(model: Path, settings: Settings, *, accept_forecast: bool) -> int:
     if not held_back and report.verification is not Verdict.FAILED:
         with tempfile.TemporaryDirectory(prefix="omforge-") as bundle:
             conversion.export(Path(bundle))
-            report = conversion.compile(Path(bundle), "always")
+            report = conversion.compile(Path(bundle), "always", overwrite=True)
             for left_by_atc in Path(bundle, ATC_OUTPUT).glob("*_result.json"):
                 with suppress(OSError):  # atc does not fail in a folder that it cannot write to
                     shutil.copyfile(left_by_atc, left_by_atc.name)

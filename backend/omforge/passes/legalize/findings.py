@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import onnx_ir as ir
 
-from omforge.chips.operators import PARSER_OPSETS, Effect, parser_limits, plugin_opsets
+from omforge.chips.operators import PARSER_OPSETS, Effect, plugin_opsets
 from omforge.diagnostics import Severity
 from omforge.model.analysis.operators import schema_of
-from omforge.model.graphs import attribute, given_inputs
+from omforge.model.graphs import given_inputs
 from omforge.passes.editor import Editor, is_used
 from omforge.passes.legalize.plain_forms import CONSTANT_TYPES, needs_floor
 from omforge.passes.legalize.ports import out_of_reach
 from omforge.passes.legalize.resize import sampling_fault
+from omforge.plan.support import limits_met
 
 PARSED_TYPES = {*CONSTANT_TYPES, ir.DataType.FLOAT8E4M3FN, ir.DataType.FLOAT8E5M2}
 _EXPORT_OTHERWISE = (
@@ -82,14 +83,8 @@ def _missing_plugin(node: ir.Node, editor: Editor) -> Finding | None:
 
 
 def _forms(node: ir.Node, editor: Editor) -> Iterator[Finding]:
-    if limits := parser_limits(node.op_type):
-        properties = {name: attr.value for name, attr in node.attributes.items()}
-        rank = editor.facts(node.inputs[0]).rank if node.inputs else None
-        spatial = len(attribute(node, "kernel_shape", ())) or (rank or 2) - 2
-        properties.update(inputs=len(node.inputs), outputs=len(node.outputs), spatial_axes=spatial)
-        for limit in limits:
-            if limit.applies(properties):
-                yield _limited(node, limit.effect, limit.form)
+    for limit in limits_met(node, editor.facts):
+        yield _limited(node, limit.effect, limit.form)
     if node in editor.analysis.faults:
         return
     if node.op_type == "Mod" and needs_floor(node, editor):
