@@ -53,9 +53,8 @@ def main():
             run = fastest([*CONVERT, model, "-o"])
             size = model.with_suffix(".data").stat().st_size / 1e6
             print(f"| {name} nodes, {size:,.0f} MB | {run.seconds:.2f} | {run.megabytes:.0f} |", flush=True)
-        print(
-            f"| `cp` of those weights | {fastest(['cp', '--reflink=never', model.with_suffix('.data')]).seconds:.2f} | |"
-        )
+        copy = fastest(["cp", "--reflink=never", model.with_suffix(".data")])
+        print(f"| `cp` of those weights | {copy.seconds:.2f} | |")
 
 
 if __name__ == "__main__":
