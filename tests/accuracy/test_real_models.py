@@ -10,6 +10,7 @@ import pytest
 
 from omforge.cli import main
 from tests.support.atc import build_bundle
+from tests.support.t5 import write_t5_encoder
 
 LIGHT = sorted((Path(onnx.__file__).parent / "backend/test/data/light").glob("light_*.onnx"))
 MINILM = ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
@@ -36,7 +37,7 @@ def with_random_weights(path, folder):
 
 @pytest.fixture
 def convert(tmp_path, capfd):
-    def run(model, *flags, chip="Ascend310P3"):
+    def run(model, *flags, chip="Ascend310P3", outlook="accurate"):
         bundle = tmp_path / "bundle"
         arguments = ["convert", str(model), "-o", str(bundle), "--soc-version", chip, "--compile", "never"]
         status = main([*arguments, "--json", *flags])
@@ -45,6 +46,7 @@ def convert(tmp_path, capfd):
             p["summary"] for p in report["problems"] if p["severity"] != "note" and "verify." in p["code"]
         ] == []
         assert (status, report["verification"]) == (0, "passed"), report["problems"]
+        assert report["forecast"]["status"] == outlook, report["forecast"]["reason"]
         assert build_bundle(bundle).stat().st_size
         return report
 
@@ -75,7 +77,7 @@ def test_the_networks_that_ship_with_onnx(convert, tmp_path, path):
 def test_downloaded_models(convert, model, flags):
     from huggingface_hub import hf_hub_download
 
-    convert(hf_hub_download(*model), *flags)
+    convert(hf_hub_download(*model), *flags, outlook="uncertain" if model == PIPER else "accurate")
 
 
 @pytest.mark.download
@@ -88,3 +90,13 @@ def test_minilm_is_fused_in_every_layer(convert, fusion, places):
     assert f"{fusion} was applied in {places} places." in [
         problem["summary"] for problem in report["problems"]
     ]
+
+
+@pytest.mark.download
+def test_flan_t5_breaks_in_fp16_and_a_few_nodes_mend_it(convert, tmp_path):
+    model = write_t5_encoder("google/flan-t5-small", tmp_path / "t5.onnx")
+    report = convert(model, chip="Ascend910B3", outlook="mended")
+    (before,), mend = report["forecast"]["comparison"]["outputs"], report["forecast"]["mend"]
+    assert (before["cosine"] or 0) < 0.9
+    assert mend["comparison"]["outputs"][0]["cosine"] >= 0.999
+    assert len(mend["nodes"]) < report["node_counts"]["prepared"] / 10

@@ -164,6 +164,17 @@ def test_one_sensitive_step_is_held_to_its_own_sensitivity(tmp_path, plant, fact
     assert codes(verified) == ["verify.rule-dropped" if dropped else "verify.sensitive-model"]
 
 
+@pytest.mark.parametrize(("factor", "dropped"), [(1.00001, False), (1.01, True)])
+def test_a_threshold_after_an_unwatched_tensor_is_judged_apart(tmp_path, plant, monkeypatch, factor, dropped):
+    monkeypatch.setattr("omforge.accuracy.pair._LARGEST_WHOLE", 64)
+    monkeypatch.setattr("omforge.accuracy.pair._MOST_SAMPLED", 1)
+    text = """g (float[65536] x) => (float[65536] y) <float c = {300}> {
+        a = Tanh(x) u = Sigmoid(a) m = Mul(u, c) f = Floor(m) y = Sub(m, f) }"""
+    plant("u", times(factor))
+    verified = verified_from(write_text_model(tmp_path, text))
+    assert codes(verified) == ["verify.rule-dropped" if dropped else "verify.sensitive-model"]
+
+
 def test_sensitivity_does_not_excuse_a_fault_after_it(tmp_path, plant):
     plant("u", respelled_sigmoid, "right")
     plant("late", times(1.001))

@@ -42,6 +42,7 @@ class Pair:
         large = [name_of(value) for value in inside if _size(value) > self._share]
         self._sampled = large[:: len(large) // _MOST_SAMPLED + 1]
         self.pinnable.update(self._whole, self._sampled)
+        self.unwatched = set(large) - self.pinnable
         ordered = (name_of(value) for value in shared if name_of(value) in self.pinnable)
         self.watched = list(dict.fromkeys((*ordered, *self.outputs)))
         self._half = _made_in_half_precision(prepared.reference.graph)

@@ -48,8 +48,16 @@ def first_wrong_tensor(
 ) -> WrongTensor | None:
     """Leaves other models loaded in the pair's runners."""
     for targets in _batches(pair, expected, differing):
-        if wrong := _check_steps(pair, feeds, targets):
-            return wrong
+        boundary = set(pair.pinnable)
+        while wrong := _check_steps(pair, feeds, targets, boundary):
+            # Part the step at tensors that were too many to watch, lest a threshold be blamed on rounding.
+            made = (
+                name for node in pair.prepared.segment([wrong.name], boundary).nodes for name in node.output
+            )
+            if not (inner := [name for name in made if name in pair.unwatched and name not in boundary]):
+                return wrong
+            boundary.update(inner)
+            targets = inner + targets[targets.index(wrong.name) :]
     return None
 
 
@@ -72,10 +80,10 @@ def _batches(pair: Pair, expected: Arrays, names: list[str]) -> Iterator[list[st
         yield batch
 
 
-def _check_steps(pair: Pair, feeds: Arrays, targets: list[str]) -> WrongTensor | None:
+def _check_steps(pair: Pair, feeds: Arrays, targets: list[str], boundary: set[str]) -> WrongTensor | None:
     bench = pair.bench
-    steps = pair.prepared.segment(targets, pair.pinnable)
-    needed = sorted(steps.pins.union(targets, pair.reference.segment(targets, pair.pinnable).pins))
+    steps = pair.prepared.segment(targets, boundary)
+    needed = sorted(steps.pins.union(targets, pair.reference.segment(targets, boundary).pins))
     bench.reference.load(pair.reference.tapped(needed), bench.root)
     truth = feeds | bench.reference.result(bench.reference.run(feeds, needed))
 
@@ -88,11 +96,11 @@ def _check_steps(pair: Pair, feeds: Arrays, targets: list[str]) -> WrongTensor |
     doubtful = [name for name in targets if not found[name].within(allowed[name])]
     if not doubtful:
         return None
-    noise = _sensitivity(pair, pair.reference.segment(doubtful, pair.pinnable), feeds, truth)
+    noise = _sensitivity(pair, pair.reference.segment(doubtful, boundary), feeds, truth)
     for name in doubtful:
         if not any(found[name].within(allowed[name], moved, _MARGIN) for moved in noise[name]):
             before, after = (
-                tuple(node.name for node in reversed(side.segment([name], pair.pinnable).nodes) if node.name)
+                tuple(node.name for node in reversed(side.segment([name], boundary).nodes) if node.name)
                 for side in (pair.reference, pair.prepared)
             )
             shapes = truth[name].shape, actual[value_tap(name)].shape

@@ -36,6 +36,7 @@ class Findings:
     unverified: dict[str, str] = field(default_factory=dict)
     lowered: dict[str, str] = field(default_factory=dict)
     ignores_inputs: bool = False
+    runs_on_nothing: bool = False
     inner_tensors: int = 0
     tolerance: float = 0.0
     drifted: bool = False
@@ -93,6 +94,7 @@ class _Trial:
                 self._run_largest(case)
             except RunError as error:
                 findings.unverified[case.label] = f"The source model cannot be run: {error}."
+                findings.runs_on_nothing = not isinstance(error, InputsRefusedError)
                 self._bench.prepared.abandon()
             if findings.fault:
                 break

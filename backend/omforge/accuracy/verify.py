@@ -109,7 +109,7 @@ def _conclude(attempt: _Attempt, *earlier: Diagnostic) -> Verified:
     findings, problems = attempt.findings, list(earlier)
     if reason := wording.reason_unverified(findings, attempt.prepared.shapes):
         verification = Verification(Verdict.NOT_RUN, reason)
-        problems.append(wording.not_verified(reason))
+        problems.append(wording.not_verified(reason, values_may_help=not findings.runs_on_nothing))
     else:
         verification = Verification(Verdict.PASSED, wording.reason_passed(findings, attempt.lossy))
         problems += wording.caveats(findings)

@@ -51,13 +51,14 @@ def reason_unverified(findings: Findings, shapes: InputShapes) -> str:
     return ""
 
 
-def not_verified(reason: str) -> Diagnostic:
+def not_verified(reason: str, *, values_may_help: bool = False) -> Diagnostic:
+    advice = "If the model needs particular input values, give their ranges under Inputs (input_ranges)."
     return Diagnostic(
         severity=Severity.WARNING,
         code="verify.not-run",
         summary="The prepared model is not verified.",
         cause=reason,
-        fix="If the model needs particular input values, give their ranges under Inputs (input_ranges).",
+        fix=advice if values_may_help else "Check the compiled model's outputs on the board.",
     )
 
 

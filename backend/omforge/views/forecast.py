@@ -87,6 +87,7 @@ class Mend:
     """Nodes of the prepared model to keep in fp32, or a precision mode, and the planned time with it."""
 
     nodes: tuple[str, ...] = ()
+    minimal: bool = True
     precision_mode: str | None = None
     comparison: Comparison
     time_us: float

@@ -154,6 +154,7 @@ ORDINARY = {
     "length from data": wide(
         "t = Sigmoid(x) g = Greater(t, half) y = NonZero(g)", "int64[2,N] y", half=f32(0.6)
     ),
+    "bounded": Graph("y = Clip(x, low, top)", {"low": f32(0.1), "top": f32(np.finfo(np.float32).max)}),
     "random": Graph("n = RandomNormalLike(x) y = Add(x, n)"),
     "unlikely": Graph("s = Sub(x, far) y = Sigmoid(s)", {"far": f32(25)}),
     "masked logits": Graph("g = Less(x, one) y = Where(g, x, low)", {"one": f32(1), "low": f32(-np.inf)}),
@@ -200,6 +201,29 @@ def test_a_forecast_that_cannot_be_made_says_so_and_blocks_nothing(tmp_path):
     assert "NaN" in done.view.reason
 
 
+def test_memory_does_not_grow_with_the_number_of_tensors(tmp_path, monkeypatch):
+    """The two runs make 300 MB between them."""
+    monkeypatch.setattr("omforge.accuracy.cases._FIXED_SHAPE_BYTES", 16 << 20)
+    chain = " ".join(f"t{at + 1} = Sin(t{at})" for at in range(300))
+    view = forecast_of(wide(f"t0 = Tanh(x) {chain} y = Neg(t300)", "float[512,256] y"), tmp_path).view
+    assert (view.status, len(view.comparison.nodes)) == (Outlook.ACCURATE, 302)
+
+
+def test_an_overflow_that_the_outputs_bear_is_a_note(tmp_path):
+    graph = Graph("[grow] a = Mul(x, big) t = Tanh(a) y = Add(t, x)", {"big": f32(6e4)})
+    done = forecast_of(graph, tmp_path)
+    assert [(problem.severity, problem.nodes) for problem in done.problems] == [("note", ("grow",))]
+
+
+def test_a_fault_in_a_loop_is_mended_inside_it(tmp_path):
+    body = """[loop] r = Loop(turns, go, x)
+        <body = b (int64 i, bool c, float[8,16] v) => (bool d, float[8,16] w) {
+        d = Identity(c) s = Mul(v, big) [square] q = Mul(s, s) [root] p = Sqrt(q) w = Div(p, big) }>
+        y = Tanh(r)"""
+    graph = Graph(body, {"turns": np.array(2), "go": np.array(True), "big": f32(1024)})
+    assert forecast_of(graph, tmp_path, keep_nodes="loop").view.mend.nodes == ("square", "root")
+
+
 @pytest.mark.parametrize("chip", CHIPS)
 def test_modes_side_by_side_leave_the_mend_out(tmp_path, chip):
     mended = forecast_of(FAULTS["variance"], tmp_path, chip).prepared
@@ -214,8 +238,8 @@ def test_modes_side_by_side_leave_the_mend_out(tmp_path, chip):
 def test_the_search_takes_a_logarithmic_number_of_runs_for_each_fault(count, places):
     nodes = [f"n{at}" for at in range(count)]
     needed, runs = {nodes[int(place * count)] for place in places}, []
-    found = minimal_set(nodes, lambda kept: runs.append(kept) or needed <= kept)
-    assert set(found) == needed
+    found, least = minimal_set(nodes, lambda kept: runs.append(kept) or needed <= kept, 999)
+    assert (set(found), least) == (needed, True)
     assert len(runs) <= 2 * math.log2(count) * (len(needed) + 1)
 
 
@@ -223,4 +247,10 @@ def test_the_search_drops_a_node_that_was_needed_only_beside_another():
     def passes(kept):
         return "c" in kept and ("a" in kept or "b" not in kept)
 
-    assert minimal_set(["a", "b", "c"], passes) == ("c",)
+    assert minimal_set(["a", "b", "c"], passes, 99) == (("c",), True)
+
+
+def test_a_search_that_runs_out_of_trials_keeps_enough_and_says_so():
+    nodes = [f"n{at}" for at in range(100)]
+    found, least = minimal_set(nodes, set(nodes[::2]).issubset, 10)
+    assert (set(nodes[::2]) < set(found), least) == (True, False)

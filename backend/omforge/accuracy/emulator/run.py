@@ -25,9 +25,10 @@ from omforge.accuracy.emulator.program import (
     Stored,
 )
 from omforge.accuracy.emulator.rounding import Rounder
-from omforge.accuracy.emulator.ties import is_near_tie, settled_step
+from omforge.accuracy.emulator.ties import decide_apart, is_near_tie, settled_step
 
 Arrays = Mapping[str, Array]
+_NO_BOUND = 1e30  # a constant this large, such as a Clip's, stands for infinity
 
 
 @dataclass
@@ -86,7 +87,10 @@ class Run:
             self.state.chip.pop(name, None)
 
     def _apply(self, step: Step, model: bytes, inputs: list[Any]) -> list[Any]:
-        return self._run(model, dict(zip(step.ports, inputs, strict=True)))
+        try:
+            return self._run(model, dict(zip(step.ports, inputs, strict=True)))
+        except Exception as error:  # its model is shared, and so has no name
+            raise RuntimeError(f"At '{step.node}': {str(error) or type(error).__name__}") from None
 
     def _emulate(self, step: Step) -> None:
         events = self._outcome.events.setdefault(step.node, Events()) if self._detailed else None
@@ -133,7 +137,7 @@ class Run:
         settled = results
         if step.kind is Kind.STEPS:
             settled = [settled_step(exact_inputs[0], inputs[0], exact[0], results[0])]
-        elif not np.array_equal(exact[-1], results[-1]) and is_near_tie(exact_inputs, inputs):
+        elif decide_apart(exact, results) and is_near_tie(exact_inputs, inputs):
             settled = exact
         if settled[-1] is not results[-1]:
             self._outcome.ties.append(step.node)
@@ -154,8 +158,8 @@ class Run:
         # A weight or an input is not measured, and needs a look only if it overflowed.
         if self._outcome.events.get(step.node, Events()).overflow:
             for name in step.inputs:
-                if name not in tensors and is_float(self.state.exact[name]):
-                    self._outcome.peaks[name] = peak_of(self.state.exact[name])
+                if name not in tensors and (peak := peak_of(_as_array(self.state.exact[name]))) < _NO_BOUND:
+                    self._outcome.peaks[name] = peak
 
     def _return(self, name: str) -> None:
         if name in self._program.weights:

@@ -28,6 +28,12 @@ def settled_step(exact_input: Array, read: Array, exact: Array, got: Array) -> A
     return np.where(settled, exact, got) if settled.any() else got
 
 
+def decide_apart(exact: Sequence[Array], got: Sequence[Array]) -> bool:
+    """Where a node gives indices and values, as TopK does, the indices are its decision."""
+    pairs = list(zip(exact, got, strict=True))
+    return not all(np.array_equal(*pair) for pair in [p for p in pairs if not is_float(p[0])] or pairs)
+
+
 def is_near_tie(exact_inputs: Sequence[Any], read: Sequence[Any]) -> bool:
     """For ArgMax and its like: whether what it read differs by mere noise."""
     return all(

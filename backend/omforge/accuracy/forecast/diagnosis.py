@@ -12,6 +12,9 @@ from omforge.plan.numerics import Numerics
 from omforge.views.forecast import Comparison, Harm, NodeAccuracy
 
 _STEPS_TO_A_CAUSE = 6
+_LEAP = 10
+# Errors add up, so one that is well within the limit may still be where it all began.
+_SHARE_OF_LIMIT = 0.25
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,9 @@ def diagnose(
     program: Program, outcome: Outcome, limits: Limits, mended_by: Collection[str] = ()
 ) -> Diagnosis:
     def is_wrong(name: str) -> bool:
-        return name in outcome.tensors and (found := outcome.tensors[name]).error > limits.of(found)
+        return name in outcome.tensors and (
+            found := outcome.tensors[name]
+        ).error > _SHARE_OF_LIMIT * limits.of(found)
 
     trail = {name for name, found in outcome.outputs.items() if found.error > limits.of(found, name)}
     wrong, roots = set(), []
@@ -42,8 +47,9 @@ def diagnose(
     makers = {name: step for step in program.steps for name in step.outputs}
     causes = [_cause_of(root, makers, outcome, mended_by) for root in reversed(roots)]
     # An overflow outweighs mere rounding, which may have grown past the limit before it.
-    if all(_only_rounds(outcome.events.get(step.node, Events())) for step in causes):
-        causes = [step for step in program.steps if step.node in wrong and outcome.overflows(step)] or causes
+    losses = [step for step in causes if not _only_rounds(outcome.events.get(step.node, Events()))]
+    overflows = [step for step in program.steps if step.node in wrong and outcome.overflows(step)]
+    causes = losses or overflows or causes
     first = next((step for step in causes if step.node in mended_by), causes[0] if causes else None)
     return Diagnosis(frozenset(wrong), first)
 
@@ -55,6 +61,9 @@ def _only_rounds(events: Events) -> bool:
 def _cause_of(root: Step, makers: dict[str, Step], outcome: Outcome, mended_by: Collection[str]) -> Step:
     """A lost epsilon, or an index that is off by one, shows only a few nodes later."""
     if not _only_rounds(outcome.events.get(root.node, Events())):
+        return root
+    inherited = max((outcome.tensors[name].error for name in root.inputs if name in makers), default=0.0)
+    if max(outcome.tensors[name].error for name in root.outputs) < _LEAP * inherited:
         return root
     layer = [root]
     for _ in range(_STEPS_TO_A_CAUSE):

@@ -17,6 +17,9 @@ from omforge.settings.remedies import remedy
 from omforge.views.forecast import Mend
 
 _NARROW = {ir.DataType.FLOAT16, ir.DataType.BFLOAT16}
+# A search that takes longer has found faults everywhere, and a few nodes more or less hardly matter.
+_NODE_RUNS = 600_000
+_LEAST_TRIALS = 120
 
 
 def find_mend(examination: Examination, settings: Settings) -> Mend | None:
@@ -33,10 +36,12 @@ def _keep_nodes(examination: Examination, settings: Settings) -> Mend | None:
     enough = next((pool for pool in _pools(examination) if passes(frozenset(pool))), None)
     if enough is None:
         return None
-    keep = minimal_set(enough, passes)
+    most_trials = max(_LEAST_TRIALS, _NODE_RUNS // len(emulation.program.steps))
+    keep, minimal = minimal_set(enough, passes, most_trials)
     result = examination.result(emulation.precision(keep))
     return Mend(
         nodes=keep,
+        minimal=minimal,
         comparison=comparison_of(examination, result, emulation.planner.numerics(keep)),
         time_us=emulation.time_us(keep),
         runs=examination.runs,

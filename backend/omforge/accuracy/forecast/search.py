@@ -3,22 +3,24 @@
 from collections.abc import Callable, Sequence
 from functools import cache
 
-# Past this the fault is everywhere at once, and the set stays as it is: enough, if not the least.
-MOST_TRIALS = 1500
 
-
-def minimal_set(enough: Sequence[str], passes: Callable[[frozenset[str]], bool]) -> tuple[str, ...]:
-    """`enough` passes. From the result, which keeps its order, no one node can be dropped."""
+def minimal_set(
+    enough: Sequence[str], passes: Callable[[frozenset[str]], bool], most_trials: int
+) -> tuple[tuple[str, ...], bool]:
+    """`enough` passes, and so does the result. Unless the trials ran out, no node of it can go."""
     remembered = cache(passes)
 
+    def has_trials() -> bool:
+        return remembered.cache_info().currsize < most_trials
+
     def still_passes(nodes: Sequence[str]) -> bool:
-        return bool(nodes) and remembered.cache_info().currsize < MOST_TRIALS and remembered(frozenset(nodes))
+        return bool(nodes) and has_trials() and remembered(frozenset(nodes))
 
     kept = _shrink(list(enough), len(enough) // 2, still_passes)
     # Errors can cancel, so a node that was needed beside others may not be once they have gone.
     while len(fewer := _shrink(kept, 1, still_passes)) < len(kept):
         kept = fewer
-    return tuple(kept)
+    return tuple(kept), has_trials()
 
 
 def _shrink(nodes: list[str], stride: int, passes: Callable[[Sequence[str]], bool]) -> list[str]:

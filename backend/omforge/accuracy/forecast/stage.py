@@ -1,5 +1,6 @@
 """The forecast from end to end: emulate, compare, and mend what goes wrong."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from omforge.accuracy.emulator.measure import error_limit
@@ -63,7 +64,10 @@ def _not_run(prepared: Prepared, reason: str) -> Forecasted:
 def _conclude(examination: Examination, settings: Settings) -> Forecasted:
     emulation, planned = examination.emulation, examination.planned
     prepared, numerics = emulation.prepared, emulation.numerics
-    mend = None if examination.passed(planned) else find_mend(examination, settings)
+    mend = None
+    if not examination.passed(planned):
+        with suppress(RunError):  # a fault stays one, whatever becomes of the search
+            mend = find_mend(examination, settings)
     comparison = comparison_of(examination, planned, numerics, mend.nodes if mend else ())
     view = Forecast(
         status=Outlook.ACCURATE,
@@ -89,7 +93,9 @@ def _with_fault(examination: Examination, settings: Settings, view: Forecast) ->
     assert view.comparison
     first = next((step for step in emulation.program.steps if step.node == view.comparison.first_wrong), None)
     why = wording.cause(first, outcome, emulation.numerics.saturates) if first else ""
-    rescaling = None if settings.rescale else find_rescaling(examination)
+    rescaling = None
+    with suppress(RunError):
+        rescaling = None if settings.rescale else find_rescaling(examination)
     view = replace(view, status=Outlook.WRONG, time_us=emulation.time_us(), rescaling=rescaling)
     notes = [wording.rescaling_offer(rescaling)] if mend and rescaling else []
     if mend and not (prepared.settings.precision_mode or prepared.settings.precision_mode_v2):

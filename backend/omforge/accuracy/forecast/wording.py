@@ -5,7 +5,6 @@ import shlex
 from omforge.accuracy.emulator.measure import FLOAT16_MAX
 from omforge.accuracy.emulator.program import Events, Outcome, Step
 from omforge.accuracy.forecast.examination import Examination
-from omforge.accuracy.forecast.search import MOST_TRIALS
 from omforge.diagnostics import Diagnostic, Remedy, Severity
 from omforge.model.record import RewriteRecord
 from omforge.model.run import RunError
@@ -85,7 +84,7 @@ def mend_text(mend: Mend, forecast: Forecast) -> str:
         else f"precision mode {mend.precision_mode}"
     )
     cost = f" The planned time changes by {mend.time_us / before - 1:+.0%}." if before else ""
-    caveat = " The search ended at its limit, so fewer nodes may do." if mend.runs >= MOST_TRIALS else ""
+    caveat = "" if mend.minimal else " The search ended at its limit, so fewer nodes may do."
     return f"With {what}, {standing(mend.comparison)}.{cost}{caveat}"
 
 
