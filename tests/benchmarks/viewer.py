@@ -10,6 +10,7 @@ import os
 import statistics
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import onnx
@@ -172,7 +173,7 @@ def panning(desk, folder, arguments):
 def largest(desk, folder, arguments):
     path, beats = write_graph(folder / "most.onnx", deep(100_000)), []
     heart = QTimer(interval=2)
-    heart.timeout.connect(lambda: beats.append(time.perf_counter()))
+    heart.timeout.connect(lambda: beats.append((time.perf_counter(), time.thread_time())))
     heart.start()
     print(f"| 100,000 nodes: file chosen to graph drawn | {desk.open(path):.1f} s |")
     desk.wait(lambda: desk.session.results.report)
@@ -195,8 +196,8 @@ def largest(desk, folder, arguments):
     desk.pane.go_to("/net/layer.4000/part.1/Neg_3")
     desk.drawn(desk.view)
     desk.open(folder / "example.onnx")
-    longest = max(map(float.__sub__, beats[1:], beats))
-    print(f"| 100,000 nodes: the window's longest stall, with a pan and a zoom | {longest * 1000:.0f} ms |")
+    clock, own = (max(b - a for a, b in pairwise(times)) * 1000 for times in zip(*beats, strict=True))
+    print(f"| 100,000 nodes: the window's longest stall | {clock:.0f} ms ({own:.0f} ms of CPU) |")
 
 
 def main():
