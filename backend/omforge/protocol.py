@@ -22,7 +22,7 @@ from omforge.views.builds import BuildEvent, HostCheck, QueueEntry, QueueOrder
 from omforge.views.comparison import PlanComparison
 from omforge.views.compiled import CompiledSummary
 from omforge.views.forecast import Forecast, ModeTrial
-from omforge.views.plan_sheet import ChipOutcome, PlanSheet
+from omforge.views.plan_sheet import ChipOutcome, PlanSheet, Task
 from omforge.views.progress import ProgressEvent
 from omforge.views.report import Report
 from omforge.views.rules import Vocabulary
@@ -172,6 +172,15 @@ class PreparedDrawn:
 
 
 @dataclass(frozen=True)
+class TasksListed:
+    """Those of the next `Planned`, from position `first`. All at once, they could stall the window."""
+
+    revision: int
+    first: int
+    tasks: tuple[Task, ...]
+
+
+@dataclass(frozen=True)
 class Planned:
     revision: int
     sheet: PlanSheet | None
@@ -249,7 +258,16 @@ Job = (
     | CheckHost
     | RunQueue
 )
-PreviewNews = InputsKnown | PreparedDrawn | Planned | Reported | Forecasted | ChipsCompared | ModesCompared
+PreviewNews = (
+    InputsKnown
+    | PreparedDrawn
+    | TasksListed
+    | Planned
+    | Reported
+    | Forecasted
+    | ChipsCompared
+    | ModesCompared
+)
 Request = Job | Cancel | ShowCase | ViewerQuery
 Reply = (
     Ready

@@ -3,18 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication, QWidget
 
 from omforge.views.scene import GRAPH_TITLES, Graph
-from omforge_gui.reports import REPORTS
 from omforge_gui.session import status
 
 if TYPE_CHECKING:
     from omforge_gui.main_window import MainWindow
 
+REPORTS = ("problems", "progress", "plan", "accuracy", "build", "command", "log")
 Key = QKeySequence.StandardKey
 
 
@@ -33,13 +34,17 @@ class Command:
 
 def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
     """By menu, then by group."""
-    session, files, builds = window.session, window.files, window.builds
+    session = window.session
+
+    def on(part: str, slot: str) -> Callable[[], object]:
+        """The window builds its parts when they are first used."""
+        return lambda: attrgetter(f"{part}.{slot}")(window)()
 
     def unless(possible: Callable[[], object], reason: str) -> Callable[[], str]:
         return lambda: "" if possible() else reason
 
     def copy_command() -> None:
-        QApplication.clipboard().setText(status.command_of(session).text)
+        QApplication.clipboard().setText(window.workspace.reports.command.text.toPlainText())
 
     def show_graph(graph: Graph) -> None:
         window.workspace.graphs.show_graph(graph)
@@ -49,15 +54,14 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
         window.workspace.reports.show_report(name)
         window.workspace.reports.tabBar().setFocus()
 
-    def on_view(slot: str) -> Callable[[], object]:
-        return lambda: getattr(window.workspace.graphs.view, slot)()
-
     def has_graph() -> bool:
         return session.results.source_drawn or session.results.compiled_summary is not None
 
     def toggle(pane: QWidget) -> None:
         pane.setHidden(not pane.isHidden())
 
+    files, builds = partial(on, "files"), partial(on, "builds")
+    on_view = partial(on, "workspace.graphs.view")
     no_work = unless(lambda: window.has_work, "Open a model first.")
     no_model = unless(lambda: session.subject, "Open a model first.")
     no_graph = unless(has_graph, "There is no graph yet.")
@@ -70,23 +74,25 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
     return {
         "&File": [
             [
-                Command("open", "&Open…", files.open, Key.Open, "folder-open-outline"),
-                Command("example", "Open the &Example", files.open_example, icon="school-outline"),
-                Command("replace", "Replace &Model…", files.replace_model, why_not=no_work),
+                Command("open", "&Open…", files("open"), Key.Open, "folder-open-outline"),
+                Command("example", "Open the &Example", files("open_example"), icon="school-outline"),
+                Command("replace", "Replace &Model…", files("replace_model"), why_not=no_work),
             ],
             [
-                Command("save", "&Save Project", files.save, Key.Save, "content-save-outline", no_work),
-                Command("save_as", "Save Project &As…", files.save_as, "Ctrl+Shift+S", why_not=no_work),
+                Command("save", "&Save Project", files("save"), Key.Save, "content-save-outline", no_work),
+                Command("save_as", "Save Project &As…", files("save_as"), "Ctrl+Shift+S", why_not=no_work),
             ],
             [
-                Command("import", "&Import Settings…", files.import_settings, "Ctrl+I", "import"),
-                Command("paste", "&Paste an atc Command…", files.paste_settings, "Ctrl+Shift+V", "console"),
-                Command("dialects", "Export Se&ttings…", files.export_settings, "", "export", no_work),
+                Command("import", "&Import Settings…", files("import_settings"), "Ctrl+I", "import"),
+                Command("paste", "&Paste an atc Command…", files("paste_settings"), "Ctrl+Shift+V",
+                        "console"),
+                Command("dialects", "Export Se&ttings…", files("export_settings"), "", "export", no_work),
                 Command("image", "Save &Graph as Image…",
-                        lambda: files.save_graph(window.workspace.graphs.view.scene), why_not=no_graph),
+                        lambda: window.files.save_graph(window.workspace.graphs.view.scene),
+                        why_not=no_graph),
             ],
             [
-                Command("close", "&Close", files.close, "Ctrl+W", why_not=no_work),
+                Command("close", "&Close", files("close"), "Ctrl+W", why_not=no_work),
                 Command("quit", "&Quit", window.close, "Ctrl+Q"),
             ],
         ],
@@ -97,6 +103,8 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
             ],
             [
                 Command("find", "&Find in Graph…", on_view("open_find"), Key.Find, "magnify", no_graph),
+                Command("find_setting", "Find a &Setting…", on("workspace", "find_setting"),
+                        "Ctrl+Shift+F", why_not=no_work),
                 Command("copy_command", "Copy atc &Command", copy_command, "Ctrl+Shift+C", "content-copy",
                         no_command, "Copy"),
             ],
@@ -106,6 +114,10 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
                 Command(graph.name.lower(), GRAPH_TITLES[graph].title(), partial(show_graph, graph),
                         f"Ctrl+{number}", why_not=no_work)
                 for number, graph in enumerate(Graph, 1)
+            ],
+            [
+                Command("compare", "&Compare Source and Prepared", on("workspace.graphs.compare", "click"),
+                        "Ctrl+5", why_not=unless(lambda: session.model, "Open an ONNX model first.")),
             ],
             [
                 Command(name, name.title(), partial(show_report, name), f"Alt+{number}", why_not=no_work)
@@ -129,12 +141,12 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
         "&Build": [
             [
                 # Not Ctrl+E, which text fields take for themselves on Linux.
-                Command("export", "&Export…", builds.export, "Ctrl+Shift+E", "package-variant-closed",
+                Command("export", "&Export…", builds("export"), "Ctrl+Shift+E", "package-variant-closed",
                         partial(status.why_not_export, session), "Export"),
-                Command("compile", "&Compile…", builds.compile, "Ctrl+B", "chip",
+                Command("compile", "&Compile…", builds("compile"), "Ctrl+B", "chip",
                         partial(status.why_not_compile, session), "Compile"),
-                Command("queue", "Build a &Queue…", builds.open_queue, icon="tray-full"),
-                Command("hosts", "Build &Hosts…", lambda: window.toolbar.host.manage(), icon="server"),
+                Command("queue", "Build a &Queue…", builds("open_queue"), icon="tray-full"),
+                Command("hosts", "Build &Hosts…", on("toolbar.host", "manage"), icon="server"),
             ],
             [
                 Command("reload", "&Reload", session.reload, "F5", "refresh", no_model),

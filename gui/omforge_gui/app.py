@@ -26,6 +26,7 @@ def main() -> None:
             parser.error("the name after --save-image must end in .png or .svg")
         if sys.platform == "linux":  # elsewhere there is always a display, and only it has the fonts
             os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    gc.disable()  # starting makes many objects and no garbage
     if fault := why_qt_cannot_start():
         sys.exit(fault)
     # Only now is it safe to import Qt.
@@ -60,9 +61,12 @@ def _open_window(application: "QApplication", file: Path | None, *, example: boo
     window = MainWindow()
     sys.excepthook = window.report_fault
     window.show()
-    QTimer.singleShot(1000, gc.freeze)  # or each full collection would walk all of Qt and pydantic
+    # Or each full collection would walk all of Qt and pydantic. The second is for the panes, built later.
+    gc.freeze()
+    QTimer.singleShot(1000, gc.freeze)
+    gc.enable()
     if example:
-        QTimer.singleShot(0, window.files.open_example)
+        QTimer.singleShot(0, lambda: window.files.open_example())
     elif file:
         QTimer.singleShot(0, lambda: window.files.open_paths([file]))
     sys.exit(application.exec())
@@ -74,6 +78,7 @@ def _save_image(file: Path | None, image: Path) -> None:
     from omforge_gui.graph.image import save_image
     from omforge_gui.picture import first_scene
 
+    gc.enable()
     theme.apply_scheme(theme.Scheme.LIGHT)
     try:
         save_image(first_scene(file), image)

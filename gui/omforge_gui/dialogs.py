@@ -26,8 +26,8 @@ from omforge.settings.dialects.saving import save_text
 from omforge_gui import theme
 from omforge_gui.panels.problems import ProblemList
 from omforge_gui.panels.text import TextView
+from omforge_gui.session.dialects import DIALECTS
 from omforge_gui.session.document import Choices
-from omforge_gui.session.files import DIALECTS
 from omforge_gui.session.notices import counted
 
 Button = QDialogButtonBox.StandardButton

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox, QWidget
 
 from omforge.diagnostics import OmforgeError
 from omforge.settings.dialects.files import read_settings_file
+from omforge.settings.dialects.project import save_project
 from omforge.views.scene import Scene
 from omforge_gui import preferences
 from omforge_gui.dialogs import DialectDialog, PasteDialog, ask_save_path, run_dialog
@@ -92,6 +93,7 @@ class FileCommands:
             self._session.tell(Notice(f"Saved {dialog.saved}.", folder=dialog.saved.parent))
 
     def save_graph(self, scene: Scene | None) -> None:
+
         if scene and (path := ask_save_path(self._window, "Image", self.suggest(".png"), ".svg")):
             with self._reporting("The image was not saved."):
                 save_image(scene, path)
@@ -127,7 +129,8 @@ class FileCommands:
         project = project or ask_save_path(self._window, "Project", self.suggest(files.PROJECT_SUFFIX))
         if project:
             with self._reporting("The project was not saved."):
-                self._session.document.save(project)
+                save_project(project, self._session.settings, self._session.model)
+                self._session.document.saved_as(project)
                 self._remember(project)
                 self._session.tell(None)
                 return True

@@ -1,6 +1,9 @@
 """The graph pane, kept in step with the session."""
 
+from PySide6.QtGui import QIcon
+
 from omforge.views.scene import Graph
+from omforge_gui import theme
 from omforge_gui.graph.pane import GraphPane
 from omforge_gui.mirror import Mirror
 from omforge_gui.session import placeholders
@@ -17,6 +20,7 @@ class GraphTabs(GraphPane):
         self.remedied.connect(session.apply)
         mirror.bind(lambda: (session.results, session.shows_only_a_build), self._begin)
         mirror.bind(lambda: placeholders.for_graphs(session), self._show_placeholders)
+        mirror.bind(lambda: session.work.build_is_outdated, self._mark_outdated)
         mirror.bind(lambda: session.settings, self.set_settings)
         mirror.bind(lambda: session.problems, self.show_problems)
 
@@ -25,6 +29,11 @@ class GraphTabs(GraphPane):
         if self._session.shows_only_a_build:
             self.show_only(Graph.COMPILED)
         self._show_placeholders(placeholders.for_graphs(self._session))
+
+    def _mark_outdated(self, is_outdated: bool) -> None:
+        tab = list(Graph).index(Graph.COMPILED)
+        self.tabs.setTabIcon(tab, theme.icon("history", theme.Tone.WARNING) if is_outdated else QIcon())
+        self.tabs.setTabToolTip(tab, "It was built with other settings or files." if is_outdated else "")
 
     def _show_placeholders(self, texts: dict[Graph, str]) -> None:
         for graph, text in texts.items():

@@ -14,8 +14,6 @@ from omforge.protocol import Progressed, Reply
 from omforge.views.builds import BuildEvent
 from omforge_gui import preferences, theme
 from omforge_gui.bars import StatusLine, Toolbar
-from omforge_gui.build_commands import BuildCommands
-from omforge_gui.file_commands import FileCommands
 from omforge_gui.hosts.pick_up import PickUpBar
 from omforge_gui.menus import fill_menus
 from omforge_gui.mirror import Mirror
@@ -26,6 +24,8 @@ from omforge_gui.welcome import Welcome
 from omforge_gui.worker_client import WORKER_COMMAND, WorkerClient
 
 if TYPE_CHECKING:
+    from omforge_gui.build_commands import BuildCommands
+    from omforge_gui.file_commands import FileCommands
     from omforge_gui.workspace import Workspace
 
 # How often files are looked at, and a running stage's time is shown afresh.
@@ -44,17 +44,16 @@ class MainWindow(QMainWindow):
         self._compile_worker = WorkerClient(self, worker_command, _MILLISECONDS_TO_END_A_BUILD)
         self.mirror = Mirror()
         self.session = Session(self.worker, self._compile_worker, self.mirror.refresh)
-        self.files = FileCommands(self, self.session)
-        self.builds = BuildCommands(self, worker_command)
+        self._worker_command = worker_command
         self.commands = fill_menus(self)
-        self._lay_out(worker_command)
+        self._lay_out()
         self._connect_workers()
         self._ticker = QTimer(self, interval=_TICK_MILLISECONDS)
         self._ticker.timeout.connect(self._tick)
         self._ticker.start()
         self.mirror.refresh()
         self.worker.start()
-        QTimer.singleShot(_TICK_MILLISECONDS, self, lambda: self.workspace)
+        QTimer.singleShot(_TICK_MILLISECONDS, self, lambda: (self.workspace, self.files))
 
     @cached_property
     def workspace(self) -> "Workspace":
@@ -65,6 +64,18 @@ class MainWindow(QMainWindow):
         workspace.chip_wanted.connect(self.toolbar.choose_chip)
         self._pages.addWidget(workspace)
         return workspace
+
+    @cached_property
+    def files(self) -> "FileCommands":
+        from omforge_gui.file_commands import FileCommands
+
+        return FileCommands(self, self.session)
+
+    @cached_property
+    def builds(self) -> "BuildCommands":
+        from omforge_gui.build_commands import BuildCommands
+
+        return BuildCommands(self, self._worker_command)
 
     @property
     def has_work(self) -> bool:
@@ -78,8 +89,8 @@ class MainWindow(QMainWindow):
         self.banner.show_notice(Notice(text, Severity.ERROR))
         self._log("".join(traceback.format_exception(error)))
 
-    def _lay_out(self, worker_command: tuple[str, ...]) -> None:
-        self.toolbar = Toolbar(self.session, self.mirror, self.commands, worker_command)
+    def _lay_out(self) -> None:
+        self.toolbar = Toolbar(self.session, self.mirror, self.commands, self._worker_command)
         self.addToolBar(self.toolbar)
         self.status_line = StatusLine(self.session, self.mirror, self.commands)
         self.setStatusBar(self.status_line)
@@ -87,7 +98,7 @@ class MainWindow(QMainWindow):
         self.banner.dismissed.connect(self.banner.hide)
         self.banner.dismissed.connect(lambda: self.session.tell(None))
         self.pick_up = PickUpBar()
-        self.pick_up.chosen.connect(self.builds.pick_up)
+        self.pick_up.chosen.connect(lambda folder, host: self.builds.pick_up(folder, host))
         self.welcome = Welcome(self.commands)
         self.welcome.file_chosen.connect(lambda path: self.files.open_paths([path]))
         self._pages = QStackedLayout()

@@ -1,5 +1,6 @@
-"""Fusion draws outlines a shade darker than the window, which hides check boxes and fields in the dark."""
+"""Mends what Fusion leaves hard to see: check boxes and fields in the dark, and the current tab."""
 
+from PySide6.QtCore import QRect
 from PySide6.QtGui import QColor, QPainter, QPalette
 from PySide6.QtWidgets import QProxyStyle, QStyle, QStyleOption, QWidget
 
@@ -15,6 +16,21 @@ _OUTLINED = {
 class OutlinedFusion(QProxyStyle):
     def __init__(self) -> None:
         super().__init__("fusion")
+
+    def drawControl(
+        self,
+        element: QStyle.ControlElement,
+        option: QStyleOption,
+        painter: QPainter,
+        widget: QWidget | None = None,
+    ) -> None:
+        super().drawControl(element, option, painter, widget)
+        if (
+            element == QStyle.ControlElement.CE_TabBarTabShape
+            and option.state & QStyle.StateFlag.State_Selected
+        ):
+            top = QRect(option.rect.left() + 1, option.rect.top(), option.rect.width() - 2, 2)
+            painter.fillRect(top, theme.colour(theme.Tone.NOTE))
 
     def drawPrimitive(
         self,

@@ -13,11 +13,13 @@ from omforge.protocol import BuildShown, CompareChips, CompareModes, Job, ShowCa
 from omforge.views.build_results import BuildResults
 from omforge.views.scene import Graph
 from omforge_gui import theme
+from omforge_gui.actions import REPORTS
 from omforge_gui.mirror import Mirror
 from omforge_gui.panels.problems import ProblemList
 from omforge_gui.panels.progress import ProgressPanel
 from omforge_gui.panels.text import CommandPanel
 from omforge_gui.session import placeholders, status
+from omforge_gui.session.dialects import command_of
 from omforge_gui.session.session import Session
 
 if TYPE_CHECKING:
@@ -26,7 +28,6 @@ if TYPE_CHECKING:
     from omforge_gui.panels.log import LogPanel
     from omforge_gui.panels.plan.panel import PlanPanel
 
-REPORTS = ("problems", "progress", "plan", "accuracy", "build", "command", "log")
 View = TypeVar("View")
 Panel = TypeVar("Panel", bound=QWidget)
 
@@ -115,7 +116,7 @@ class Reports(QTabWidget):
     @cached_property
     def command(self) -> CommandPanel:
         panel = self._adopt(CommandPanel(self._actions["copy_command"]))
-        self._mirror.show(lambda: status.command_of(self._session), panel.show_command)
+        self._mirror.show(lambda: command_of(self._session), panel.show_command)
         return panel
 
     @cached_property

@@ -53,6 +53,11 @@ class Workspace(QSplitter):
             self.form.show()
             self.form.reveal(option)
 
+    def find_setting(self) -> None:
+        self.form.show()
+        self.form.search.setFocus()
+        self.form.search.selectAll()
+
     def hideEvent(self, event: QHideEvent) -> None:
         for splitter in (self, self._middle):
             preferences.remember_layout(splitter.objectName(), splitter.saveState())

@@ -35,7 +35,7 @@ from omforge.toolchain.doctor import check_host
 from omforge.views.plan import Plan
 from omforge.views.progress import Progress, ProgressEvent, Stage
 from omforge.views.report import Report
-from omforge.worker.gallery import Gallery, plan_of
+from omforge.worker.gallery import Gallery, plan_of, without_plan
 from omforge.worker.vocabulary import vocabulary_of
 
 
@@ -77,7 +77,7 @@ class Bench:
             case Preview():
                 self.gallery.show_source(source, progress)
                 self.gallery.preview(job.revision, conversion)
-                return conversion.report()
+                return without_plan(conversion.report())
             case Export():
                 report = conversion.export(job.folder)
                 self._exported_plans[job.folder] = plan_of(conversion)
@@ -87,7 +87,7 @@ class Bench:
             case CompareModes():
                 from omforge.accuracy.forecast.modes import compare_modes
 
-                trials = compare_modes(source, settings, conversion.prepare(), progress)
+                trials = compare_modes(source, settings, conversion.prepare(), progress, conversion.tables)
                 self._send(ModesCompared(job.revision, trials))
         return None
 

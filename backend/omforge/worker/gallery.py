@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 import onnx_ir as ir
 
@@ -20,6 +21,7 @@ from omforge.protocol import (
     Reported,
     ShowBuild,
     SourceDrawn,
+    TasksListed,
 )
 from omforge.scene.device_plan import show_plan
 from omforge.scene.viewer import Viewer
@@ -31,7 +33,10 @@ from omforge.views.forecast import Forecast
 from omforge.views.plan import Plan
 from omforge.views.plan_sheet import PlanSheet
 from omforge.views.progress import Progress, ignore_progress
+from omforge.views.report import Report
 from omforge.views.scene import Graph
+
+_TASKS_AT_ONCE = 5000
 
 
 class Gallery:
@@ -62,7 +67,7 @@ class Gallery:
         prepared = conversion.prepare()
         # Verification drops a rule that it finds faulty, and the forecast mends the precision.
         for stage in (conversion.verify, conversion.forecast):
-            self._send(Reported(revision, conversion.interim_report()))
+            self._send(Reported(revision, without_plan(conversion.interim_report())))
             stage()
             if conversion.prepare() is not prepared:
                 prepared = conversion.prepare()
@@ -73,7 +78,7 @@ class Gallery:
         with self._planning:
             self._case = case
             self._draw_plan(self._plan, ignore_progress)
-            self._send(Planned(self._revision, self._sheet))
+            self._send_sheet()
 
     def show_build(self, job: ShowBuild, plan: Plan | None, progress: Progress) -> None:
         self.viewer.forget(Graph.COMPILED)
@@ -90,18 +95,24 @@ class Gallery:
         if prepared.model is not self._prepared_model:
             self.viewer.show_prepared(prepared, conversion.progress)
             self._prepared_model = prepared.model
-        self._send(PreparedDrawn(revision, conversion.interim_report()))
+        self._send(PreparedDrawn(revision, without_plan(conversion.interim_report())))
         plan = plan_of(conversion)
         with self._planning:
             if plan is not self._plan:
                 self._draw_plan(plan, conversion.progress)
             self._revision = revision
-            self._send(Planned(revision, self._sheet))
+            self._send_sheet()
 
     def _draw_plan(self, plan: Plan | None, progress: Progress) -> None:
         if plan is None:
             self.viewer.forget(Graph.PLAN)
         self._plan, self._sheet = plan, show_plan(self.viewer, plan, self._case, progress) if plan else None
+
+    def _send_sheet(self) -> None:
+        tasks = self._sheet.tasks if self._sheet else ()
+        for first in range(0, len(tasks) + 1, _TASKS_AT_ONCE):
+            self._send(TasksListed(self._revision, first, tasks[first : first + _TASKS_AT_ONCE]))
+        self._send(Planned(self._revision, self._sheet and replace(self._sheet, tasks=())))
 
     def _show_forecast(self, revision: int, forecast: Forecast) -> None:
         self.viewer.colour(Graph.PREPARED, *pictures.colourings(forecast))
@@ -113,3 +124,8 @@ def plan_of(conversion: Conversion) -> Plan | None:
     with suppress(Exception):  # the plan is advice, and the report says why there is none
         return conversion.plan()
     return None
+
+
+def without_plan(report: Report) -> Report:
+    """The window has that already, and it can be long."""
+    return replace(report, plan=None)

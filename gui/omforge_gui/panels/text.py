@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QPlainTextEdit, QVBoxLayout, 
 
 from omforge_gui import theme
 from omforge_gui.buttons import ActionButton
-from omforge_gui.session.status import Command
+from omforge_gui.session.dialects import Command
 
 
 class TextView(QPlainTextEdit):

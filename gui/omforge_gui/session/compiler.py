@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from omforge.diagnostics import Diagnostic, Severity
-from omforge.protocol import Compile, Finished, Progressed, Reply
+from omforge.protocol import Compile, Finished, Order, Progressed, Reply
 from omforge.settings.hosts import HostKind
 from omforge.views.builds import BuildEvent
 from omforge.views.report import Compilation
@@ -15,19 +15,19 @@ from omforge_gui.session.timeline import Timeline
 
 
 class Compiler:
-    """`ended` is given the bundle's model if that is known, the bundle, and the .om if there is one."""
+    """`ended` is given the bundle's order if that is known, the bundle, and the .om if there is one."""
 
     def __init__(
         self,
         worker: Worker,
         tell: Callable[[Notice], None],
-        ended: Callable[[Path | None, Path, Path | None], None],
+        ended: Callable[[Order | None, Path, Path | None], None],
         on_change: Callable[[], None],
     ) -> None:
         self.lane = Lane(worker)
         self.problems: tuple[Diagnostic, ...] = ()
         self.event: BuildEvent | None = None
-        self._model: Path | None = None
+        self._order: Order | None = None
         self._tell, self._ended, self._on_change = tell, ended, on_change
 
     @property
@@ -43,9 +43,9 @@ class Compiler:
     def ends_with_the_window(self) -> bool:
         return bool(self.job and self.job.host.kind is HostKind.LOCAL)
 
-    def start(self, job: Compile, model: Path | None = None) -> None:
+    def start(self, job: Compile, order: Order | None = None) -> None:
         self.forget()
-        self._model = model
+        self._order = order
         self.lane.add(job)
         self.lane.advance()
         meanwhile = "" if self.ends_with_the_window else ", or quit and pick it up later"
@@ -92,7 +92,7 @@ class Compiler:
                 else "Exported, but there is no .om."
             )
             self._tell(Notice(notices.failure(what, self.problems or after).text, Severity.ERROR, job.folder))
-        self._ended(self._model, job.folder, om)
+        self._ended(self._order, job.folder, om)
 
     def _carry_on(self) -> None:
         self.lane.advance()

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from omforge.settings.dialects.project import save_project
 from omforge.settings.options import Settings
 
 
 @dataclass(frozen=True)
 class Choices:
     model: Path | None = None
-    settings: Settings = field(default_factory=Settings)
+    # Unvalidated, so that the empty window need not wait for the validator to be built.
+    settings: Settings = field(default_factory=Settings.model_construct)
 
 
 class Document:
@@ -51,6 +51,5 @@ class Document:
     def redo(self) -> None:
         self._position += self.can_redo
 
-    def save(self, project: Path) -> None:
-        save_project(project, self.choices.settings, self.choices.model)
+    def saved_as(self, project: Path) -> None:
         self.project, self._saved = project, self.choices

@@ -26,8 +26,6 @@ class Exporter:
             self.problems = reply.problems
             self._tell(notices.failure("Nothing was exported.", reply.problems))
         elif reply.report and self._then_compile and not self._lane.abandoned:
-            self._compiler.start(
-                Compile(job.revision, job.folder, reply.report, job.order.host), job.order.model
-            )
+            self._compiler.start(Compile(job.revision, job.folder, reply.report, job.order.host), job.order)
         elif reply.report:
             self._tell(notices.exported(job.folder, reply.report))

@@ -1,15 +1,10 @@
 """Opening what the user hands over: a model, a project, or settings in another tool's dialect."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from omforge.diagnostics import Severity
-from omforge.settings.dialects.atc import export_atc
-from omforge.settings.dialects.mslite import export_mslite
-from omforge.settings.dialects.project import project_text
-from omforge.settings.dialects.results import Exported, Imported
+from omforge.settings.dialects.results import Imported
 from omforge.settings.options import Settings
 from omforge.views.compiled import COMPILED_SUFFIXES
 from omforge_gui.session.document import Choices, Document
@@ -84,27 +79,3 @@ def import_settings(session: Session, imported: Imported) -> None:
     elif imported.model and imported.model.name != model.name:
         text += f" They were written for {imported.model.name}, and now apply to {model.name}."
     session.tell(Notice(text, Severity.WARNING if faults else None))
-
-
-def source_command(choices: Choices) -> Exported:
-    """For the model as it stands, with none of our passes."""
-    model = choices.model or Path("model.onnx")
-    return export_atc(choices.settings, str(model), choices.settings.om_file_path or model.stem)
-
-
-@dataclass(frozen=True)
-class Dialect:
-    title: str
-    suffix: str
-    write: Callable[[Choices, Path], Exported]  # given the folder that the text is for
-
-
-DIALECTS = (
-    Dialect("atc command", ".sh", lambda choices, _: source_command(choices)),
-    Dialect("MindSpore Lite config", ".cfg", lambda choices, _: export_mslite(choices.settings)),
-    Dialect(
-        "omforge project",
-        PROJECT_SUFFIX,
-        lambda choices, folder: Exported(project_text(choices.settings, choices.model, folder)),
-    ),
-)

@@ -18,12 +18,13 @@ from omforge.protocol import (
     Reported,
     ShowBuild,
     SourceRead,
+    TasksListed,
 )
 from omforge.settings.build_only import build_only_changes
 from omforge.settings.model_summary import ModelSummary
 from omforge.views.compiled import CompiledSummary
 from omforge.views.forecast import Forecast, ModeTrial
-from omforge.views.plan_sheet import ChipOutcome, PlanSheet
+from omforge.views.plan_sheet import ChipOutcome, PlanSheet, Task
 from omforge.views.report import Report
 from omforge_gui.session.file_watch import with_contents
 
@@ -46,9 +47,11 @@ class Results:
     read_problems: tuple[Diagnostic, ...] = ()
     preview_problems: tuple[Diagnostic, ...] = ()
     build_job: ShowBuild | None = None
+    built_from: Order | None = None
     build: BuildShown | None = None
     build_problems: tuple[Diagnostic, ...] = ()
     files: list[Path] = field(default_factory=list)
+    _tasks: list[Task] = field(default_factory=list)
 
     @property
     def compiled_summary(self) -> CompiledSummary | None:
@@ -87,8 +90,10 @@ class Results:
             case PreparedDrawn():
                 self.prepared_drawn, self.lost_by_worker = True, False
                 self.take_report(news.report)
+            case TasksListed():
+                self._tasks[news.first :] = news.tasks
             case Planned():
-                self.sheet = news.sheet
+                self.sheet = news.sheet and replace(news.sheet, tasks=tuple(self._tasks))
             case Reported():
                 self.take_report(news.report)
             case Forecasted():

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from omforge.diagnostics import Diagnostic, OmforgeError, Remedy, Severity
 from omforge.protocol import Order
-from omforge.settings.checks import check_settings
 from omforge.settings.hosts import THIS_COMPUTER, Host
 from omforge.settings.options import Settings
 from omforge_gui.session import notices
@@ -135,6 +134,8 @@ class Session:
 
     def follow_model(self) -> None:
         """The settings are checked against what is known of it, and its files are watched."""
+        from omforge.settings.checks import check_settings  # not needed to open the window
+
         begun = self._choices != Choices()
         self.findings.in_settings = tuple(check_settings(self.settings, self.results.inputs) if begun else ())
         self._model_files = self.results.files_of(self.model) if self.model else []

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 from omforge.diagnostics import Severity, errors_in
 from omforge.protocol import CompareChips, CompareModes, Export, ShowBuild
-from omforge.views.forecast import Outlook
+from omforge.views.forecast import Outlook, headline
 from omforge.views.progress import Stage
 from omforge.views.report import Report
 from omforge.views.verification import Verdict
-from omforge_gui.session.files import source_command
 from omforge_gui.session.notices import counted, expected_fault
 from omforge_gui.session.session import Session
 
@@ -62,7 +61,7 @@ def _outcome(report: Report) -> Status:
         return Status(f"{text}, but {fault}", errors_in(report.problems)[0].summary, Severity.ERROR)
     if report.forecast.status is Outlook.NOT_RUN:
         return Status(text, report.verification_reason, severity)
-    return Status(text, f"Forecast: {report.forecast.status}. {report.forecast.reason}", severity)
+    return Status(text, f"Accuracy: {headline(report.forecast)}", severity)
 
 
 def _of_build(session: Session) -> Status:
@@ -73,8 +72,8 @@ def _of_build(session: Session) -> Status:
 
 
 def _compiling(session: Session) -> Status:
-    if event := session.compiler.event:
-        return Status(f"Compiling for {event.chip} on {event.host}…", event.status(), busy=True)
+    if (job := session.compiler.job) and (event := session.compiler.event):
+        return Status(f"Compiling for {event.chip} on {job.host.place}…", event.status(), busy=True)
     return Status("Compiling…", busy=True)
 
 
@@ -94,30 +93,8 @@ def activity(session: Session) -> str:
     return f"{_LATER_STAGES.get(session.lane.timeline.stage, 'Planning')}{target}…"
 
 
-@dataclass(frozen=True)
-class Command:
-    caption: str
-    text: str
-
-
 def command_is_stale(session: Session) -> bool:
     return bool(session.results.report and not session.results.current and session.lane.jobs)
-
-
-def command_of(session: Session) -> Command:
-    if session.shows_only_a_build:
-        summary = session.results.compiled_summary
-        command = summary.command if summary else ""
-        return Command(
-            "What built it, as the file records." if command else "The file records no command.", command
-        )
-    report = session.results.report
-    if report and session.results.current:
-        return Command("What build.sh runs in the exported folder.", report.atc_command)
-    if report and command_is_stale(session):
-        return Command("Updating for the new settings…", report.atc_command)
-    caption = "For the source model, as there is no prepared model for these settings."
-    return Command(caption, source_command(session.document.choices).text.rstrip())
 
 
 def why_not_export(session: Session) -> str:

@@ -59,6 +59,10 @@ class Work:
         self._order: Order | None = None
         self._revision = self._deaths_in_a_row = 0
 
+    @property
+    def build_is_outdated(self) -> bool:
+        return bool(self._order and self.results.compiled_summary and self.results.built_from != self._order)
+
     def forget(self) -> None:
         self.results = Results()
         self.compiler.forget()
@@ -96,9 +100,10 @@ class Work:
             self.lane.add(job)
             self._carry_on()
 
-    def show_build(self, model: Path | None, bundle: Path | None, om: Path | None) -> None:
-        """Only beside the `model` that it was built from, or by itself."""
-        if self._order is None or self._order.model == model:
+    def show_build(self, order: Order | None, bundle: Path | None, om: Path | None) -> None:
+        """Only beside the model that it was built from, or by itself."""
+        if self._order is None or (order and order.model == self._order.model):
+            self.results.built_from = order
             self.results.expect_build(ShowBuild(self._revision, om, bundle, alone=self._order is None))
             self._read_build()
             self._carry_on()
@@ -129,7 +134,7 @@ class Work:
                 self._take_source(reply)
             case _ if isinstance(reply, ViewerReply):
                 self.on_viewer_reply(reply)
-            case _ if self.lane.abandoned:
+            case _ if self.lane.running and self.lane.abandoned:
                 pass
             case ExampleWritten():
                 self._owner.adopt_example(reply.model)

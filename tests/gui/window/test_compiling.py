@@ -35,7 +35,7 @@ def test_a_compile_can_be_cancelled_and_goes_on_while_the_user_edits(user, machi
     machine.install(replaying(gate=gate))
     user.open(model)
     compile_until_it_waits(user, out)
-    user.wait(lambda: user.status == f"Compiling for Ascend310P3 on {machine.host.title}…")
+    user.wait(lambda: user.status == f"Compiling for Ascend310P3 on {machine.host.place}…")
     user.do("cancel_compile")
     assert "cancelled" in user.banner
     user.wait(user.window.commands["compile"].isEnabled)
@@ -56,6 +56,9 @@ def test_a_compile_can_be_cancelled_and_goes_on_while_the_user_edits(user, machi
     assert recorded_call(out / "example.om")["flags"]["input_shape"] == "image:1,3,64,64"
     assert user.reports.build.pages.count() > 1
     assert user.window.session.results.build.comparison
+    assert "other settings" in user.graphs.tabs.tabToolTip(3)
+    user.do("undo")
+    assert user.graphs.tabs.tabToolTip(3) == ""
     user.do("compiled")
     user.wait(lambda: any("Conv2D" in title for title in user.operators(Graph.COMPILED)))
 

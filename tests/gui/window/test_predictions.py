@@ -21,12 +21,13 @@ def test_the_plan_follows_the_gear_and_compares_chips(user, model):
     user.edit(input_shape="image:-1,3,64,64", dynamic_batch_size="1,8")
     user.settle()
     assert (panel.cases.count(), panel.cases.currentIndex()) == (2, 1)
-    panel.cases.activated.emit(0)
-    user.wait(lambda: panel.cases.currentIndex() == 0)
-
     panel.chips.compare.click()
     user.do("cancel")
     assert panel.chips.compare.isEnabled()
+    user.wait(lambda: not user.window.session.lane.running)
+    panel.cases.activated.emit(0)
+    user.wait(lambda: panel.cases.currentIndex() == 0)
+
     panel.chips.compare.click()
     user.settle()
     assert panel.chips.table.model().rowCount() == 3
@@ -54,7 +55,9 @@ def test_an_overflow_is_mended_by_default_and_an_error_once_a_precision_is_chose
     panel = user.look_at("accuracy")
     assert "/head/norm/Pow" in user.problems["forecast.mended"].problem.nodes
     assert "--keep_dtype" in user.command
-    assert user.window.session.results.sheet == user.window.session.results.report.plan
+    assert "float32" in {
+        task.dtype for task in user.window.session.results.sheet.tasks if "/norm/" in task.name
+    }
     panel.colour.click()
     user.wait(lambda: user.graphs.colours.currentText() == ERROR_COLOURING)
     assert user.graphs.graph is Graph.PREPARED
