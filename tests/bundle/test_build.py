@@ -27,6 +27,7 @@ from tests.support.atc import (
     write_cann,
 )
 from tests.support.bundles import contents, export, write_source, write_text
+from tests.support.hosts import survivors
 from tests.support.om import om_bytes, stored_weights
 
 
@@ -196,6 +197,14 @@ def test_cancel_leaves_the_bundle_as_exported(source, out, tmp_path, monkeypatch
     with pytest.raises(Cancelled):
         compile_bundle(out, report, "always", cancel)
     assert contents(out) == before
+
+
+@pytest.mark.parametrize("ending", ["kill $script; wait", SUCCEED], ids=["terminated", "finished"])
+def test_build_sh_leaves_no_process(source, out, tmp_path, monkeypatch, ending):
+    install_atc(tmp_path, monkeypatch, f"setsid sleep 600 & echo $! >{tmp_path}/stray.pids; {ending}")
+    export(source, out)
+    subprocess.run(["bash", "-c", 'script=$$ exec bash "$0"', out / "build.sh"], timeout=60, check=False)
+    assert survivors(tmp_path / "stray") == []
 
 
 def test_another_exports_bundle_is_not_compiled(source, out, tmp_path, monkeypatch):

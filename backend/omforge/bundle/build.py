@@ -24,8 +24,8 @@ def compile_bundle(
     """`report` is the bundle's own. A build that fails, or cannot start, comes back as an error in it.
 
     The same build is picked up if the host is still at it, and taken from its cache unless `rebuild` is set.
-    `share` is the number of builds that the host is given at once. With `overwrite`, no copy is kept of an .om
-    that is replaced outside the bundle.
+    `share` is the number of builds that the host is given at once. With `overwrite`, no copy is kept of an
+    .om that is replaced outside the bundle.
     """
     wanted = report.build.offline and not errors_in(report.problems)
     if mode == "never" or (mode == "auto" and not wanted):

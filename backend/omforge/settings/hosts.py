@@ -37,7 +37,7 @@ class Host(BaseModel):
     `options` go to ssh, or to the engine's `run`. `cann` is a folder or a set-up script on the host.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True, defer_build=True)
 
     name: str
     kind: HostKind
@@ -70,7 +70,8 @@ class Host(BaseModel):
         return "this computer" if self.name == "local" else self.name
 
 
-THIS_COMPUTER = Host(name="local", kind=HostKind.LOCAL)
+# Not validated, so that a user who has no hosts never waits for the validator to be built.
+THIS_COMPUTER = Host.model_construct(name="local", kind=HostKind.LOCAL)
 
 
 def preferences_folder() -> Path:

@@ -31,7 +31,8 @@ enter_scratch() {
         fi
     done
     [ -n "$scratch" ] || fail "No temporary folder is usable. Set TMPDIR to one with a plain name."
-    trap 'rm -rf -- "$scratch" "$unfinished"' EXIT
+    job=$scratch
+    trap 'end_processes; rm -rf -- "$scratch" "$unfinished"' EXIT
     cd "$scratch"
     for name in build.sh "${build_inputs[@]}"; do
         ln -L -- "$bundle/$name" "$name" 2>/dev/null || cp -- "$bundle/$name" "$name"
@@ -43,7 +44,7 @@ enter_scratch() {
 
 # A tool can crash after its success line, or fail with status 0, so both must agree.
 succeeds() {
-    "$1" </dev/null 2>&1 | tee "$2" && grep -qF -- "$3" "$2"
+    (trap end_processes EXIT && OMFORGE_JOB=$job "$1") </dev/null 2>&1 | tee "$2" && grep -qF -- "$3" "$2"
 }
 
 # An .om's header gives the length of the rest: at byte 184, or in older files at byte 76.

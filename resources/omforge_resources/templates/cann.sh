@@ -54,6 +54,17 @@ link_folder() {
     fi
 }
 
+# Ends all that inherited OMFORGE_JOB=$job. Again and again, as one may start another meanwhile.
+end_processes() {
+    local found
+    for _ in {1..100}; do
+        found=$(grep -lszFx "OMFORGE_JOB=$job" /proc/[0-9]*/environ | cut -d/ -f3) || true
+        [ -n "$found" ] || break
+        kill -KILL $found 2>/dev/null || true
+        sleep 0.02
+    done
+}
+
 # aoe writes what it learns there, and the atc that follows reads it. A bank of the user's own wins.
 use_knowledge_bank() {
     export TUNE_BANK_PATH=${TUNE_BANK_PATH:-$PWD/$1}

@@ -13,17 +13,6 @@ job_state() {
     fi
 }
 
-# Its process group, and whatever has left that. Again and again, as one may start another meanwhile.
-end_processes() {
-    local found
-    for _ in {1..100}; do
-        found=$(grep -lszFx "OMFORGE_JOB=$job" /proc/[0-9]*/environ | cut -d/ -f3)
-        [ -n "$found" ] || break
-        kill -KILL $found 2>/dev/null
-        sleep 0.02
-    done
-}
-
 remove_job() {
     if is_running; then kill -KILL -- "-$(<"$job/pid")" 2>/dev/null; fi
     end_processes
