@@ -8,7 +8,7 @@ import click
 from omforge.cli.output import labelled, port_rows, show_rows
 from omforge.cli.plan import plan_row
 from omforge.diagnostics import Diagnostic, Severity
-from omforge.views.report import Report, refusals_in
+from omforge.views.report import Compilation, Report, refusals_in
 from omforge.views.verification import Verdict
 
 
@@ -28,7 +28,8 @@ def show_summary(report: Report, folder: Path | None) -> None:
     if folder is not None and report.files:
         rows.append(("Bundle", str(folder)))
     if folder is not None and report.om:
-        rows.append(("Compiled", report.om if report.om.startswith("~/") else str(folder / report.om)))
+        label = "Earlier .om" if report.compilation is Compilation.FAILED else "Compiled"
+        rows.append((label, report.om if report.om.startswith("~/") else str(folder / report.om)))
     if report.built:
         rows += labelled("Tuning", map(str, report.built.gains))
     show_rows(rows)
