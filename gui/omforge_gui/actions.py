@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from omforge.views.scene import GRAPH_TITLES, Graph
 from omforge_gui.session import status
+from omforge_gui.tab_order import step_pane
 
 if TYPE_CHECKING:
     from omforge_gui.main_window import MainWindow
@@ -130,6 +131,7 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
                 Command("actual_size", "&Actual Size", on_view("actual_size"), "Ctrl+0", why_not=no_graph),
             ],
             [
+                Command("next_pane", "Go to Ne&xt Pane", lambda: step_pane(window.panes), "F6"),
                 Command("settings_pane", "Show or Hide S&ettings", lambda: toggle(window.workspace.form),
                         "F7", why_not=no_work),
                 Command("reports_pane", "Show or Hide &Reports", lambda: toggle(window.workspace.reports),

@@ -93,7 +93,6 @@ class FileCommands:
             self._session.tell(Notice(f"Saved {dialog.saved}.", folder=dialog.saved.parent))
 
     def save_graph(self, scene: Scene | None) -> None:
-
         if scene and (path := ask_save_path(self._window, "Image", self.suggest(".png"), ".svg")):
             with self._reporting("The image was not saved."):
                 save_image(scene, path)

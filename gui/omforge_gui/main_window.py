@@ -20,6 +20,7 @@ from omforge_gui.mirror import Mirror
 from omforge_gui.panels.banner import Banner
 from omforge_gui.session.notices import Notice
 from omforge_gui.session.session import Session
+from omforge_gui.tab_order import step_focus
 from omforge_gui.welcome import Welcome
 from omforge_gui.worker_client import WORKER_COMMAND, WorkerClient
 
@@ -82,6 +83,12 @@ class MainWindow(QMainWindow):
         session, document = self.session, self.session.document
         shown = (session.model, session.shows_only_a_build, session.lane.jobs)
         return any((*shown, document.project, document.modified, session.problems))
+
+    @property
+    def panes(self) -> list[QWidget]:
+        """In the order of reading."""
+        middle = self.workspace.panes if self.has_work else [self.welcome]
+        return [self.toolbar, *middle, self.pick_up, self.banner, self.status_line]
 
     def report_fault(self, _kind: object, error: BaseException, _stack: object) -> None:
         """For `sys.excepthook`: a window has no terminal to print to."""
@@ -158,6 +165,9 @@ class MainWindow(QMainWindow):
         self.session.check_files()
         if self.session.lane.jobs or self.session.compiler.job:
             self.mirror.refresh()
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return step_focus(self.panes, forward=forward)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:

@@ -29,9 +29,12 @@ class Workspace(QSplitter):
         self.graphs = GraphTabs(session, mirror)
         self.graphs.inspector.setMinimumWidth(220)
         self.reports = Reports(session, mirror, actions)
+        self.panes: list[QWidget] = [self.form, self.graphs, self.reports, self.graphs.inspector]
         self._middle = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         _fill(self._middle, "rows", (self.graphs, 200, 1), (self.reports, 230, 0))
         _fill(self, "columns", (self.form, 330, 0), (self._middle, 300, 1), (self.graphs.inspector, 280, 0))
+        if self.screen().availableSize().width() < self.minimumSizeHint().width():
+            self.graphs.inspector.hide()
 
         self.form.edited.connect(self._edit)
         self.form.file_saved.connect(lambda: session.check_files(settled=False))

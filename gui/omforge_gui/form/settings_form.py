@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 from PySide6.QtCore import QCoreApplication, QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QLineEdit, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QLineEdit, QScrollArea, QVBoxLayout, QWidget
 
 from omforge.diagnostics import Diagnostic, SettingsError
 from omforge.settings.declaration import Group
@@ -124,26 +123,6 @@ class SettingsForm(QWidget):
             row.explain.toggle()
         else:
             super().keyPressEvent(event)
-
-    def focusNextPrevChild(self, forward: bool) -> bool:
-        # Rows are built in the order in which they are first shown, which is not the order of reading.
-        stops = [
-            widget
-            for widget in self.findChildren(QWidget)
-            if widget.isVisible()
-            and widget.focusPolicy() & Qt.FocusPolicy.TabFocus
-            and not widget.focusProxy()
-            and not isinstance((parent := widget.parent()) and parent.parent(), QAbstractScrollArea)
-        ]
-        stops.sort(key=lambda widget: (widget is not self.search, *self._reading_position(widget)))
-        for first, second in pairwise(stops):
-            QWidget.setTabOrder(first, second)
-        return super().focusNextPrevChild(forward)
-
-    def _reading_position(self, widget: QWidget) -> tuple[int, int]:
-        """Widgets on one line have the same middle, give or take a pixel, but not the same top."""
-        middle = widget.mapTo(self, widget.rect().center())
-        return middle.y() + middle.x() // 50, middle.x()
 
     def _filter(self) -> None:
         query = self.search.text().strip()

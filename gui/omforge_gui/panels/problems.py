@@ -37,6 +37,8 @@ class ProblemList(QScrollArea):
         self.show_problems(())
 
     def show_problems(self, problems: Sequence[Diagnostic]) -> None:
+        place = self.verticalScrollBar().value()
+        worst = self.rows[0].problem if self.rows else None
         page = QWidget()
         column = QVBoxLayout(page)
         column.setContentsMargins(theme.NORMAL, theme.SNUG, theme.NORMAL, theme.SNUG)
@@ -56,6 +58,9 @@ class ProblemList(QScrollArea):
             old.hide()
             old.deleteLater()
         self.setWidget(page)
+        # Later stages add their problems while the user reads, and a new worst one must be seen.
+        if self.rows and problems[0] == worst:
+            self.verticalScrollBar().setValue(place)
 
 
 class ProblemRow(QWidget):

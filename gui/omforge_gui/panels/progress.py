@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QShowEvent
 from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
@@ -54,6 +54,9 @@ class ProgressPanel(QWidget):
         column_layout.setSpacing(0)
         column_layout.addLayout(top)
         column_layout.addWidget(self.table)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.table.scrollToBottom()
 
     def show_steps(self, steps: Sequence[Step]) -> None:
         while self.table.topLevelItemCount() > len(steps):

@@ -10,6 +10,7 @@ from omforge.views.report import Report
 from omforge.views.verification import Verdict
 from omforge_gui.session.notices import counted, expected_fault
 from omforge_gui.session.session import Session
+from omforge_gui.session.timeline import State
 
 _VERDICTS = {
     Verdict.PASSED: ("Verified", None),
@@ -38,7 +39,7 @@ class Status:
 def status_of(session: Session) -> Status:
     report = session.results.report
     if session.lane.jobs:
-        return Status(activity(session), busy=True)
+        return Status(activity(session), _search_news(session), busy=True)
     if session.compiler.job and not session.blockers:
         return _compiling(session)
     if session.shows_only_a_build:
@@ -50,6 +51,14 @@ def status_of(session: Session) -> Status:
         return Status(text, session.blockers[0].summary, Severity.ERROR)
     if report is None or not session.results.current:
         return Status("Out of date", "The preview was stopped. Reload runs it again.", Severity.WARNING)
+    if (
+        session.results.forecast is None
+        and session.settings.forecast
+        and report.verification is Verdict.PASSED
+    ):
+        return Status(
+            "Verified, but not forecast", "The forecast was stopped. Reload runs it again.", Severity.WARNING
+        )
     return _outcome(report)
 
 
@@ -62,6 +71,12 @@ def _outcome(report: Report) -> Status:
     if report.forecast.status is Outlook.NOT_RUN:
         return Status(text, report.verification_reason, severity)
     return Status(text, f"Accuracy: {headline(report.forecast)}", severity)
+
+
+def _search_news(session: Session) -> str:
+    """Only the forecast runs long enough for its messages to be read."""
+    running = (step.event for step in session.lane.timeline.steps if step.state is State.RUNNING)
+    return next((event.message for event in running if event.stage is Stage.FORECAST), "")
 
 
 def _of_build(session: Session) -> Status:

@@ -152,13 +152,9 @@ def test_the_wheel_changes_no_value(qtbot, option, part):
     assert not event.isAccepted()
 
 
-def test_tab_follows_the_order_of_reading_whatever_was_built_first(qtbot):
+def test_f1_explains_the_field_in_use(qtbot):
     user = User(qtbot, MODEL)
-    QTest.keyClicks(user.form.search, "rank_id")
-    spin = user.control("device_id").spin
-    QTest.keyClick(spin, Qt.Key.Key_Tab)
-    assert QApplication.focusWidget().accessibleName() == "Rank"
-    QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_F1)
+    QTest.keyClick(user.control("rank_id").spin, Qt.Key.Key_F1)
     assert "distributed inference" in user.reads("rank_id")
 
 

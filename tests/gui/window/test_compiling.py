@@ -3,6 +3,7 @@ import pytest
 from omforge.model.example import write_example
 from omforge.views.builds import QueueState
 from omforge.views.scene import Graph
+from omforge_gui.hosts.board import BoardDialog
 from tests.support.atc import recorded_call, replaying
 from tests.support.hosts import build_host, survivors
 
@@ -93,6 +94,23 @@ def test_an_error_of_atc_leads_to_its_source_node(user, machine, model, tmp_path
     row = next(row for code, row in user.problems.items() if code.startswith("compile."))
     user.press(row, "Show")
     user.wait(lambda: user.graphs.view.selection == row.problem.nodes[0])
+
+
+@on("local")
+def test_a_dynamic_shape_asks_for_the_board_before_the_folder(user, machine, model, tmp_path):
+    def answer(dialog):
+        if isinstance(dialog, BoardDialog):
+            dialog.board.setCurrentIndex(0)
+        else:
+            dialog.path.setText(str(tmp_path / "out"))
+        dialog.confirm.click()
+
+    user.open(model)
+    user.edit(input_shape="image:1~4,3,64,64", verify=False)
+    user.settle()
+    user.do("compile", answer)
+    user.wait(lambda: user.banner.startswith("atc built"))
+    assert recorded_call(next((tmp_path / "out").glob("*.om")))["flags"]["host_env_cpu"] == "aarch64"
 
 
 @on("local")

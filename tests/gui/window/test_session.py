@@ -1,13 +1,15 @@
 """Orders of events that a real worker produces only by chance."""
 
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
 from omforge.diagnostics import Diagnostic
-from omforge.protocol import Finished, InputsKnown, Open, Preview, SourceDrawn
+from omforge.protocol import Finished, InputsKnown, Open, Planned, Preview, SourceDrawn, TasksListed
 from omforge.settings.model_summary import ModelSummary
 from omforge.settings.options import Settings
+from omforge.views.plan_sheet import PlanSheet
 from omforge_gui.session.document import Choices, Document
 from omforge_gui.session.file_watch import FileWatch
 from omforge_gui.session.session import Session
@@ -64,6 +66,15 @@ def test_replies_about_the_model_before_are_dropped(session):
     session.work.receive(Finished(session.lane.worker.jobs[0].revision, problems=(LATE,)))
     assert not session.results.source_drawn
     assert LATE not in session.problems
+
+
+def test_a_plan_that_comes_in_slices_is_joined_even_after_one_was_cut_short(session):
+    revision = session.lane.worker.jobs[0].revision
+    sheet = PlanSheet(**dict.fromkeys(field.name for field in fields(PlanSheet)))
+    for first, tasks in ((0, "xyz"), (0, "ab"), (2, "c")):
+        session.work.receive(TasksListed(revision, first, tuple(tasks)))
+    session.work.receive(Planned(revision, sheet))
+    assert session.results.sheet.tasks == ("a", "b", "c")
 
 
 def test_a_growing_file_is_reported_once_it_rests(tmp_path):

@@ -1,0 +1,49 @@
+from itertools import groupby
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
+
+from omforge.model.example import write_example
+from omforge.settings.declaration import Group
+
+
+@pytest.fixture
+def window(user, qtbot, tmp_path):
+    user.open(write_example(tmp_path))
+    user.window.workspace.graphs.inspector.show()
+    user.window.activateWindow()
+    qtbot.waitUntil(user.window.isActiveWindow)
+    user.window.toolbar.chip.setFocus()
+    return user.window
+
+
+def round_of(qtbot, key):
+    start, stops = QApplication.focusWidget(), []
+    while start not in stops and len(stops) < 200:
+        qtbot.keyClick(QApplication.focusWidget(), key)
+        stops.append(QApplication.focusWidget())
+    return [stop for stop, _ in groupby(stops)]  # the inspector keeps the focus through its links
+
+
+def test_tab_goes_round_every_pane_in_the_order_of_reading(window, user, qtbot):
+    form = window.workspace.form
+    for group in (Group.RUNTIME, Group.PRECISION):  # built in another order than they are read
+        form.sections[group].set_open(True)
+    for report in ("problems", "plan", "accuracy", "log"):
+        user.look_at(report)
+        QApplication.processEvents()
+        window.toolbar.chip.setFocus()
+        stops = round_of(qtbot, Qt.Key.Key_Tab)
+        assert len(stops) == len(set(stops))
+        assert round_of(qtbot, Qt.Key.Key_Backtab)[:-1] == stops[-2::-1]
+        panes = [next(pane for pane in window.panes if pane.isAncestorOf(stop)) for stop in stops]
+        assert list(dict.fromkeys(panes)) == [window.toolbar, *window.workspace.panes]
+    names = [stop.accessibleName() for stop in stops]
+    assert names.index("Search settings") < names.index("Precision mode") < names.index("Device")
+
+
+def test_f6_goes_from_pane_to_pane(window, user):
+    for pane in window.workspace.panes:
+        user.do("next_pane")
+        assert pane.isAncestorOf(QApplication.focusWidget())
