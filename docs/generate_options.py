@@ -5,14 +5,13 @@ from pathlib import Path
 from omforge.chips.socs import PRODUCT_TITLES, all_chips
 from omforge.settings.declaration import Group, Option
 from omforge.settings.fusions import FUSION_PARAMETERS
-from omforge.settings.input_shapes import MAX_ELEMENTS
 from omforge.settings.kinds.base import MAX_ENTRIES, MAX_TEXT
 from omforge.settings.kinds.lists import MAX_KEYS
 from omforge.settings.kinds.scalars import Choice
 from omforge.settings.kinds.sizes import MAX_GEARS
 from omforge.settings.options import OPTIONS
 from omforge.settings.rules.dependencies import CONFLICTS, NEEDS
-from omforge.settings.shapes import MAX_RANK
+from omforge.settings.shapes import MAX_ELEMENTS, MAX_RANK
 
 PAGE = Path(__file__).with_name("options.md")
 

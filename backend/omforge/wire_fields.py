@@ -11,6 +11,10 @@ class WireError(ValueError):
     """The bytes are not protobuf."""
 
 
+class OversizeError(WireError):
+    """The message is past a limit."""
+
+
 class TruncatedError(WireError):
     """A field runs past the end of the message that holds it."""
 

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 import numpy as np
 import onnx
@@ -12,11 +12,13 @@ from google.protobuf.message import DecodeError
 from omforge.diagnostics import Diagnostic, OmforgeError
 from omforge.model import wire
 from omforge.model.graphs import all_graphs
+from omforge.model.limits import MAX_NODES, MAX_SPARSE_ELEMENTS, too_large
 from omforge.model.tensors import StampedFile
+from omforge.model.text_fields import parse_model
 from omforge.model.weight_files import IN_MODEL_FILE, WeightFiles, wrong_size
-from omforge.wire_fields import TruncatedError, WireError
+from omforge.settings.shapes import MAX_ELEMENTS, MAX_RANK
+from omforge.wire_fields import OversizeError, TruncatedError, WireError
 
-MAX_SPARSE_ELEMENTS = 1 << 27
 _LOOKALIKES = {
     b"version https://git-lfs": ("It is a Git LFS pointer.", "Run 'git lfs pull' to fetch the real file."),
     b"PK\x03\x04": ("It is a zip archive or a PyTorch checkpoint.", "Unpack it, or export it to ONNX."),
@@ -54,7 +56,9 @@ def _parse(file: StampedFile) -> onnx.ModelProto:
                 raise _unreadable(file, "lfs-pointer" if b"lfs" in start else "not-onnx", cause, fix)
         try:
             pieces: list[bytes | wire.Payload] = wire.splice(stream, file.size, _reference)
-            proto = onnx.ModelProto.FromString(b"".join(p for p in pieces if isinstance(p, bytes)))
+            proto = parse_model(b"".join(p for p in pieces if isinstance(p, bytes)))
+        except OversizeError as error:
+            raise OmforgeError(too_large(str(error))) from error
         except (WireError, DecodeError) as error:
             # Every exporter writes the IR version first.
             if isinstance(error, TruncatedError) and head.startswith(b"\x08"):
@@ -65,6 +69,8 @@ def _parse(file: StampedFile) -> onnx.ModelProto:
     if not proto.HasField("graph"):
         cause = "It is not an ONNX model: it holds no graph." if file.size else "It is empty."
         raise _unreadable(file, "not-onnx", cause, "Download or export the model again.")
+    if len(proto.graph.node) > MAX_NODES:
+        raise OmforgeError(too_large(f"It has more than {MAX_NODES:,} nodes."))
     return proto
 
 
@@ -78,7 +84,11 @@ def _reference(offset: int, length: int) -> list[bytes | wire.Payload]:
 def _attach_weights(graph: ir.Graph, files: WeightFiles) -> None:
     def checked(tensor: ir.TensorProtocol) -> ir.TensorProtocol:
         dtype, shape = tensor.dtype, tensor.shape.numpy()
-        if min(shape, default=0) < 0:
+        if (
+            min(shape, default=0) < 0
+            or len(shape) > MAX_RANK
+            or math.prod(filter(None, shape)) > MAX_ELEMENTS
+        ):
             raise ValueError(f"The weight '{tensor.name}' has the shape {tensor.shape}")
         if isinstance(tensor, ir.ExternalTensor):
             return files.on_disk(tensor)
@@ -102,21 +112,28 @@ def _attach_weights(graph: ir.Graph, files: WeightFiles) -> None:
 
 def _densify(graph: onnx.GraphProto) -> None:
     """Neither onnx-ir nor atc reads sparse tensors."""
-    graph.initializer.extend(map(_dense, graph.sparse_initializer))
-    for attr in _attributes(graph.node):
+    found = list(_sparse_tensors(graph))
+    if sum(abs(math.prod(sparse.dims)) for sparse, _ in found) > MAX_SPARSE_ELEMENTS:
+        raise OmforgeError(too_large(f"Its sparse tensors have more than {MAX_SPARSE_ELEMENTS:,} elements."))
+    for sparse, holder in found:
+        if isinstance(holder, onnx.GraphProto):
+            holder.initializer.append(_dense(sparse))
+        else:
+            holder.CopyFrom(onnx.helper.make_attribute("value", _dense(sparse)))
+
+
+def _sparse_tensors(
+    graph: onnx.GraphProto,
+) -> Iterator[tuple[onnx.SparseTensorProto, onnx.GraphProto | onnx.AttributeProto]]:
+    yield from ((sparse, graph) for sparse in graph.sparse_initializer)
+    for attr in (attr for node in graph.node for attr in node.attribute):
         if attr.type == onnx.AttributeProto.GRAPH:
-            _densify(attr.g)
+            yield from _sparse_tensors(attr.g)
         elif attr.name == "sparse_value":
-            attr.CopyFrom(onnx.helper.make_attribute("value", _dense(attr.sparse_tensor)))
-
-
-def _attributes(nodes: Iterable[onnx.NodeProto]) -> Iterable[onnx.AttributeProto]:
-    return (attr for node in nodes for attr in node.attribute)
+            yield attr.sparse_tensor, attr
 
 
 def _dense(sparse: onnx.SparseTensorProto) -> onnx.TensorProto:
-    if math.prod(sparse.dims) > MAX_SPARSE_ELEMENTS:
-        raise ValueError(f"A sparse tensor has more than {MAX_SPARSE_ELEMENTS:,} elements")
     values, indices = (ir.serde.TensorProtoTensor(part).numpy() for part in (sparse.values, sparse.indices))
     dense = np.zeros(sparse.dims, values.dtype)
     dense.put(indices if indices.ndim == 1 else np.ravel_multi_index(tuple(indices.T), dense.shape), values)

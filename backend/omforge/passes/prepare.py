@@ -25,6 +25,7 @@ from omforge.passes.legalize.stage import legalize, undo_quantisation
 from omforge.passes.opset.stage import choose_opset
 from omforge.passes.rescale import rescale
 from omforge.passes.simplify.rules import SIMPLIFY_RULES
+from omforge.passes.surprises import surprises_explained
 from omforge.passes.trades.stage import trade
 from omforge.passes.working_copy import WorkingCopy
 from omforge.settings.input_shapes import InputShapes, resolve_shapes
@@ -108,7 +109,8 @@ def prepare(source: Source, settings: Settings, progress: Progress = ignore_prog
 def _stage(stage: Stage, editor: Editor, progress: Progress) -> Iterator[None]:
     before = _node_count(editor)
     progress(ProgressEvent(stage, 0, before, "nodes"))
-    yield
+    with surprises_explained(editor):
+        yield
     after = _node_count(editor)
     message = f"{after:,} nodes" if after == before else f"{before:,} nodes became {after:,}"
     progress(ProgressEvent(stage, before, before, message, finished=True))

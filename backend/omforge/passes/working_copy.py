@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, MutableMapping
 
 import onnx_ir as ir
 
+from omforge.model.analysis.operators import ASSUMED_OPSET
 from omforge.model.graphs import UniqueNames, all_graphs, name_of, walk
 from omforge.model.record import Rewrite, RewriteRecord
 from omforge.model.tensors import constant_tensor
@@ -27,7 +28,7 @@ class WorkingCopy:
         self.node_names = UniqueNames((*map(name_of, walk(model.graph)), *record.source_nodes))
         self.value_names = UniqueNames(name_of(value) for graph in graphs for value in _defined_in(graph))
         self.constants = ConstantPool(self.value_names, weight_bytes, merge_weights=merge_weights)
-        self.opsets = {"": 18, **model.opset_imports}  # a model of other domains alone may not import ours
+        self.opsets = {"": ASSUMED_OPSET, **model.opset_imports}
         # Where a subgraph reuses a name, the main graph's tensor keeps it.
         self._unused_names = {name_of(v): v for graph in reversed(graphs) for v in _defined_in(graph)}
         self._nodes_keep_names = True

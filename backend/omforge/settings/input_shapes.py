@@ -14,11 +14,8 @@ from omforge.settings.options import Settings
 from omforge.settings.probes import LARGER_SCALES, probed_ends
 from omforge.settings.rules import gears as gear_rules
 from omforge.settings.rules import inputs as input_rules
-from omforge.settings.shapes import Shape, is_static, shape_text
+from omforge.settings.shapes import MAX_ELEMENTS, Shape, is_static, shape_text
 from omforge.settings.typed_text import quote
-
-# Even as bytes, more than this fits on no chip.
-MAX_ELEMENTS = 2**38
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from pydantic import PlainSerializer, PlainValidator
 from omforge.settings.typed_text import LARGEST_INTEGER, parse_integer, quote
 
 MAX_RANK = 32
+MAX_ELEMENTS = 2**38  # even as bytes, more than this fits on no chip
 
 
 @dataclass(frozen=True)

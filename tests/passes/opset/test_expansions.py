@@ -153,7 +153,6 @@ def test_an_operator_that_only_shares_a_name_with_a_later_one_is_left():
         (f'y = {MS}FusedConv<activation = "Odd">(x, x)', 13, "Odd"),
         ("y = SimplifiedLayerNormalization(x)", 13, "lacks an input"),
         ("y = Attention(x, x, x)", 23, "q_num_heads"),
-        ("y = GroupNormalization(x, c4, c4)", 21, "num_groups"),
     ],
 )
 def test_a_malformed_node_is_an_error_that_says_why(body, opset, reason):

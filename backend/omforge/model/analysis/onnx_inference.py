@@ -82,6 +82,8 @@ def _telling_data(node: ir.Node, facts: Facts | None) -> bytes | None:
 def _infer(
     node: ir.Node, schema: onnx.defs.OpSchema, inputs: list[Facts | None], data: list[bytes | None]
 ) -> list[Inferred]:
+    if node.op_type in ("Resize", "Upsample") and any(f and (f.rank or 0) > 1 for f in inputs[1:]):
+        raise InvalidNodeError("Its scales and sizes must be lists")  # which ONNX does not check
     types, tensors, formulas = {}, {}, {}
     for index, facts in enumerate(inputs):
         if facts is None:

@@ -13,6 +13,7 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+ASSUMED_OPSET = 18  # a model of other domains alone may not import ONNX's own
 RANDOM = _names("Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike")
 # Each output element depends on the input element at its own position and on nothing else.
 UNARY = _names(

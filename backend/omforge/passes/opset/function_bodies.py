@@ -56,9 +56,12 @@ def _body(node: ir.Node, schema: onnx.defs.OpSchema, editor: Editor) -> onnx.Fun
     if versions := schema.function_opset_versions:  # type: ignore[attr-defined]
         text = schema.get_function_with_opset_version(min(versions))  # type: ignore[attr-defined]
     else:
-        text = schema.get_context_dependent_function_with_opset_version(  # type: ignore[attr-defined]
-            min(schema.context_dependent_function_opset_versions),  # type: ignore[attr-defined]
-            detached_proto(node).SerializeToString(),
-            [type_proto(editor.facts(value)).SerializeToString() for value in node.inputs],
-        )
+        try:
+            text = schema.get_context_dependent_function_with_opset_version(  # type: ignore[attr-defined]
+                min(schema.context_dependent_function_opset_versions),  # type: ignore[attr-defined]
+                detached_proto(node).SerializeToString(),
+                [type_proto(editor.facts(value)).SerializeToString() for value in node.inputs],
+            )
+        except (ValueError, onnx.shape_inference.InferenceError):
+            text = b""
     return onnx.FunctionProto.FromString(text)

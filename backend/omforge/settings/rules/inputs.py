@@ -13,6 +13,7 @@ from omforge.settings.remedies import SHELL_ADVICE, remedy, renamed, title, unse
 from omforge.settings.shapes import Range, Shape, is_static, shape_text
 from omforge.settings.typed_text import listing, near_matches, quote
 
+MAX_FIXED_ELEMENTS = 1 << 27
 _BY_INPUT = ("input_shape", "input_shape_range", "input_ranges", "input_values", "input_fp16_nodes")
 
 
@@ -220,6 +221,11 @@ def _fixed_value_fault(port: Port, shape: Shape, values: tuple[int | float, ...]
             "Give it a static shape, or leave it free.",
         )
     count = math.prod(size for size in shape if isinstance(size, int))
+    if count > MAX_FIXED_ELEMENTS:
+        return (
+            f"It has {count:,} elements, and the limit for a fixed input is {MAX_FIXED_ELEMENTS:,}.",
+            "Give it a smaller shape, or leave it free.",
+        )
     if len(values) not in (1, count):
         return (
             f"Its shape [{shape_text(shape)}] holds {count} element(s), not {len(values)}.",

@@ -1,0 +1,121 @@
+"""A small file that stands for a vast model is refused by a process with little memory and time."""
+
+import os
+import subprocess
+import sys
+
+import onnx
+import pytest
+from onnx import helper
+
+from omforge.diagnostics import OmforgeError
+from omforge.model import limits, wire
+from omforge.model.source import read_source
+from omforge.wire_fields import field_header
+from tests.support.models import convert_checked, operators, parse_model, save
+
+CAPPED = """
+import resource
+resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+from omforge.cli.app import run
+run()
+"""
+PLAIN = "g (float[N,2] x, float[N,2] k) => (float[N,2] y) { y = Add (x, k) }"
+
+
+def nested_functions(levels, calls):
+    def function(level):
+        callee = f"local.F{level - 1}" if level else "Sin"
+        body = " ".join(f"t{index + 1} = {callee} (t{index})" for index in range(calls))
+        return (
+            f'<domain: "local", opset_import: ["": 17, "local": 1]> F{level} (t0) => (t{calls}) {{ {body} }}'
+        )
+
+    graph = f"g (float[2] x) => (float[2] y) {{ y = local.F{levels - 1} (x) }}"
+    return parse_model(graph + "\n".join(map(function, range(levels))), domains={"local": 1})
+
+
+def sparse_weights():
+    model = parse_model(PLAIN)
+    for index in range(64):
+        values = helper.make_tensor(f"s{index}", onnx.TensorProto.DOUBLE, [1], [1])
+        places = helper.make_tensor("", onnx.TensorProto.INT64, [1], [0])
+        model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, places, [1 << 26]))
+    return model
+
+
+def declared_weight(*shape):
+    model = parse_model(PLAIN)
+    model.graph.initializer.add(name="w", data_type=1, dims=shape)
+    return model
+
+
+def capped(path, *flags):
+    if sys.platform != "linux":
+        pytest.skip("needs Linux's resource limits")
+    command = [sys.executable, "-c", CAPPED, "check", path, "--soc-version=Ascend310P3", *flags]
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    return subprocess.run(command, capture_output=True, encoding="utf-8", env=environment, check=False)
+
+
+@pytest.mark.parametrize(
+    ("build", "flags", "cause"),
+    [
+        (lambda: nested_functions(10, 10), [], "more than 1,000,000 nodes"),
+        (lambda: nested_functions(3000, 1), [], "nested more than 32 deep"),
+        (sparse_weights, [], "sparse tensors have more than"),
+        (lambda: declared_weight(1 << 18, 1 << 18), [], "'w'"),
+        (lambda: declared_weight(0, 1 << 62), [], "'w' has the shape"),
+        (
+            lambda: parse_model(PLAIN),
+            ["--input-shape=x:1,2;k:1000000000,2", "--input-values=k:0"],
+            "fixed input",
+        ),
+        (lambda: parse_model(PLAIN.replace("N", str(1 << 40))), [], "is too large"),
+        (lambda: parse_model(PLAIN.replace("N", "1," * 99 + "1")), [], "the limit is 32"),
+        (
+            lambda: parse_model(PLAIN),
+            ["--dynamic-batch-size=" + ",".join(map(str, range(1, 9999)))],
+            "9998 gears",
+        ),
+    ],
+)
+def test_past_a_limit(tmp_path, build, flags, cause):
+    done = capped(save(build(), tmp_path), *flags)
+    assert done.returncode in (1, 2)
+    assert cause in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_too_many_nodes(tmp_path):
+    nodes = field_header(1, 0) * (limits.MAX_NODES + 1)
+    (tmp_path / "m.onnx").write_bytes(field_header(7, len(nodes)) + nodes)
+    assert "more than 1,000,000 nodes" in capped(tmp_path / "m.onnx").stderr
+
+
+def test_too_many_parts(tmp_path, monkeypatch):
+    monkeypatch.setattr(wire, "MAX_FIELDS", 1000)
+    (tmp_path / "m.onnx").write_bytes(field_header(14, 0) * 2000)
+    with pytest.raises(OmforgeError, match="more than 1,000 nodes, tensors"):
+        read_source(tmp_path / "m.onnx")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a sparse file")
+def test_a_vast_text_is_not_read(tmp_path):
+    with (tmp_path / "m.onnx").open("wb") as file:
+        file.truncate(file.write(field_header(6, 3 << 30)) + (3 << 30))
+    assert "more than 2 GB" in capped(tmp_path / "m.onnx").stderr
+
+
+def test_a_vast_constant_is_not_folded(tmp_path):
+    model = parse_model(
+        """g (float[1] x) => (float[1] y) <int64[2] s = {200000, 200000}> {
+            c = ConstantOfShape (s)  e = Exp (c)  r = ReduceSum <keepdims = 0> (e)  y = Add (x, r) }"""
+    )
+    done = capped(save(model, tmp_path), "--no-verify")
+    assert "4 in the source, 4 prepared" in done.stdout
+
+
+def test_functions_nested_up_to_the_limit_are_written_out():
+    assert operators(convert_checked(nested_functions(limits.MAX_DEPTH, 1))[1]) == ["Sin"]
