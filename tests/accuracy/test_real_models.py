@@ -99,4 +99,4 @@ def test_flan_t5_breaks_in_fp16_and_a_few_nodes_mend_it(convert, tmp_path):
     (before,), mend = report["forecast"]["comparison"]["outputs"], report["forecast"]["mend"]
     assert (before["cosine"] or 0) < 0.9
     assert mend["comparison"]["outputs"][0]["cosine"] >= 0.999
-    assert len(mend["nodes"]) < report["node_counts"]["prepared"] / 10
+    assert len(mend["nodes"]) - len(mend["margin"]) < report["node_counts"]["source"] / 10

@@ -81,15 +81,32 @@ def cost(folder):
 
 def mends(folder):
     table(
-        "Encoder on Ascend910B3", "Cosine", "Mended", "Nodes in fp32", "Runs", "Planned time", "Forecast (s)"
+        "Encoder on Ascend910B3",
+        "Cosine",
+        "Mended",
+        "In fp32 (margin)",
+        "Of source / prepared",
+        "Runs",
+        "Planned time",
+        "Forecast (s)",
     )
     for name in ("google/flan-t5-small", "google/flan-t5-base"):
         arguments = opened(write_t5_encoder(name, folder / "t5.onnx"), WITH_INFINITY)
         took, done = timed(forecast, *arguments, repeats=1)
         view, mend = done.view, done.view.mend
+        counts = f"{sum(arguments[0].summary.operators.values())} / {len(view.comparison.nodes)}"
         before = "NaN" if view.comparison.cosine is None else f"{view.comparison.cosine:.4f}"
-        share, slower = f"{len(mend.nodes)} of {len(view.comparison.nodes)}", mend.time_us / view.time_us - 1
-        row(name, before, f"{mend.comparison.cosine:.6f}", share, mend.runs, f"{slower:+.0%}", f"{took:.1f}")
+        share, slower = f"{len(mend.nodes)} ({len(mend.margin)})", mend.time_us / view.time_us - 1
+        row(
+            name,
+            before,
+            f"{mend.comparison.cosine:.6f}",
+            share,
+            counts,
+            mend.runs,
+            f"{slower:+.0%}",
+            f"{took:.1f}",
+        )
 
 
 def growth(folder):
@@ -99,7 +116,7 @@ def growth(folder):
         steps = [f"t{at + 1} = {('Sin', 'Asinh')[at % 2]}(t{at})" for at in range(count - 4)]
         middle = len(steps) // 2
         steps[middle] = f"r = Relu(t{middle}) a = Add(r, eps) l = Log(a) t{middle + 1} = Sin(l)"
-        body = f"t0 = Tanh(x) {' '.join(steps)} y = Identity(t{count - 4})"
+        body = f"t0 = Tanh(x) {' '.join(steps)} y = Add(t{count - 4}, l)"
         mend = forecast_of(Graph(body, {"eps": f32(1e-12)}), folder, SATURATING).view.mend
         row(count, f"{math.log2(count):.0f}", len(mend.nodes), mend.runs)
 

@@ -162,4 +162,7 @@ def _spanning(low: int, high: int, shape: tuple[int, ...], rng: np.random.Genera
     values = np.asarray(rng.integers(low, high, shape, endpoint=True))
     if values.size > 3:
         values.flat[:2] = high, low
+    if values.size > 15:
+        # A vocabulary starts with its markers, such as the end of a text, which give the largest numbers.
+        values.flat[2:5] = np.minimum(low + np.arange(1, 4), high)
     return values

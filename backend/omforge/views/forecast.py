@@ -84,9 +84,13 @@ class Comparison:
 
 @dataclass(frozen=True, kw_only=True)
 class Mend:
-    """Nodes of the prepared model to keep in fp32, or a precision mode, and the planned time with it."""
+    """Nodes of the prepared model to keep in fp32, or a precision mode, and the planned time with it.
+
+    Of the `nodes`, those in `margin` are not needed on the inputs that were tried, but may be on real ones.
+    """
 
     nodes: tuple[str, ...] = ()
+    margin: tuple[str, ...] = ()
     minimal: bool = True
     precision_mode: str | None = None
     comparison: Comparison

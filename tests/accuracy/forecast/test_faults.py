@@ -155,6 +155,12 @@ ORDINARY = {
         "t = Sigmoid(x) g = Greater(t, half) y = NonZero(g)", "int64[2,N] y", half=f32(0.6)
     ),
     "bounded": Graph("y = Clip(x, low, top)", {"low": f32(0.1), "top": f32(np.finfo(np.float32).max)}),
+    "guarded division": wide(
+        "t = Tanh(x) g = Less(t, edge) d = Sub(edge, t) q = Div(d, d) y = Where(g, q, one)",
+        "float[512,256] y",
+        edge=f32(0.5),
+        one=f32(1),
+    ),
     "random": Graph("n = RandomNormalLike(x) y = Add(x, n)"),
     "unlikely": Graph("s = Sub(x, far) y = Sigmoid(s)", {"far": f32(25)}),
     "masked logits": Graph("g = Less(x, one) y = Where(g, x, low)", {"one": f32(1), "low": f32(-np.inf)}),
@@ -213,6 +219,18 @@ def test_an_overflow_that_the_outputs_bear_is_a_note(tmp_path):
     graph = Graph("[grow] a = Mul(x, big) t = Tanh(a) y = Add(t, x)", {"big": f32(6e4)})
     done = forecast_of(graph, tmp_path)
     assert [(problem.severity, problem.nodes) for problem in done.problems] == [("note", ("grow",))]
+
+
+def test_made_up_tokens_include_the_markers_and_get_a_margin(tmp_path):
+    table = np.ones((30_000, 1), np.float32)
+    table[1] = 200
+    body = """e = Gather(table, x) [near] n = Mul(e, e) [root] r = Sqrt(n)
+        s = Add(r, r) [over] q = Mul(s, s) [back] y = Sqrt(q)"""
+    graph = Graph(body, {"table": table}, ports="(int32[16] x) => (float[16,1] y)")
+    mend = forecast_of(graph, tmp_path).view.mend
+    assert (mend.nodes, mend.margin) == (("over", "back", "near", "root"), ("near", "root"))
+    np.save(tmp_path / "x.npy", np.arange(16, dtype=np.int32))
+    assert forecast_of(graph, tmp_path, samples=tmp_path / "x.npy").view.mend.nodes == ("over", "back")
 
 
 def test_a_fault_in_a_loop_is_mended_inside_it(tmp_path):

@@ -54,7 +54,7 @@ class Machine:
             (array.shape, array.tolist() if array.dtype.hasobject else array.tobytes(), stored.get(name))
             for name, array in feeds.items()
         ]
-        whole_run = fed, precision.saturates, precision.clips_weights
+        whole_run = fed, precision.saturates, precision.clips_weights, precision.settles_comparisons
         return [
             (
                 precision.reads.get(step.node),

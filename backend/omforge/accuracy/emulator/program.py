@@ -23,7 +23,11 @@ class Kind(Enum):
     REARRANGES = auto()  # the same elements come out
     LOOKS_UP = auto()  # picks a few elements of its first input
     STEPS = auto()  # goes to a whole number
-    CHOOSES = auto()  # ranks or compares
+    CHOOSES = auto()  # ranks or selects
+    COMPARES = auto()
+
+
+DECIDING = Kind.STEPS, Kind.CHOOSES, Kind.COMPARES
 
 
 class Stored(NamedTuple):
@@ -77,6 +81,7 @@ class Precision:
     bodies: dict[str, bytes] = field(default_factory=dict)
     saturates: bool = False
     clips_weights: bool = False
+    settles_comparisons: bool = True
 
 
 @dataclass

@@ -14,6 +14,7 @@ import numpy as np
 
 from omforge.accuracy.emulator.measure import BROKEN, is_float, measure, measure_output, peak_of
 from omforge.accuracy.emulator.program import (
+    DECIDING,
     Array,
     Events,
     Format,
@@ -110,7 +111,7 @@ class Run:
             return
         if of_rows and is_float(results[0]):
             results[0] = self._rounder.round(results[0], of_rows, events, weight=True)
-        if step.kind in (Kind.STEPS, Kind.CHOOSES):
+        if step.kind in DECIDING and (step.kind is not Kind.COMPARES or self._precision.settles_comparisons):
             results = self._settle_ties(step, inputs, results)
         if not planned and self.state.constants.issuperset(step.inputs):
             self.state.constants.update(step.outputs)  # the compiler folds it into a weight

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 import onnx_ir as ir
 
@@ -26,6 +27,7 @@ class Emulation:
     ) -> None:
         self.place, self.prepared, self.program, self.tables = place, prepared, program, tables
         self._runner = runner
+        self.settles_comparisons = True
         runner.host(Machine(program))
         self.planner = self.planner_with({})
         self.numerics = self.planner.numerics()
@@ -49,6 +51,7 @@ class Emulation:
 
     def run(self, precision: Precision, sample: Sample, expected: Arrays | None = None) -> Outcome:
         """Given the `expected` outputs, only those are measured, in half the time."""
+        precision = replace(precision, settles_comparisons=self.settles_comparisons)
         outcome: Outcome = self._runner.call(precision, sample.feeds, sample.chip_feeds, expected)
         return outcome
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from omforge.accuracy.cases import smaller_case
 from omforge.accuracy.emulator.measure import FLOAT16_MAX, Measure, is_float
-from omforge.accuracy.emulator.program import Outcome, Precision
+from omforge.accuracy.emulator.program import Kind, Outcome, Precision
 from omforge.accuracy.forecast.emulation import Emulation
 from omforge.accuracy.forecast.precision import with_rounded_weights
 from omforge.accuracy.inputs import InputSampler, Style
@@ -50,6 +50,8 @@ class Examination:
         self.planned = self._merged(
             self._synthetic_runs(settings) if self.synthetic else self._runs(settings)
         )
+        if not self.passed(self.planned):
+            self._try_following_comparisons()
         usual = settings.tolerance == OPTIONS["tolerance"].default
         if self.synthetic and usual and not self.passed(self.planned):
             self._allow_for_noise()
@@ -158,6 +160,17 @@ class Examination:
         return (
             bool(wrong) and not out_of_range and all(outcome.expected[n].size < _FEW_ELEMENTS for n in wrong)
         )
+
+    def _try_following_comparisons(self) -> None:
+        """A spline that is handed the exact run's piece, with numbers from just outside it, can go wild."""
+        emulation, ties = self.emulation, set(self.planned.worst.ties)
+        if any(step.kind is Kind.COMPARES and step.node in ties for step in emulation.program.steps):
+            emulation.settles_comparisons = False
+            followed = self.result(self._planned)
+            if 2 * self.limits.excess(followed.worst) < self.limits.excess(self.planned.worst):
+                self.planned = followed
+            else:
+                emulation.settles_comparisons = True
 
     def _allow_for_noise(self) -> None:
         """Some models magnify any noise on made-up inputs. That says nothing of real ones."""

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 import onnx_ir as ir
 
+from omforge.accuracy.emulator.measure import FLOAT16_MAX, is_float
 from omforge.accuracy.forecast.diagnosis import comparison_of
+from omforge.accuracy.forecast.emulation import Emulation
 from omforge.accuracy.forecast.examination import Examination
 from omforge.accuracy.forecast.modes import in_mode, mode_remedy, try_modes
 from omforge.accuracy.forecast.precision import beyond_the_cube
@@ -38,9 +40,14 @@ def _keep_nodes(examination: Examination, settings: Settings) -> Mend | None:
         return None
     most_trials = max(_LEAST_TRIALS, _NODE_RUNS // len(emulation.program.steps))
     keep, minimal = minimal_set(enough, passes, most_trials)
+    margin = _margin(examination, keep)
+    if margin and not passes(frozenset(keep + margin)):
+        margin = ()
+    keep += margin
     result = examination.result(emulation.precision(keep))
     return Mend(
         nodes=keep,
+        margin=margin,
         minimal=minimal,
         comparison=comparison_of(examination, result, emulation.planner.numerics(keep)),
         time_us=emulation.time_us(keep),
@@ -51,22 +58,41 @@ def _keep_nodes(examination: Examination, settings: Settings) -> Mend | None:
 
 def _pools(examination: Examination) -> Iterator[list[str]]:
     """Ever more nodes to choose from: those whose numbers are too large, any on the AI Core, any at all."""
+    numerics, narrow = examination.emulation.numerics, _narrow_nodes(examination.emulation)
+    tried: list[str] = []
+    for allowed in (_reaching(examination, FLOAT16_MAX), numerics.float32_on_core, numerics.float32_anywhere):
+        if (pool := [name for name in narrow if name in allowed]) != tried:
+            yield (tried := pool)
+
+
+def _margin(examination: Examination, keep: tuple[str, ...]) -> tuple[str, ...]:
+    """Real text gives numbers like those of made-up tokens, but a little larger here and there.
+
+    Floats have no such bound, so for them no margin would mean anything.
+    """
+    if not examination.synthetic or any(map(is_float, examination.samples[0].feeds.values())):
+        return ()
+    near = _reaching(examination, FLOAT16_MAX / 2).difference(keep)
+    return tuple(name for name in _narrow_nodes(examination.emulation) if name in near)
+
+
+def _reaching(examination: Examination, size: float) -> frozenset[str]:
     emulation, outcome = examination.emulation, examination.planned.worst
+    large = (step.node for step in emulation.program.steps if outcome.peak_at(step) > size)
+    return emulation.numerics.float32_on_core.intersection(large)
+
+
+def _narrow_nodes(emulation: Emulation) -> list[str]:
     numerics, settings = emulation.numerics, emulation.prepared.settings
     barred = beyond_the_cube(emulation.model, emulation.tables).union(
         settings.fp16_nodes, settings.fp32_nodes
     )
-    narrow = [
+    return [
         name
         for name in map(name_of, walk(emulation.model.graph))
         if name not in barred
         and _NARROW.intersection((numerics.compute.get(name), *numerics.reads.get(name, ())))
     ]
-    large = {step.node for step in emulation.program.steps if outcome.exceeds_float16(step)}
-    tried: list[str] = []
-    for allowed in (large & numerics.float32_on_core, numerics.float32_on_core, numerics.float32_anywhere):
-        if (pool := [name for name in narrow if name in allowed]) != tried:
-            yield (tried := pool)
 
 
 def _change_mode(examination: Examination) -> Mend | None:

@@ -26,6 +26,7 @@ def find_rescaling(examination: Examination) -> Remedy | None:
     rescale(model, halvings, RewriteRecord(emulation.prepared.record.source_nodes))
     rescaled = replace(emulation.prepared, model=model)
     with open_emulation(rescaled, emulation.tables, lambda _: emulation.place.tick()) as trial:
+        trial.settles_comparisons = emulation.settles_comparisons
         if not examination.passes(trial.precision(), trial):
             return None
     return remedy("Rescale exactly", rescale=halvings)

@@ -6,7 +6,7 @@ import onnx
 import onnx_ir as ir
 from onnx import helper, numpy_helper
 
-from omforge.accuracy.emulator.program import Array, Format, Kind, Program, Step, Stored
+from omforge.accuracy.emulator.program import DECIDING, Array, Format, Kind, Program, Step, Stored
 from omforge.accuracy.fragment import Fragment
 from omforge.accuracy.randomness import is_random
 from omforge.accuracy.runnable import Runnable
@@ -17,8 +17,9 @@ from omforge.model.run import RunError
 NARROW_TYPES = {Format.FLOAT16: onnx.TensorProto.FLOAT16, Format.BFLOAT16: onnx.TensorProto.BFLOAT16}
 _REARRANGING = RESHAPING | {"DepthToSpace", "Identity", "SpaceToDepth", "Transpose"}
 _STEPPING = {"Ceil", "Floor", "Round"}
+_COMPARING = {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"}
 _CHOOSING = {
-    *("ArgMax", "ArgMin", "Equal", "Greater", "GreaterOrEqual", "Hardmax", "Less", "LessOrEqual", "Mod"),
+    *("ArgMax", "ArgMin", "Hardmax", "Mod"),
     *("DynamicQuantizeLinear", "NonMaxSuppression", "NonZero", "QuantizeLinear", "Sign", "TopK", "Unique"),
 }
 # Probabilities that are all next to 0 say the same however far they are from each other.
@@ -96,6 +97,8 @@ def _kind(node: ir.Node) -> Kind:
         return Kind.STEPS
     if node.op_type == "Equal" and len({v for v in given_inputs(node) if not v.is_initializer()}) < 2:
         return Kind.PLAIN  # a test for a marker or for NaN, which noise does not come near
+    if node.op_type in _COMPARING:
+        return Kind.COMPARES
     with_indices = node.op_type == "MaxPool" and len(node.outputs) > 1
     return Kind.CHOOSES if with_indices or node.op_type in _CHOOSING else Kind.PLAIN
 
@@ -103,7 +106,7 @@ def _kind(node: ir.Node) -> Kind:
 def _scheduled(steps: list[Step], outputs: tuple[str, ...]) -> list[Step]:
     read_later, decided_by, scheduled = set(outputs), set[str](), []
     for step in reversed(steps):
-        leads = step.kind in (Kind.STEPS, Kind.CHOOSES) or not decided_by.isdisjoint(step.outputs)
+        leads = step.kind in DECIDING or not decided_by.isdisjoint(step.outputs)
         if leads:
             decided_by.update(step.inputs)
         frees = tuple(name for name in (*step.inputs, *step.outputs) if name not in read_later)

@@ -83,6 +83,7 @@ def mend_text(mend: Mend, forecast: Forecast) -> str:
         if count
         else f"precision mode {mend.precision_mode}"
     )
+    what += f" ({len(mend.margin):,} of them as a margin for real inputs)" if mend.margin else ""
     cost = f" The planned time changes by {mend.time_us / before - 1:+.0%}." if before else ""
     caveat = "" if mend.minimal else " The search ended at its limit, so fewer nodes may do."
     return f"With {what}, {standing(mend.comparison)}.{cost}{caveat}"
