@@ -51,6 +51,7 @@ class BuildCommands:
             self.queue = QueueDialog(
                 self._window, self._worker_command, session.model, session.settings, session.host
             )
+            self.queue.form.folder.setText(str(self._window.files.suggest("_builds")))
             self.queue.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             self.queue.finished.connect(self._forget_queue)
         self.queue.show()

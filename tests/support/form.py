@@ -60,7 +60,7 @@ class User:
         row = self.unfold(option)
         labels = [label.text() for label in row.findChildren(QLabel) if label.isVisible()]
         messages = [text.toPlainText() for text in row.findChildren(QTextEdit) if text.isVisible()]
-        return " ".join(labels + messages)
+        return " ".join(filter(None, labels + messages))
 
     def press(self, option, text):
         (button,) = [

@@ -173,10 +173,10 @@ class AttributeTable(TableControl):
                 Column("Attribute", words=lambda row: self.context.vocabulary.attributes_of(row[0])),
                 Column("Value"),
             ]
-        elif subject is Subject.OPERATOR:
+        elif option.name == "operator_registry":
             columns = [
                 Column("Operator", words=lambda _: sorted(self.context.vocabulary.attributes)),
-                Column("Key", choices=lambda _: list(ENTRY_FIELDS), fitted=True),
+                Column("Key", choices=lambda _: list(ENTRY_FIELDS)),
                 Column("Value", choices=lambda row: ENTRY_FIELDS.get(row[1], ())),
             ]
         else:

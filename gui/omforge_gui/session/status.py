@@ -81,7 +81,7 @@ def _search_news(session: Session) -> str:
 
 def _of_build(session: Session) -> Status:
     if summary := session.results.compiled_summary:
-        return Status(f"Compiled for {summary.soc_version or 'an unnamed chip'}", summary.container)
+        return Status(f"Compiled for {summary.soc_version or 'an unnamed chip'}")
     faults = errors_in(session.problems)
     return Status("Not opened", faults[0].summary if faults else "", Severity.ERROR)
 

@@ -64,6 +64,26 @@ def test_a_compile_can_be_cancelled_and_goes_on_while_the_user_edits(user, machi
     user.wait(lambda: any("Conv2D" in title for title in user.operators(Graph.COMPILED)))
 
 
+@pytest.fixture
+def minilm():
+    """Fetched before a host takes over the home folder."""
+    from huggingface_hub import hf_hub_download
+
+    return hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+
+
+@pytest.mark.download
+@on("local", "ssh")
+def test_a_real_model_goes_all_the_way(minilm, user, machine, tmp_path):
+    user.open(minilm)
+    user.type_into("Size sequence_length", "32")
+    user.export(tmp_path / "out", "compile")
+    user.wait(lambda: user.banner.startswith("atc built"))
+    user.do("compiled")
+    user.wait(lambda: user.scene(Graph.COMPILED))
+    assert user.window.session.results.build.comparison
+
+
 @on("ssh")
 def test_a_remote_build_outlives_the_window_and_is_picked_up(user, machine, model, tmp_path):
     gate = tmp_path / "gate"
