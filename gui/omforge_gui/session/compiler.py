@@ -7,6 +7,7 @@ from omforge.diagnostics import Diagnostic, Severity
 from omforge.protocol import Compile, Finished, Order, Progressed, Reply
 from omforge.settings.hosts import HostKind
 from omforge.views.builds import BuildEvent
+from omforge.views.forecast import is_wrong_result
 from omforge.views.report import Compilation
 from omforge_gui.session import notices
 from omforge_gui.session.lane import Lane, Worker
@@ -82,7 +83,10 @@ class Compiler:
         before = job.report.problems if job.report else ()
         after = reply.report.problems if reply.report else ()
         self.problems = reply.problems + tuple(problem for problem in after if problem not in before)
-        if om:
+        if om and any(map(is_wrong_result, after)):
+            text = f"atc built {om}, but it is forecast to give wrong results."
+            self._tell(Notice(text, Severity.WARNING, om.parent))
+        elif om:
             self._tell(Notice(f"atc built {om}.", folder=om.parent))
         else:
             kept = reply.report and reply.report.om

@@ -117,6 +117,15 @@ def test_an_error_of_atc_leads_to_its_source_node(user, machine, model, tmp_path
 
 
 @on("local")
+def test_an_om_that_is_forecast_to_be_wrong_is_not_called_a_success(user, machine, model, tmp_path):
+    user.open(model)
+    user.edit(precision_mode="force_fp16")
+    user.export(tmp_path / "out", "compile")
+    user.wait(lambda: user.banner.startswith("atc built"))
+    assert user.banner.endswith("forecast to give wrong results.")
+
+
+@on("local")
 def test_a_dynamic_shape_asks_for_the_board_before_the_folder(user, machine, model, tmp_path):
     def answer(dialog):
         if isinstance(dialog, BoardDialog):
