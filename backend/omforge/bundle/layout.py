@@ -6,7 +6,7 @@ from pathlib import Path
 
 from omforge.bundle import names
 from omforge.bundle.side_files import pin_rows
-from omforge.diagnostics import Diagnostic, Severity
+from omforge.diagnostics import Diagnostic, Severity, worst_first
 from omforge.passes.prepare import Prepared
 from omforge.settings.dialects.aoe import aoe_commands
 from omforge.settings.dialects.atc import atc_arguments, atc_environment, atc_losses
@@ -18,6 +18,13 @@ from omforge.views.report import BuildRecipe
 _READ_FOLDERS = ("custom_opp_path", "mdl_bank_path", "op_bank_path")
 _WRITTEN_FOLDERS = ("debug_dir", "op_compiler_cache_dir")
 _AOE_OUTPUT = "_tuned"  # no safe name begins like this
+_PINS_LOST = Diagnostic(
+    severity=Severity.NOTE,
+    code="bundle.pins-not-in-lite",
+    summary="mslite.cfg cannot say which nodes have a precision of their own.",
+    cause="A build through MindSpore Lite would lose those pins, and any mend that rests on them.",
+    fix="Build with build.sh, which has them.",
+)
 
 
 class Layout:
@@ -63,12 +70,13 @@ class Layout:
 
     def notes(self) -> list[Diagnostic]:
         """What the bundle cannot carry. omforge's own options are spent, so `mslite.cfg` may lack them."""
+        made_from_pins = self.side_files.keys() - self.originals.keys()
         lost_to_lite = [
-            replace(problem, severity=Severity.NOTE)
+            _PINS_LOST if problem.option in made_from_pins else replace(problem, severity=Severity.NOTE)
             for problem in self.mslite_config().problems
             if (option := OPTIONS[str(problem.option)]).atc or option.lite
         ]
-        return [*atc_losses(self.settings), *lost_to_lite, *self._missing_folders()]
+        return [*atc_losses(self.settings), *worst_first(lost_to_lite), *self._missing_folders()]
 
     def _missing_folders(self) -> list[Diagnostic]:
         return [
