@@ -95,6 +95,6 @@ def spoiled(model, chance):
         copy = onnx.ModelProto.FromString(model.SerializeToString())
         try:
             chance.choice(HARMS)(chance, copy, chance.choice(copy.graph.node))
-        except (IndexError, KeyError, ValueError):  # the model has nothing of that kind to harm
+        except (IndexError, KeyError, ValueError, NotImplementedError):  # it has nothing of that kind
             continue
         return copy

@@ -82,7 +82,7 @@ def atc_command(data, folder):
 
 def atc_seeds():
     return [
-        b'atc --model=m.onnx --framework 5 --input_shape="x:-1,3,8,8;y:-1,4" \\\n --dynamic_batch_size=1,4 # a',
+        b'atc --model=m --framework 5 --input_shape="x:-1,3,8,8;y:-1,4" \\\n --dynamic_batch_size=1,4 # a',
         b"B=${1:-2}\nfor s in 1 2; do\n atc --output=$(pwd)/m_$s --input_shape='x:'${B},3 > log 2>&1\ndone",
         *(f"atc --framework=5 --{option.atc.flag}=1".encode() for option in OPTIONS.values() if option.atc),
     ]

@@ -51,6 +51,7 @@ def test_a_malformed_node_is_named(tmp_path, capsys, nodes, cause):
     [
         (lambda graph: graph.node[0].ClearField("op_type"), "names no operator"),
         (lambda graph: graph.node[0].attribute[0].ClearField("type"), "has no type"),
+        (lambda graph: graph.initializer.add(name="s", data_type=8, dims=[3]), "model.damaged"),
         (lambda graph: graph.input[1].ClearField("name"), "has no name"),
         (lambda graph: setattr(graph.input[0].type.tensor_type, "elem_type", 99), "99"),
     ],
@@ -60,6 +61,19 @@ def test_a_missing_name_or_type_is_refused(tmp_path, capsys, harm, cause):
     status, said = converted(model, tmp_path, capsys)
     assert status == 1
     assert cause in said
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "y = DFT (x)",
+        "s = Constant <value = float[1,1] {2}> ()  y = Resize (x, , s)",
+    ],
+)
+def test_operands_of_the_wrong_rank_are_no_surprise(tmp_path, capsys, nodes):
+    status, said = converted(model_of(nodes), tmp_path, capsys)
+    assert status in (0, 2, 3)
+    assert "model.unexpected" not in said
 
 
 def test_a_fault_that_no_check_foresaw_names_its_node(tmp_path, capsys, monkeypatch):

@@ -3,10 +3,12 @@
 import csv
 import io
 import os
+import re
 import shutil
 import subprocess
 import sys
 
+import onnx
 import pytest
 
 from omforge import api
@@ -37,6 +39,8 @@ def test_a_name_stays_text(tmp_path, capfd, name):
     path.write_bytes(model.SerializeToString().replace(mark.encode(), name))
 
     assert main(["convert", str(path), "--soc-version", CHIP, "-o", str(out), "--no-verify"]) == 0
+    (node,) = onnx.load(next(out.glob("*.onnx"))).graph.node
+    assert not re.search(r"[\s:;,=#]", node.name), "it would split an entry of a side file"
     assert main(["inspect", str(path)]) == 0
     assert "\x1b" not in "".join(capfd.readouterr())
     assert "<img src=x" not in (out / "report.html").read_text(encoding="utf-8")

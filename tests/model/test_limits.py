@@ -22,6 +22,12 @@ from omforge.cli.app import run
 run()
 """
 PLAIN = "g (float[N,2] x, float[N,2] k) => (float[N,2] y) { y = Add (x, k) }"
+LONG_RESIZE = (
+    """g (float[1,1,4,4] x) => (y) <int64[4] s = {1, 1, 4, 2000000000}> { y = Resize (x, "", "", s) }"""
+)
+LONG_POOL = "g (float[1,1,4,2000000000] x) => (y, i) { y, i = MaxPool <kernel_shape = [2, 2]> (x) }"
+WIDE_POOL = """g (float[1,2000000000,4,4] x) => (y) {
+    y = AveragePool <kernel_shape = [2, 2], dilations = [2, 2]> (x) }"""
 
 
 def nested_functions(levels, calls):
@@ -64,6 +70,9 @@ def capped(path, *flags):
     [
         (lambda: nested_functions(10, 10), [], "more than 1,000,000 nodes"),
         (lambda: nested_functions(3000, 1), [], "nested more than 32 deep"),
+        (lambda: parse_model(LONG_RESIZE), [], "A Resize needs a table"),
+        (lambda: parse_model(LONG_POOL), [], "A MaxPool needs a table"),
+        (lambda: parse_model(WIDE_POOL, 19), [], "An AveragePool needs a table"),
         (sparse_weights, [], "sparse tensors have more than"),
         (lambda: declared_weight(1 << 18, 1 << 18), [], "'w'"),
         (lambda: declared_weight(0, 1 << 62), [], "'w' has the shape"),

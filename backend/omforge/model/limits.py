@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import onnx_ir as ir
 
-from omforge.diagnostics import Diagnostic
+from omforge.diagnostics import Diagnostic, OmforgeError
 from omforge.model.graphs import subgraphs
 
 MAX_NODES = 1_000_000
 MAX_DEPTH = 32
 MAX_SPARSE_ELEMENTS = 1 << 27
+MAX_TABLE_ELEMENTS = 1 << 24
 
 _Extent = tuple[int, int]  # nodes, and levels of nesting
 
@@ -21,6 +22,13 @@ def too_large(cause: str) -> Diagnostic:
         cause=cause,
         fix="Export it in smaller parts, and convert each.",
     )
+
+
+def require_modest_table(elements: int, purpose: str) -> None:
+    """For a table that a rule sizes by numbers that the file merely states."""
+    if elements > MAX_TABLE_ELEMENTS:
+        cause = f"{purpose} needs a table of {elements:,} elements, and the limit is {MAX_TABLE_ELEMENTS:,}."
+        raise OmforgeError(too_large(cause))
 
 
 def expansion_fault(model: ir.Model, callees_first: Sequence[ir.OperatorIdentifier]) -> Diagnostic | None:

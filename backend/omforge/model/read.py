@@ -81,33 +81,32 @@ def _reference(offset: int, length: int) -> list[bytes | wire.Payload]:
     return [fields.SerializeToString()]
 
 
-def _attach_weights(graph: ir.Graph, files: WeightFiles) -> None:
-    def checked(tensor: ir.TensorProtocol) -> ir.TensorProtocol:
-        dtype, shape = tensor.dtype, tensor.shape.numpy()
-        if (
-            min(shape, default=0) < 0
-            or len(shape) > MAX_RANK
-            or math.prod(filter(None, shape)) > MAX_ELEMENTS
-        ):
-            raise ValueError(f"The weight '{tensor.name}' has the shape {tensor.shape}")
-        if isinstance(tensor, ir.ExternalTensor):
-            return files.on_disk(tensor)
-        if dtype != ir.DataType.STRING and len(tensor.tobytes()) != math.ceil(
-            math.prod(shape) * dtype.itemsize
-        ):
-            raise wrong_size(tensor, len(tensor.tobytes()))
-        return tensor
+def _checked(tensor: ir.TensorProtocol, files: WeightFiles) -> ir.TensorProtocol:
+    dtype, shape = tensor.dtype, tensor.shape.numpy()
+    if min(shape, default=0) < 0 or len(shape) > MAX_RANK or math.prod(filter(None, shape)) > MAX_ELEMENTS:
+        raise ValueError(f"The weight '{tensor.name}' has the shape {tensor.shape}")
+    if isinstance(tensor, ir.ExternalTensor):
+        return files.on_disk(tensor)
+    if dtype == ir.DataType.STRING:
+        tensor.numpy()  # raises unless the strings fill the shape
+    elif len(tensor.tobytes()) != math.ceil(math.prod(shape) * dtype.itemsize):
+        raise wrong_size(tensor, len(tensor.tobytes()))
+    return tensor
 
+
+def _attach_weights(graph: ir.Graph, files: WeightFiles) -> None:
     for value in graph.initializers.values():
         if value.const_value is not None:
-            value.const_value = checked(value.const_value)
+            value.const_value = _checked(value.const_value, files)
     for node in graph:
         for attr in list(node.attributes.data.values()):
             if attr.type is ir.AttributeType.TENSOR and not attr.is_ref():
-                if (tensor := checked(attr.value)) is not attr.value:
+                if (tensor := _checked(attr.value, files)) is not attr.value:
                     node.attributes[attr.name] = ir.AttrTensor(attr.name, tensor)
             elif attr.type is ir.AttributeType.TENSORS and not attr.is_ref():
-                node.attributes[attr.name] = ir.AttrTensors(attr.name, [checked(t) for t in attr.value])
+                node.attributes[attr.name] = ir.AttrTensors(
+                    attr.name, [_checked(t, files) for t in attr.value]
+                )
 
 
 def _densify(graph: onnx.GraphProto) -> None:

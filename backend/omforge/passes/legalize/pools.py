@@ -1,11 +1,13 @@
 """Pools that atc refuses, or that are too large for the AI Core."""
 
 import math
+from operator import mul
 
 import numpy as np
 import onnx_ir as ir
 
 from omforge.model.graphs import attribute, given_inputs
+from omforge.model.limits import require_modest_table
 from omforge.model.tensors import Array
 from omforge.passes import build
 from omforge.passes.editor import Editor, is_used
@@ -120,6 +122,8 @@ def compute_pool_indices(node: ir.Node, editor: Editor) -> Outcome:
         return Declined("Its sizes or its padding are known only at run time.")
     channels, *sizes = before
     count, rank = len(windows), len(windows) + 2
+    window_sizes = [window.size for window in windows]
+    require_modest_table(max(math.prod(window_sizes), *map(mul, window_sizes, after[1:])), "A MaxPool")
     tables = list(map(_positions, windows, sizes, after[1:]))
     taps = data
     for axis in reversed(range(count)):
@@ -130,7 +134,7 @@ def compute_pool_indices(node: ir.Node, editor: Editor) -> Outcome:
 
     planes = count_up(editor, editor.add("Size", data), math.prod(sizes))
     index = build.reshape(editor, planes, along(0, rank, -1, channels))
-    tap_on_axis = np.indices([window.size for window in windows], np.int64).reshape(count, -1)
+    tap_on_axis = np.indices(window_sizes, np.int64).reshape(count, -1)
     for axis, table in enumerate(tables):
         pitch = math.prod(sizes[:axis] if attribute(node, "storage_order") else sizes[axis + 1 :])
         rows = np.arange(0, table.size, table.shape[1], dtype=np.int64).reshape(along(axis + 2, rank, -1))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from omforge.model.limits import require_modest_table
 from omforge.model.tensors import Array
 
 CROP = "tf_crop_and_resize"
@@ -26,6 +27,7 @@ class Stretch:
 
     def coordinates(self, transform: str) -> Array:
         """In float32, as runtimes have them, since that decides which way a tie falls."""
+        require_modest_table(self.after, "A Resize")
         steps, scale = np.arange(self.after, dtype=np.float32), np.float32(self.scale)
         last, gaps = self.before - 1, max(self.after - 1, 1)
         if transform == "asymmetric":

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from omforge.model.limits import require_modest_table
 from omforge.passes.editor import is_used
 from omforge.passes.opset.draft import ConversionError, Draft, Steps, Values, steps
 from omforge.passes.opset.forms import cut, dtype_of, fixed_ints, fixed_size, shape_of, swap_axes
@@ -23,6 +24,7 @@ def _dilated_average(draft: Draft) -> Values | None:
         return None
     editor, kernel = draft.editor, draft.get("kernel_shape")
     channels = fixed_size(editor, draft.data, 1, "number of channels")
+    require_modest_table(channels * math.prod(kernel), "An AveragePool")
     weight = editor.constant(
         np.full((channels, 1, *kernel), 1 / math.prod(kernel)), dtype_of(editor, draft.data)
     )

@@ -43,8 +43,10 @@ def dtype_of(editor: Editor, value: ir.Value | None) -> ir.DataType:
 
 
 def fixed_size(editor: Editor, value: ir.Value | None, axis: int, what: str) -> int:
-    size = shape_of(editor, value)[axis]
-    if not isinstance(size, int):
+    shape = shape_of(editor, value)
+    if not -len(shape) <= axis < len(shape):
+        raise ConversionError(f"Its input has no axis {axis}.")
+    if not isinstance(size := shape[axis], int):
         raise ConversionError(f"The {what} is not fixed.")
     return size
 
