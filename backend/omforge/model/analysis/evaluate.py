@@ -1,5 +1,6 @@
 """Work out the outputs of a node whose inputs are all constant."""
 
+import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -82,6 +83,7 @@ def _run_in_onnxruntime(node: ir.Node, facts: Lookup, outputs: list[Facts]) -> l
     imports = [onnx.helper.make_opsetid(node.domain, node.version or 1)]
     model = onnx.helper.make_model(graph, opset_imports=imports, ir_version=_IR_VERSION)
 
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or it reports on the user's work to its maker
     import onnxruntime  # only here: most models fold without it
 
     options = onnxruntime.SessionOptions()
