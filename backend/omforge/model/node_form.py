@@ -113,6 +113,6 @@ def _form(domain: str, op_type: str, opset: int) -> _Form | None:
         range(schema.min_input, schema.max_input + 1),
         range(schema.min_output, schema.max_output + 1),
         frozenset(index for index, port in enumerate(schema.inputs) if port.option == optional),
-        {name: ir.AttributeType(int(attr.type)) for name, attr in schema.attributes.items()},
+        {name: ir.AttributeType[a.type.name] for name, a in schema.attributes.items()},  # type: ignore[attr-defined]
         tuple(name for name, attr in schema.attributes.items() if attr.required),
     )
