@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import (
     QApplication,
     QComboBox,
@@ -105,6 +106,7 @@ class PasteDialog(_Dialog):
         pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MILLISECONDS)
         pause.timeout.connect(self._read)
         self.text.textChanged.connect(pause.start)
+        QShortcut(QKeySequence("Ctrl+Return"), self).activated.connect(self.accept)
         self.text.setFocus()
         self._read()
 

@@ -45,6 +45,7 @@ class Workspace(QSplitter):
         self.reports.option_chosen.connect(self.reveal)
         mirror.bind(lambda: session.shows_only_a_build, self.form.setHidden)
         mirror.bind(lambda: session.document, lambda _: self.form.discard_drafts())
+        mirror.bind(lambda: session.document, lambda _: self.form.search.clear())
         mirror.bind(self._model_for_form, lambda model: self.form.set_model(*model))
         mirror.bind(lambda: session.settings, self._show_settings)
         mirror.bind(lambda: session.problems, self.form.show_problems)

@@ -1,14 +1,29 @@
 """The target chip, for the toolbar."""
 
-from typing import cast
+from typing import Any
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt, Signal
 from PySide6.QtGui import QStandardItem, QStandardItemModel
 
 from omforge.chips.socs import PRODUCT_TITLES, all_chips
 from omforge.settings.options import OPTIONS
 from omforge_gui import theme
 from omforge_gui.form.widgets import ComboBox
+
+
+class _Chips(QStandardItemModel):
+    def match(
+        self,
+        start: QModelIndex | QPersistentModelIndex,
+        role: int,
+        value: Any,
+        hits: int = 1,
+        flags: Qt.MatchFlag = Qt.MatchFlag.MatchStartsWith | Qt.MatchFlag.MatchWrap,
+    ) -> list[QModelIndex]:
+        """Typing "310P3", as npu-smi spells it, finds Ascend310P3."""
+        if flags & Qt.MatchFlag.MatchStartsWith and value[:1].isdigit():
+            start, value = self.index(0, 0), f"Ascend{value}"
+        return super().match(start, role, value, hits, flags)
 
 
 class ChipPicker(ComboBox):
@@ -23,7 +38,7 @@ class ChipPicker(ComboBox):
         self.setToolTip(theme.tooltip(f"{option.help}\n{option.vendor_names}"))
         self.setPlaceholderText("Choose a chip")
         self.setMinimumContentsLength(14)
-        items = cast(QStandardItemModel, self.model())
+        self.setModel(items := _Chips(self))
         for product, title in PRODUCT_TITLES.items():
             heading = QStandardItem(title)
             heading.setEnabled(False)

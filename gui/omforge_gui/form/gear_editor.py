@@ -10,7 +10,7 @@ from omforge.settings.gears import DIMS, GEAR_OPTIONS, gear_option
 from omforge.settings.open_sizes import given_shapes
 from omforge.settings.options import OPTIONS
 from omforge.settings.shape_edits import Size, gear_changes, gear_table, sizes_of
-from omforge.settings.typed_text import parse_integer, plain
+from omforge.settings.typed_text import parse_integer, plain, split
 from omforge_gui.form.control import Control
 from omforge_gui.form.grid import Column, Grid
 from omforge_gui.form.table_controls import full_rows
@@ -102,10 +102,17 @@ class GearEditor(Control):
         self._show(columns, [[row.get(size, "") for size in columns] for row in before])
         self._store()
 
+    def _typed_gears(self) -> list[list[str]]:
+        """With one size to a gear, a cell may list several, as "1,4,8" does for atc."""
+        rows = [[plain(text) for text in row] for row in full_rows(self.grid)]
+        if len(self._columns) == 1:
+            return [[size] for (text,) in rows for size in split(text, ",;")]
+        return rows
+
     def _store(self) -> None:
         chosen, context = self.kind.currentData(), self.context
         try:
-            gears = [tuple(parse_integer(plain(text)) for text in row) for row in full_rows(self.grid)]
+            gears = [tuple(map(parse_integer, gear)) for gear in self._typed_gears()]
             changes = gear_changes(context.effective, context.summary, chosen, self._columns, gears)
         except ValueError as error:
             self.refused.emit(chosen, str(error))

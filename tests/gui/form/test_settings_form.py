@@ -251,6 +251,16 @@ def test_the_chip_picker_starts_empty_and_reports_only_the_users_choice(qtbot):
     assert chosen == ["Ascend310P3"]
 
 
+@pytest.mark.parametrize("typed", ["310P3", "310p3", "ascend310p3", "910B4", "310"])
+def test_a_chip_is_found_by_typing_its_name(qtbot, typed):
+    picker = ChipPicker()
+    qtbot.addWidget(picker)
+    picker.showPopup()
+    QTest.keyClicks(picker.view(), typed)
+    QTest.keyClick(picker.view(), Qt.Key.Key_Return)
+    assert picker.currentText() == "Ascend" + typed.upper().removeprefix("ASCEND")
+
+
 @pytest.mark.parametrize(
     ("option", "first_cells", "offered"),
     [

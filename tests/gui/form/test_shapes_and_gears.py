@@ -140,3 +140,13 @@ def test_gears_are_typed_one_after_another(qtbot, onward):
         QTest.keyClick(QApplication.focusWidget(), onward)
         QApplication.processEvents()
     assert user.changed["dynamic_image_size"] == "1,2;3,4"
+
+
+@pytest.mark.parametrize("cells", [["1,4,8"], ["1; 4; 8;"], ["1", "4, 8"]])
+def test_one_cell_may_list_several_batch_gears(qtbot, cells):
+    user = User(qtbot, summary_of("x:N,3"))
+    editor = user.control("dynamic_batch_size")
+    choose(editor.kind, "dynamic_batch_size")
+    for row, text in enumerate(cells):
+        fill(editor.grid, row, text)
+    assert (user.changed["dynamic_batch_size"], user.form.refused) == ("1,4,8", ())

@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 
 from omforge.model.example import write_example
@@ -186,3 +187,22 @@ def test_the_view_commands_act_on_the_graph_on_show(user, model, tmp_path):
         assert pane.isHidden()
         user.do(command)
         assert pane.isVisible()
+
+
+def test_a_search_of_the_settings_does_not_outlive_its_model(user, model):
+    user.drop(model)
+    user.settle()
+    user.type_into("Search settings", "aipp")
+    user.do("close")
+    assert user.window.workspace.form.search.text() == ""
+
+
+def test_a_pasted_command_is_imported_from_the_keyboard(user):
+    def paste(dialog):
+        user.wait(dialog.isActiveWindow)
+        user.qtbot.keyClick(dialog.text, Qt.Key.Key_Return, Qt.KeyboardModifier.ControlModifier)
+        assert not dialog.isVisible()
+
+    QApplication.clipboard().setText(f"atc --framework=5 --soc_version={CHIP}")
+    user.do("paste", paste)
+    assert user.window.toolbar.chip.currentText() == CHIP
