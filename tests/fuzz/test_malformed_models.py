@@ -52,6 +52,8 @@ def test_a_malformed_node_is_named(tmp_path, capsys, nodes, cause):
         (lambda graph: graph.node[0].ClearField("op_type"), "names no operator"),
         (lambda graph: graph.node[0].attribute[0].ClearField("type"), "has no type"),
         (lambda graph: graph.initializer.add(name="s", data_type=8, dims=[3]), "model.damaged"),
+        (lambda graph: graph.initializer.add(name="s", data_type=14, int64_data=[1]), "another type"),
+        (lambda graph: graph.initializer.add(name="s", data_type=1, int32_data=[1]), "another type"),
         (lambda graph: graph.input[1].ClearField("name"), "has no name"),
         (lambda graph: setattr(graph.input[0].type.tensor_type, "elem_type", 99), "99"),
     ],

@@ -87,10 +87,12 @@ def _checked(tensor: ir.TensorProtocol, files: WeightFiles) -> ir.TensorProtocol
         raise ValueError(f"The weight '{tensor.name}' has the shape {tensor.shape}")
     if isinstance(tensor, ir.ExternalTensor):
         return files.on_disk(tensor)
-    if dtype == ir.DataType.STRING:
-        tensor.numpy()  # raises unless the strings fill the shape
-    elif len(tensor.tobytes()) != math.ceil(math.prod(shape) * dtype.itemsize):
-        raise wrong_size(tensor, len(tensor.tobytes()))
+    try:
+        if dtype != ir.DataType.STRING and len(data := tensor.tobytes()) != tensor.nbytes:
+            raise wrong_size(tensor, len(data))
+        tensor.numpy()  # raises unless the values fill the shape
+    except AssertionError:  # how onnx-ir refuses
+        raise ValueError(f"The weight '{tensor.name}' holds values of another type than its own") from None
     return tensor
 
 
