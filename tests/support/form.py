@@ -64,9 +64,7 @@ class User:
 
     def press(self, option, text):
         (button,) = [
-            b
-            for b in self.unfold(option).findChildren(QPushButton)
-            if b.isVisible() and b.text() == text
+            b for b in self.unfold(option).findChildren(QPushButton) if b.isVisible() and b.text() == text
         ]
         click(button)
 
