@@ -86,8 +86,9 @@ class _Rescaler:
         given = [
             value for inner in all_graphs(graph) for value in (*inner.inputs, *inner.initializers.values())
         ]
-        named = [item for node in walk(graph) for item in (node, *node.outputs)]
-        self._names = UniqueNames([*map(name_of, given), *map(name_of, named), *record.source_nodes])
+        nodes = list(walk(graph))
+        named: list[ir.Node | ir.Value] = [*given, *nodes, *(v for node in nodes for v in node.outputs)]
+        self._names = UniqueNames([*map(name_of, named), *record.source_nodes])
 
     def visit(self, node: ir.Node, wanted: int) -> None:
         held = [self._held.get(value, 0) for value in node.inputs]
@@ -123,7 +124,9 @@ class _Rescaler:
         if times and (value, times) not in self._made:
             factor = np.float32(2.0**times)
             if (tensor := value.const_value) is not None:
-                product = ComputedTensor(lambda: tensor.numpy() * factor, tensor.dtype, tensor.shape.numpy())
+                product = ComputedTensor(
+                    lambda: tensor.numpy() * factor, tensor.dtype, tuple(tensor.shape.numpy())
+                )
                 self._made[value, times] = self._weight(f"{value.name}_rescaled", product)
             else:
                 result = ir.Value(
