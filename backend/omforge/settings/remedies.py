@@ -8,8 +8,8 @@ from omforge.diagnostics import Remedy
 from omforge.settings.options import OPTIONS
 from omforge.settings.shapes import Range
 
-# What follows this in a fix is left out beside a field of the form.
-SHELL_ADVICE = "In the shell:"
+# What follows one of these in a fix is shown only there: see `audience`.
+WINDOW_ADVICE, SHELL_ADVICE = "In the window:", "In the shell:"
 
 
 def remedy(label: str, **changes: Any) -> Remedy:

@@ -1,0 +1,52 @@
+"""One message for two readers: the window names an option by its label, and the shell by its flag.
+
+A message names an option as `title` does, or by any words followed by " (its_name)". A fix may end with
+WINDOW_ADVICE and then SHELL_ADVICE, each followed by what only that reader can do. Reports keep it all.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from omforge.diagnostics import Diagnostic
+from omforge.settings.declaration import Option
+from omforge.settings.options import OPTIONS
+from omforge.settings.remedies import SHELL_ADVICE, WINDOW_ADVICE
+
+
+def for_window(problem: Diagnostic) -> Diagnostic:
+    summary = problem.summary
+    if problem.option in OPTIONS and summary.startswith(f"{problem.option}: "):
+        summary = OPTIONS[problem.option].label + summary.removeprefix(problem.option)
+    general, in_window, _ = _advice(problem.fix)
+    return _reworded(problem, summary, general + in_window, without_option_names)
+
+
+def for_shell(problem: Diagnostic) -> Diagnostic:
+    general, _, in_shell = _advice(problem.fix)
+    return _reworded(problem, problem.summary, general + in_shell, _with_flags)
+
+
+def without_option_names(text: str) -> str:
+    return _respelled(text, lambda _: "")
+
+
+def _with_flags(text: str) -> str:
+    return _respelled(text, lambda option: f" ({option.flag})")
+
+
+def _respelled(text: str, spell: Callable[[Option], str]) -> str:
+    return re.sub(
+        r" \((\w+)\)", lambda name: spell(OPTIONS[name[1]]) if name[1] in OPTIONS else name[0], text
+    )
+
+
+def _advice(fix: str) -> tuple[str, str, str]:
+    """For everyone, for the window and for the shell."""
+    rest, _, in_shell = fix.partition(f"{SHELL_ADVICE} ")
+    general, _, in_window = rest.partition(f"{WINDOW_ADVICE} ")
+    return general, in_window, in_shell
+
+
+def _reworded(problem: Diagnostic, summary: str, fix: str, reword: Callable[[str], str]) -> Diagnostic:
+    return replace(problem, summary=reword(summary), cause=reword(problem.cause), fix=reword(fix.strip()))
