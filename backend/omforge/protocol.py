@@ -1,16 +1,16 @@
 """What the window and the worker say to each other.
 
-A frame is a four-byte length, the name of a message class, a line break and the message as JSON.
+A frame is a four-byte length, the name of a message class, a line break and the message as MessagePack.
 The worker runs one job at a time, and ends each with `Finished`. Queries are answered meanwhile.
 """
 
+import os
 import struct
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
-from pydantic import TypeAdapter
+import msgspec
 
 from omforge.diagnostics import Diagnostic
 from omforge.memory import collector_paused
@@ -234,7 +234,12 @@ class QueueChanged:
 @dataclass(frozen=True)
 class Progressed:
     revision: int
-    event: BuildEvent | ProgressEvent
+    event: ProgressEvent
+
+
+@dataclass(frozen=True)
+class BuildProgressed(Progressed):
+    event: BuildEvent
 
 
 @dataclass(frozen=True)
@@ -279,6 +284,7 @@ Reply = (
     | HostChecked
     | QueueChanged
     | Progressed
+    | BuildProgressed
     | Finished
     | ViewerReply
 )
@@ -289,7 +295,7 @@ _KINDS: dict[bytes, type] = {kind.__name__.encode(): kind for kind in get_args(R
 
 def encode(message: Request | Reply) -> bytes:
     name = type(message).__name__.encode()
-    body = name + b"\n" + _adapter(name).dump_json(message)
+    body = name + b"\n" + msgspec.msgpack.encode(message, enc_hook=_plain)
     return _LENGTH.pack(len(body)) + body
 
 
@@ -309,10 +315,17 @@ class Decoder:
             name, _, body = bytes(self._pending[_LENGTH.size : end]).partition(b"\n")
             del self._pending[:end]
             with collector_paused():
-                messages.append(_adapter(name).validate_json(body))
+                messages.append(
+                    msgspec.msgpack.decode(body, type=_KINDS[name], strict=False, dec_hook=_restored)
+                )
         return messages
 
 
-@cache
-def _adapter(name: bytes) -> TypeAdapter[Any]:
-    return TypeAdapter(_KINDS[name])
+def _plain(value: Settings | Path | float) -> object:
+    if isinstance(value, float):  # numpy's, which passes for one
+        return float(value)
+    return value.stored() if isinstance(value, Settings) else os.fsencode(value)
+
+
+def _restored(kind: type, value: Any) -> Settings | Path:
+    return Settings(**value) if kind is Settings else Path(os.fsdecode(value))

@@ -61,7 +61,7 @@ def _open_window(application: "QApplication", file: Path | None, *, example: boo
     window = MainWindow()
     sys.excepthook = window.report_fault
     window.show()
-    # Or each full collection would walk all of Qt and pydantic. The second is for the panes, built later.
+    # Or each full collection would walk all of Qt. The second is for the panes, built later.
     gc.freeze()
     QTimer.singleShot(1000, gc.freeze)
     gc.enable()

@@ -10,8 +10,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QMainWindow, QStackedLayout, QVBoxLayout, QWidget
 
 from omforge.diagnostics import Severity
-from omforge.protocol import Progressed, Reply
-from omforge.views.builds import BuildEvent
+from omforge.protocol import BuildProgressed, Reply
 from omforge_gui import preferences, theme
 from omforge_gui.bars import StatusLine, Toolbar
 from omforge_gui.hosts.pick_up import PickUpBar
@@ -153,7 +152,7 @@ class MainWindow(QMainWindow):
             self.pick_up.refresh()
 
     def _hear_compiler(self, reply: Reply) -> None:
-        if isinstance(reply, Progressed) and isinstance(reply.event, BuildEvent):
+        if isinstance(reply, BuildProgressed):
             self._log(reply.event.log)
         self.session.compiler.receive(reply)
 

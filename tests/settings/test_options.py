@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from omforge.diagnostics import SettingsError
@@ -74,10 +75,32 @@ def test_typed_text_is_read_and_printed_in_atc_syntax(name, typed, value, printe
     assert parse_option(name, printed) == value
 
 
+@pytest.mark.parametrize(
+    ("name", "given", "value"),
+    [
+        ("input_shape", {"x": np.array([1, 3]), "y": ["1~8", -1]}, {"x": (1, 3), "y": (Range(1, 8), -1)}),
+        ("dynamic_batch_size", range(1, 3), (1, 2)),
+        ("dynamic_dims", [[1.0, "2"]], ((1, 2),)),
+        ("out_nodes", [12], ("12",)),
+        ("node_attributes", {"softmax": {"axis": 1}}, {"softmax": {"axis": "1"}}),
+        ("device_id", np.int64(3), 3),
+        ("keep_dtype", Path(" spaced.cfg"), Path(" spaced.cfg")),
+    ],
+)
+def test_python_values_are_read_as_the_option_type(name, given, value):
+    assert getattr(Settings(**{name: given}), name) == value
+
+
+def test_settings_are_frozen():
+    settings = Settings()
+    with pytest.raises(AttributeError, match="updated"):
+        settings.verify = False
+    assert settings.updated({"verify": False}) != settings == Settings()
+
+
 def test_settings_survive_json():
     settings = Settings(**{name: typed for name, typed, _, _ in READABLE})
-    assert Settings.model_validate_json(settings.model_dump_json()) == settings
-    assert Settings(**settings.model_dump(mode="json", exclude_defaults=True)) == settings
+    assert Settings(**json.loads(json.dumps(settings.stored()))) == settings
 
 
 @pytest.mark.parametrize(

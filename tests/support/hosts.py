@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from omforge.settings.hosts import THIS_COMPUTER, Host, load_hosts, save_hosts
+from omforge.settings.hosts import THIS_COMPUTER, Host, load_hosts, make_host, save_hosts
 from tests.support.atc import STAND_IN, complete_cann, hide_cann, stand_in, write_cann, write_tool
 
 KINDS = ("local", "ssh", "docker")
@@ -140,14 +140,16 @@ def build_host(kind, tmp_path, monkeypatch):
         machine = Machine(THIS_COMPUTER, tmp_path / "home", Path(os.environ["XDG_CACHE_HOME"]))
     elif kind == "ssh":
         sshd = Sshd(tmp_path / "sshd", tmp_path / "far")
-        host = Host(name=kind, kind=kind, address="test-host", options=("-F", str(sshd.folder / "config")))
+        host = make_host(
+            name=kind, kind=kind, address="test-host", options=("-F", str(sshd.folder / "config"))
+        )
         machine = Machine(host, tmp_path / "far", tmp_path / "far", sshd)
     else:
         engine = tmp_path / "engine"
         write_tool(engine, kind, f"STANDIN_ENGINE={engine} exec env {stand_in('engine')}")
         monkeypatch.setenv("PATH", str(engine / "bin"), prepend=os.pathsep)
         machine = Machine(
-            Host(name=kind, kind=kind, address="ascend/cann"), engine / "images/ascend_cann", engine
+            make_host(name=kind, kind=kind, address="ascend/cann"), engine / "images/ascend_cann", engine
         )
     try:
         machine.install()

@@ -6,6 +6,7 @@ import platform
 import shutil
 
 import pytest
+from msgspec import structs
 
 from omforge.chips.installed import installed_tables
 from omforge.diagnostics import errors_in
@@ -71,7 +72,7 @@ def test_this_computers_tables_need_no_check(machine, monkeypatch, place, variab
     home = machine.cann.rename(machine.home / place)
     monkeypatch.setenv(variable, f"{home}{suffix}")
     assert fetched_home(machine.host) == home
-    assert fetched_home(machine.host.model_copy(update={"cann": "~/another"})) is None
+    assert fetched_home(structs.replace(machine.host, cann="~/another")) is None
 
 
 @only("local")
@@ -102,14 +103,14 @@ def test_an_atlas_a3_is_named_by_its_board(machine):
 
 @only("local", "ssh")
 def test_a_named_cann_is_the_only_one_looked_for(machine):
-    check = check_host(machine.host.model_copy(update={"cann": "~/elsewhere"}))
+    check = check_host(structs.replace(machine.host, cann="~/elsewhere"))
     assert "~/elsewhere does not lead to it" in faults(check)["compile.no-atc"].cause
 
 
 @only("ssh")
 def test_a_jump_host_and_a_talkative_login_script_do_no_harm(machine):
     (machine.home / ".bashrc").write_text("printf 'Welcome\\nend of the message'\n", encoding="utf-8")
-    check = check_host(machine.host.model_copy(update={"address": "behind-jump"}))
+    check = check_host(structs.replace(machine.host, address="behind-jump"))
     assert check.cann_version == "8.1.RC1"
 
 
@@ -125,14 +126,14 @@ def test_ssh_goes_only_where_keys_are_known_on_both_sides(machine, fault):
         case _:
             sshd.accepting = False
     known = (sshd.folder / "known_hosts").read_bytes()
-    lax = machine.host.model_copy(update={"options": (*machine.host.options, "-oStrictHostKeyChecking=no")})
+    lax = structs.replace(machine.host, options=(*machine.host.options, "-oStrictHostKeyChecking=no"))
     assert list(faults(check_host(lax))) == [f"host.{fault}"]
     assert (sshd.folder / "known_hosts").read_bytes() == known
 
 
 @only("docker", "podman")
 def test_one_container_is_started_with_the_hosts_options(machine):
-    host = machine.host.model_copy(update={"options": ("--device=/dev/davinci0",)})
+    host = structs.replace(machine.host, options=("--device=/dev/davinci0",))
     assert not errors_in(check_host(host).problems)
     calls = map(json.loads, (machine.store_root / "calls").read_text(encoding="utf-8").splitlines())
     [started] = [call for call in calls if call[0] == "run"]
@@ -143,12 +144,12 @@ def test_one_container_is_started_with_the_hosts_options(machine):
 def test_a_running_container_is_used_as_it_is(machine):
     environment = {"HOME": str(machine.home), "PATH": os.defpath}
     (machine.store_root / "mine.json").write_text(json.dumps(environment), encoding="utf-8")
-    assert check_host(machine.host.model_copy(update={"address": "mine"})).cann_version == "8.1.RC1"
+    assert check_host(structs.replace(machine.host, address="mine")).cann_version == "8.1.RC1"
     assert '"run"' not in (machine.store_root / "calls").read_text(encoding="utf-8")
 
 
 @only("docker")
 def test_a_missing_image_or_engine_is_named(machine, monkeypatch, tmp_path):
-    assert list(faults(check_host(machine.host.model_copy(update={"address": "typo"})))) == ["host.no-image"]
+    assert list(faults(check_host(structs.replace(machine.host, address="typo")))) == ["host.no-image"]
     monkeypatch.setenv("PATH", str(tmp_path))
     assert list(faults(check_host(machine.host))) == ["host.no-client"]

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import onnx
 import pytest
+from msgspec import structs
 
 from omforge.bundle.build import compile_bundle
 from omforge.bundle.reading import read_report
@@ -304,7 +305,7 @@ def test_hostile_names_stay_text(machine, out, tmp_path):
     odd_place = machine.cann.rename(machine.home / "it's $(CANN)")
     (odd_place / "set_env.sh").unlink()
     report = export(tmp_path / "m.onnx", out, input_shape={name: (1, 3, 8, 64)})
-    host = machine.host.model_copy(update={"cann": "~/it's $(CANN)"})
+    host = structs.replace(machine.host, cann="~/it's $(CANN)")
     assert compile_bundle(out, report, "always", ignore_progress, host).om == "m.om"
     assert recorded_call(out / "m.om")["flags"]["input_shape"] == f"{name}:1,3,8,64"
     assert not list(tmp_path.rglob("pwned"))
@@ -324,7 +325,7 @@ def test_a_folder_beside_the_bundle_is_sent_along(machine, build, out, tmp_path)
 def test_builds_share_the_hosts_workers(machine, out, tmp_path, workers, share, expected):
     machine.install(f'echo "$TE_PARALLEL_COMPILER"; {SUCCEED}')
     report = export(write_source(tmp_path / "m.onnx"), out)
-    host = machine.host.model_copy(update={"workers": workers})
+    host = structs.replace(machine.host, workers=workers)
     compile_bundle(out, report, "always", ignore_progress, host, share=share)
     assert (out / "atc-output/atc.log").read_text(encoding="utf-8").split()[0] == expected
 

@@ -6,9 +6,8 @@ import os
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
 from omforge.bundle.workspace import inside
+from omforge.plain_data import read_json
 
 MANIFEST = ".omforge-files.json"
 _FINGERPRINT_BYTES = 1 << 20
@@ -32,8 +31,8 @@ def read_manifest(folder: Path) -> Manifest:
     if not _is_plain_file(folder, MANIFEST):
         return Manifest()
     try:
-        manifest = TypeAdapter(Manifest).validate_json((folder / MANIFEST).read_bytes())
-    except ValidationError:
+        manifest = read_json((folder / MANIFEST).read_bytes(), Manifest)
+    except ValueError:
         return Manifest()
     present = {name: mark for name, mark in manifest.files.items() if _is_plain_file(folder, name)}
     return replace(manifest, files=present)

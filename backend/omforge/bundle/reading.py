@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
 from omforge.bundle import names
 from omforge.bundle.manifest import fingerprint, read_manifest
 from omforge.bundle.workspace import inside
 from omforge.diagnostics import Diagnostic, OmforgeError
+from omforge.plain_data import read_json
 from omforge.settings.dialects.atc import CUSTOM_OPERATORS_VARIABLE
 from omforge.toolchain.hosts.call import is_plain_path
 from omforge.toolchain.logs.remedies import flags_of
@@ -16,10 +15,10 @@ from omforge.views.report import BuildRecipe, Report
 
 def read_report(folder: Path) -> Report:
     try:
-        report = TypeAdapter(Report).validate_json((folder / names.REPORT_JSON).read_bytes())
+        report = read_json((folder / names.REPORT_JSON).read_bytes(), Report)
     except OSError as error:
         raise _no_bundle(folder, f"{names.REPORT_JSON}: {error.strerror}.") from error
-    except ValidationError as error:
+    except ValueError as error:
         raise _no_bundle(folder, f"Its {names.REPORT_JSON} is not one that this omforge wrote.") from error
     if not _is_ours(report.build):
         raise _no_bundle(folder, f"Its {names.REPORT_JSON} asks for something other than a run of atc.")

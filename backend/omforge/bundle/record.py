@@ -4,9 +4,8 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
 from omforge.bundle import names
+from omforge.plain_data import read_json
 from omforge.toolchain.inputs import read_input
 from omforge.views.builds import BuildRecord
 
@@ -20,11 +19,11 @@ def write_record(folder: Path, record: BuildRecord) -> None:
 def recorded_build(bundle: Path, om: str) -> BuildRecord | None:
     """None unless omforge built this very file: build.sh keeps no record."""
     try:
-        record = TypeAdapter(BuildRecord).validate_json((bundle / names.ATC_OUTPUT / RECORD).read_bytes())
+        record = read_json((bundle / names.ATC_OUTPUT / RECORD).read_bytes(), BuildRecord)
         return (
             record if record.om_sha256 == read_input(from_bundle(bundle, om), lambda: None).digest else None
         )
-    except (OSError, ValidationError):
+    except (OSError, ValueError):
         return None
 
 

@@ -55,7 +55,7 @@ def gather_settings(
 ) -> Imported:
     """The flags win over `config`, and so silence what it had wrong in the same option."""
     texts = {name: _joined(OPTIONS[name], given) for name, given in flags.items() if given}
-    typed = with_files(Settings.model_validate(texts), Path.absolute)
+    typed = with_files(Settings(**texts), Path.absolute)
     if config is None:
         return Imported(model, typed)
 

@@ -12,7 +12,7 @@ _GROUPS = (RuntimeOptions, TuningOptions, ScheduleOptions, DebuggingOptions)
 # A custom package adds operators, and the debugging file names nodes.
 _READ_BY_THE_PASSES = {"custom_opp_path", "op_debug_config"}
 
-BUILD_ONLY = frozenset(name for group in _GROUPS for name in group.model_fields) - _READ_BY_THE_PASSES
+BUILD_ONLY = frozenset(name for group in _GROUPS for name in group.__annotations__) - _READ_BY_THE_PASSES
 
 
 def build_only_changes(before: Settings, after: Settings) -> dict[str, Any] | None:

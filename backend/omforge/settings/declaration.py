@@ -1,13 +1,16 @@
 """How an option is declared. The form, the flags, the dialects and the docs are all made from this."""
 
+from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from enum import StrEnum
+from numbers import Real
 from typing import Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, Field
-
 from omforge.diagnostics import Diagnostic
+from omforge.plain_data import typed
 from omforge.settings.kinds.base import Kind
+from omforge.settings.typed_text import quote
 
 
 class Group(StrEnum):
@@ -71,6 +74,19 @@ class Option:
     name: str = ""
     group: Group = Group.ADVANCED
     topic: str = ""
+    value_type: Any = None
+
+    def read(self, given: object) -> Any:
+        """The value that `given` stands for. Raises ValueError, with a message for the user."""
+        if isinstance(given, str | Real):
+            given = self.kind.read(str(given))
+        if given is None:
+            return copy(self.default)
+        try:
+            value = typed(_spelled(given), self.kind.given_as or self.value_type, lenient=True)
+        except (ValueError, RecursionError):
+            raise ValueError(f"{quote(given)} is the wrong kind of value.") from None
+        return self.kind.check(value)
 
     @property
     def flag(self) -> str:
@@ -102,19 +118,22 @@ class Option:
         )
 
 
+def _spelled(value: object) -> object:
+    """With its numbers as text, which the option's type then reads: a node may be named 12."""
+    if isinstance(value, Mapping):
+        return {_spelled(key): _spelled(item) for key, item in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        return [_spelled(item) for item in value]
+    return str(value) if isinstance(value, Real) and not isinstance(value, bool) else value
+
+
 def option(
     label: str, help: str, kind: Kind, atc: Atc | None = None, lite: Lite | None = None, default: Any = None
 ) -> Any:
     """A field of Settings. Its name and group come from where it stands."""
-    declared = Option(label, help, kind, atc, lite, kind.empty if default is None else default)
-    field = Field(default=declared.default)
-    field.metadata.append(declared)
-    return field
+    return Option(label, help, kind, atc, lite, kind.empty if default is None else default)
 
 
-class OptionGroup(BaseModel):
-    # Deferred, so that only Settings pays for a validator, and only once it is used.
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True)
-
+class OptionGroup:
     group: ClassVar[Group]
     topic: ClassVar[str] = ""  # a heading within the group

@@ -8,13 +8,14 @@ from contextlib import suppress
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import click
+import msgspec
 import tomli_w
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from omforge.diagnostics import Diagnostic, SettingsError, Severity
+from omforge.plain_data import typed
 from omforge.settings.dialects.saving import save_text
 from omforge.settings.typed_text import listing, quote
 
@@ -31,23 +32,22 @@ class HostKind(StrEnum):
     PODMAN = "podman"
 
 
-class Host(BaseModel):
+class Host(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """`address` is an SSH destination, or an image or a running container.
 
     `options` go to ssh, or to the engine's `run`. `cann` is a folder or a set-up script on the host.
     """
-
-    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True, defer_build=True)
 
     name: str
     kind: HostKind
     address: str = ""
     options: tuple[str, ...] = ()
     cann: str = ""
-    workers: int | None = Field(None, ge=1, le=MOST_WORKERS)
+    workers: int | None = None
 
-    @model_validator(mode="after")
-    def _is_usable(self) -> Self:
+    def __post_init__(self) -> None:
+        if self.workers is not None and not 1 <= self.workers <= MOST_WORKERS:
+            raise ValueError(f"The number of workers must be from 1 to {MOST_WORKERS}.")
         if not self.name or not all(map(str.isprintable, (self.name, self.cann, *self.options))):
             raise ValueError("A host needs a name, and none of its texts may hold a line break.")
         if self.kind is HostKind.LOCAL:
@@ -58,7 +58,6 @@ class Host(BaseModel):
         elif not _ADDRESS.fullmatch(self.address):
             wanted = "a destination such as user@machine" if self.kind is HostKind.SSH else "an image's name"
             raise ValueError(f"The address must be {wanted}, with no space or option in it.")
-        return self
 
     @property
     def title(self) -> str:
@@ -70,8 +69,7 @@ class Host(BaseModel):
         return "this computer" if self.name == "local" else self.name
 
 
-# Not validated, so that a user who has no hosts never waits for the validator to be built.
-THIS_COMPUTER = Host.model_construct(name="local", kind=HostKind.LOCAL)
+THIS_COMPUTER = Host(name="local", kind=HostKind.LOCAL)
 
 
 def preferences_folder() -> Path:
@@ -85,14 +83,17 @@ def hosts_file() -> Path:
 
 def make_host(**fields: Any) -> Host:
     try:
-        return Host(**fields)
-    except ValidationError as error:
-        cause = " ".join(
-            f"{fault['loc'][0]}: {fault['msg']}." if fault["loc"] else str(fault["ctx"]["error"])
-            for fault in error.errors()
-        )
+        return typed({key: _stripped(value) for key, value in fields.items()}, Host, lenient=True)
+    except ValueError as error:
+        cause = str(error).replace("$.", "").replace("`", "'").rstrip(".") + "."
         summary = f"The host {quote(fields.get('name', ''))} is not set up correctly."
         raise SettingsError(Diagnostic(code="host.invalid", summary=summary, cause=cause)) from error
+
+
+def _stripped(value: object) -> object:
+    if isinstance(value, list | tuple):
+        return [_stripped(item) for item in value]
+    return value.strip() if isinstance(value, str) else value
 
 
 def load_hosts() -> dict[str, Host]:
@@ -117,12 +118,8 @@ def load_hosts() -> dict[str, Host]:
 
 
 def save_hosts(hosts: Iterable[Host]) -> None:
-    tables = {
-        host.name: host.model_dump(mode="json", exclude={"name"}, exclude_defaults=True)
-        for host in hosts
-        if host != THIS_COMPUTER
-    }
-    save_preference(hosts_file(), tomli_w.dumps(tables))
+    tables = (msgspec.to_builtins(host) for host in hosts if host != THIS_COMPUTER)
+    save_preference(hosts_file(), tomli_w.dumps({table.pop("name"): table for table in tables}))
 
 
 def save_preference(path: Path, text: str) -> None:

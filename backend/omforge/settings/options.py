@@ -1,18 +1,11 @@
 """Settings: a value for every option. OPTIONS: what each one is."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from copy import copy
+from dataclasses import FrozenInstanceError, replace
+from inspect import get_annotations
+from pathlib import Path
 from typing import Any, Self
-
-from pydantic import (
-    ModelWrapValidatorHandler,
-    ValidationError,
-    ValidationInfo,
-    ValidatorFunctionWrapHandler,
-    field_validator,
-    model_validator,
-)
-from pydantic_core import ErrorDetails
 
 from omforge.diagnostics import Diagnostic, SettingsError
 from omforge.settings.declaration import Option, OptionGroup
@@ -29,6 +22,7 @@ from omforge.settings.groups.deployment import RuntimeOptions, TuningOptions
 from omforge.settings.groups.graph import FusionOptions, PassOptions
 from omforge.settings.groups.inputs import InputOptions, PreprocessingOptions, TargetOptions
 from omforge.settings.groups.precision import PrecisionOptions
+from omforge.settings.shapes import Range
 from omforge.settings.typed_text import did_you_mean, quote
 
 
@@ -57,8 +51,13 @@ class Settings(
     model or chip, are kept, and `checks.check_settings` reports them.
     """
 
+    def __init__(self, /, **values: Any) -> None:
+        vars(self).update({name: copy(option.default) for name, option in OPTIONS.items()} | _read(values))
+
     def updated(self, changes: Mapping[str, Any]) -> Self:
-        return self.model_validate({**self.changed(), **changes})
+        other = copy(self)
+        vars(other).update(_read(changes))
+        return other
 
     def changed(self) -> dict[str, Any]:
         """The values that differ from their defaults, in the order of OPTIONS."""
@@ -68,43 +67,61 @@ class Settings(
             if (value := getattr(self, name)) != option.default
         }
 
-    @field_validator("*", mode="wrap")
-    @classmethod
-    def _read_field(cls, value: Any, as_typed: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
-        option = OPTIONS[str(info.field_name)]
-        if isinstance(value, str | int | float):
-            value = option.kind.read(str(value))
-        return as_typed(option.default) if value is None else option.kind.check(as_typed(value))
+    def stored(self) -> dict[str, Any]:
+        """`changed`, in the form that JSON and TOML hold."""
+        return {name: json_form(value) for name, value in self.changed().items()}
 
-    @model_validator(mode="wrap")
-    @classmethod
-    def _explain_faults(cls, values: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Settings) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        return f"Settings({', '.join(f'{name}={value!r}' for name, value in self.changed().items())})"
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"Settings are frozen. Use updated({{{name!r}: ...}}).")
+
+
+def json_form(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: json_form(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [json_form(item) for item in value]
+    if isinstance(value, Path):
+        return value.as_posix()
+    return str(value) if isinstance(value, Range) else value
+
+
+def _read(given: Mapping[str, Any]) -> dict[str, Any]:
+    values, faults = {}, []
+    for name, value in given.items():
+        if name not in OPTIONS:
+            faults.append(_unknown(name))
+            continue
         try:
-            return validate(values)
-        except ValidationError as error:
-            first_by_field = {fault["loc"][:1]: fault for fault in reversed(error.errors())}
-            raise SettingsError(*map(_explain, reversed(first_by_field.values()))) from None
+            values[name] = OPTIONS[name].read(value)
+        except ValueError as error:
+            faults.append(OPTIONS[name].wrong_value(str(error)))
+    if faults:
+        raise SettingsError(*faults)
+    return values
 
 
-def _explain(fault: ErrorDetails) -> Diagnostic:
-    name = str(fault["loc"][0]) if fault["loc"] else ""
-    if name not in OPTIONS:
-        return Diagnostic(
-            code="settings.unknown-option",
-            summary=f"There is no option named {quote(name)}.",
-            fix=did_you_mean(name, OPTIONS) or "Remove it. 'omforge convert --help' lists the options.",
-        )
-    if fault["type"] == "value_error":
-        return OPTIONS[name].wrong_value(str(fault["ctx"]["error"]))
-    return OPTIONS[name].wrong_value(f"{quote(fault['input'])} is the wrong kind of value.")
+def _unknown(name: str) -> Diagnostic:
+    return Diagnostic(
+        code="settings.unknown-option",
+        summary=f"There is no option named {quote(name)}.",
+        fix=did_you_mean(name, OPTIONS) or "Remove it. 'omforge convert --help' lists the options.",
+    )
 
 
 def _declared(group: type[OptionGroup]) -> dict[str, Option]:
     options = {}
-    for name, field in group.model_fields.items():
-        option: Option = field.metadata[0]
+    for name, value_type in get_annotations(group).items():
+        option: Option = getattr(group, name)
         atc = option.atc and replace(option.atc, flag=option.atc.flag or name)
-        options[name] = replace(option, name=name, group=group.group, topic=group.topic, atc=atc)
+        options[name] = replace(
+            option, name=name, group=group.group, topic=group.topic, atc=atc, value_type=value_type
+        )
     return options
 
 
@@ -116,4 +133,4 @@ BY_GE_KEY["ge.inputShape"] = OPTIONS["input_shape"]
 
 def parse_option(name: str, text: str) -> Any:
     """The value of one option, from text in atc's syntax. Raises SettingsError."""
-    return getattr(Settings.model_validate({name: text}), name)
+    return _read({name: text})[name]

@@ -2,26 +2,15 @@
 
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
 from omforge.diagnostics import Remedy
-from omforge.settings.options import OPTIONS
-from omforge.settings.shapes import Range
+from omforge.settings.options import OPTIONS, json_form
 
 # What follows one of these in a fix is shown only there: see `audience`.
 WINDOW_ADVICE, SHELL_ADVICE = "In the window:", "In the shell:"
 
 
 def remedy(label: str, **changes: Any) -> Remedy:
-    return Remedy(label, {name: _as_json(value) for name, value in changes.items()})
-
-
-def _as_json(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _as_json(item) for key, item in value.items()}
-    if isinstance(value, tuple | list):
-        return [_as_json(item) for item in value]
-    return str(value) if isinstance(value, Range) else to_jsonable_python(value)
+    return Remedy(label, {name: json_form(value) for name, value in changes.items()})
 
 
 def unset(name: str) -> Remedy:

@@ -1,10 +1,8 @@
 """A shape as the user states it: sizes, -1 for a gear or an open size, and ranges."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
-
-from pydantic import PlainSerializer, PlainValidator
 
 from omforge.settings.typed_text import LARGEST_INTEGER, parse_integer, quote
 
@@ -39,12 +37,7 @@ def read_dimension(value: object) -> int | Range:
     return size
 
 
-def _stored(dimension: int | Range) -> int | str:
-    return dimension if isinstance(dimension, int) else str(dimension)
-
-
-Dimension = Annotated[int | Range, PlainValidator(read_dimension), PlainSerializer(_stored)]
-Shape = tuple[Dimension, ...]
+Shape = tuple[int | Range, ...]
 
 
 def split_sizes(text: str) -> list[str]:
@@ -60,13 +53,13 @@ def split_sizes(text: str) -> list[str]:
 
 
 def parse_shape(text: str) -> Shape:
-    return check_rank(tuple(map(read_dimension, split_sizes(text))))
+    return read_shape(split_sizes(text))
 
 
-def check_rank(shape: Shape) -> Shape:
-    if len(shape) > MAX_RANK:
-        raise ValueError(f"A shape has {len(shape)} dimensions; the limit is {MAX_RANK}.")
-    return shape
+def read_shape(sizes: Sequence[object]) -> Shape:
+    if len(sizes) > MAX_RANK:
+        raise ValueError(f"A shape has {len(sizes)} dimensions; the limit is {MAX_RANK}.")
+    return tuple(map(read_dimension, sizes))
 
 
 def shape_text(shape: tuple[int | Range | str | None, ...]) -> str:

@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from omforge.diagnostics import Diagnostic, OmforgeError
 from omforge.protocol import (
+    BuildProgressed,
     Cancel,
     Decoder,
     Finished,
@@ -78,7 +79,11 @@ class Server:
             is_due = time.monotonic() - sent_at >= _SECONDS_BETWEEN_COUNTS
             if is_due or is_tool_output or event.finished or event.stage is not stage:
                 stage, sent_at = event.stage, time.monotonic()
-                self._send(Progressed(job.revision, event))
+                self._send(
+                    BuildProgressed(job.revision, event)
+                    if isinstance(event, BuildEvent)
+                    else Progressed(job.revision, event)
+                )
 
         return listen
 

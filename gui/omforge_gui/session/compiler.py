@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from omforge.diagnostics import Diagnostic, Severity
-from omforge.protocol import Compile, Finished, Order, Progressed, Reply
+from omforge.protocol import BuildProgressed, Compile, Finished, Order, Reply
 from omforge.settings.hosts import HostKind
 from omforge.views.builds import BuildEvent
 from omforge.views.forecast import is_wrong_result
@@ -63,7 +63,7 @@ class Compiler:
         self._carry_on()
 
     def receive(self, reply: Reply) -> None:
-        if isinstance(reply, Progressed) and isinstance(reply.event, BuildEvent):
+        if isinstance(reply, BuildProgressed):
             self.event = reply.event
             self.lane.note(reply.event)
         elif isinstance(reply, Finished):

@@ -10,7 +10,7 @@ from omforge.settings.options import Settings
 class Choices:
     model: Path | None = None
     # Unvalidated, so that the empty window need not wait for the validator to be built.
-    settings: Settings = field(default_factory=Settings.model_construct)
+    settings: Settings = field(default_factory=Settings)
 
 
 class Document:
@@ -38,7 +38,7 @@ class Document:
             return self.choices != self._saved
         # Without a project, a model and a chip are too little work to ask about.
         chip = {"soc_version": self._saved.settings.soc_version}
-        return self.choices.settings.model_copy(update=chip) != self._saved.settings
+        return self.choices.settings.updated(chip) != self._saved.settings
 
     def change(self, choices: Choices) -> None:
         if choices != self.choices:

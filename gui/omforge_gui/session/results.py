@@ -130,4 +130,4 @@ def _same_model(before: Order | None, after: Order | None) -> bool:
 
 
 def _without_chip(order: Order | None) -> Order | None:
-    return order and replace(order, settings=order.settings.model_copy(update={"soc_version": None}))
+    return order and replace(order, settings=order.settings.updated({"soc_version": None}))

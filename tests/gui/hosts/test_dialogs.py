@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QMessageBox, QWidget
 
 from omforge.diagnostics import Diagnostic
 from omforge.model.example import write_example
-from omforge.settings.hosts import THIS_COMPUTER, Host, hosts_file, load_hosts, save_hosts
+from omforge.settings.hosts import THIS_COMPUTER, hosts_file, load_hosts, make_host, save_hosts
 from omforge.settings.options import Settings
 from omforge.settings.pending_builds import PendingBuild, pending_builds
 from omforge_gui.hosts.board import ask_board
@@ -21,7 +21,7 @@ from tests.support.atc import replaying
 from tests.support.hosts import build_host, only, survivors
 from tests.support.window import PATIENCE
 
-ATLAS = Host(name="<b>atlas", kind="ssh", address="atlas.invalid")
+ATLAS = make_host(name="<b>atlas", kind="ssh", address="atlas.invalid")
 SETTINGS = Settings(soc_version="Ascend310P3", verify=False)
 
 

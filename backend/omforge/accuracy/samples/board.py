@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from omforge.accuracy.emulator.measure import measure_output
 from omforge.accuracy.emulator.program import Array
@@ -15,6 +14,7 @@ from omforge.accuracy.limits import Limits
 from omforge.accuracy.samples.files import files_in, read_arrays
 from omforge.accuracy.samples.index import INDEX_FILE, CarriedOutput, SampleIndex, reference_file
 from omforge.diagnostics import Diagnostic, SettingsError
+from omforge.plain_data import read_json
 from omforge.views.forecast import OutputAccuracy
 
 _NAMING = "Name each file after its sample and end it with the output's number, as in sample-0_1.bin."
@@ -58,7 +58,7 @@ def _read_index(bundle: Path) -> SampleIndex:
     if not (bundle / INDEX_FILE).is_file():
         raise _unusable(f"'{bundle}' is no bundle with samples: it has no {INDEX_FILE}.", again)
     try:
-        index = TypeAdapter(SampleIndex).validate_json((bundle / INDEX_FILE).read_text(encoding="utf-8-sig"))
+        index = read_json((bundle / INDEX_FILE).read_bytes(), SampleIndex)
     except ValueError:
         index = None
     if index is None or not index.outputs or not 0 < index.tolerance < 1:

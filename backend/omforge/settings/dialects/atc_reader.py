@@ -104,7 +104,7 @@ def _read(command: Command, folder: Path, findings: Findings) -> Imported:
     has_model = "model" in flags and not words["model"].unfilled and "\0" not in flags["model"]
     # Path.expanduser raises for a name such as '~draft.onnx'.
     model = folder / os.path.expanduser(flags["model"].strip()) if has_model else None  # noqa: PTH111
-    settings = with_files(Settings.model_validate(values), folder.joinpath)
+    settings = with_files(Settings(**values), folder.joinpath)
     return Imported(model, settings, findings.problems, findings.faulty, flags)
 
 

@@ -63,7 +63,7 @@ class _Reader:
                     self._typed(name, key, entry)
         if context := sections.get(CONTEXT_SECTION):
             self._check_context_shape(context.entries)
-        settings = with_files(Settings.model_validate(self._values), self._folder.joinpath)
+        settings = with_files(Settings(**self._values), self._folder.joinpath)
         return Imported(None, settings, self._findings.problems, self._findings.faulty)
 
     def _set(self, option: Option, entry: Entry) -> None:

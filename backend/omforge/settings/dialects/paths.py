@@ -17,4 +17,4 @@ def with_files(settings: Settings, move: Callable[[Path], Path]) -> Settings:
     for name, key, text in ge_entries(settings):
         if text and key in BY_GE_KEY and isinstance(BY_GE_KEY[key].kind, File):
             moved.setdefault(name, dict(getattr(settings, name)))[key] = move(Path(text)).as_posix()
-    return settings.model_copy(update=moved)
+    return settings.updated(moved)

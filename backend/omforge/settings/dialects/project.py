@@ -36,9 +36,7 @@ def project_text(settings: Settings, model: Path | None, folder: Path | None = N
     table: dict[str, Any] = {"format_version": FORMAT_VERSION}
     if model is not None:
         table["model"] = spelled(model).as_posix()
-    stored = settings.model_dump(mode="json")
-    for name, value in settings.changed().items():
-        table[name] = value.as_posix() if isinstance(value, Path) else stored[name]
+    table |= settings.stored()
     # tomli-w gives every number a line of its own, which makes a shape hard to read.
     return _NUMBER_LINES.sub(lambda lines: f"[{' '.join(lines[1].split())[:-1]}]", tomli_w.dumps(table))
 
@@ -69,7 +67,7 @@ def read_project(text: str, folder: Path) -> Imported:
         summary = f"{_place(text, 'model')}model: {quote(model)} is not a path."
         raise SettingsError(Diagnostic(code="settings.wrong-value", summary=summary, fix="Put it in quotes."))
     try:
-        settings = Settings.model_validate(table)
+        settings = Settings(**table)
     except SettingsError as error:
         raise SettingsError(*(_located(problem, text, table) for problem in error.problems)) from None
 

@@ -16,6 +16,7 @@ class Kind(ABC):
     """`parse` and `check` raise ValueError, with a message for the user."""
 
     empty: Any = None
+    given_as: Any = None  # the type that `check` takes, where that is not the field's
 
     @property
     @abstractmethod
@@ -37,7 +38,7 @@ class Kind(ABC):
         """The value of tidied text that is not blank."""
 
     def check(self, value: Any) -> Any:
-        """The value in its one stored spelling. It already has the field's type."""
+        """The value in its one stored spelling."""
         return value
 
     def text(self, value: Any) -> str:

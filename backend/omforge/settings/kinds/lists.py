@@ -90,7 +90,7 @@ class Switches(Kind):
 class Table(Kind):
     """Entries of a name and a value, written 'name:value;name:value'."""
 
-    empty: Any = {}  # noqa: RUF012 (pydantic copies a default for each instance)
+    empty: Any = {}  # noqa: RUF012 (Settings copies a default)
     joiner = ":"
 
     def entries(self, text: str) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from omforge.settings.kinds.base import Kind
 from omforge.settings.kinds.lists import Table
-from omforge.settings.shapes import Shape, check_rank, parse_shape, shape_text, split_sizes
+from omforge.settings.shapes import Shape, parse_shape, read_shape, shape_text, split_sizes
 from omforge.settings.typed_text import (
     LARGEST_INTEGER,
     check_finite,
@@ -21,6 +21,8 @@ MAX_GEARS = 1024
 
 class Shapes(Table):
     """Shapes by name. An entry splits at its last colon, since names such as 'onnx::Add_0' hold some."""
+
+    given_as = dict[str, tuple[Any, ...]]
 
     def __init__(self, example: str, bracketed: bool = False) -> None:
         self.example, self.bracketed = example, bracketed
@@ -41,7 +43,7 @@ class Shapes(Table):
         return parse_shape(text)
 
     def check_value(self, value: Shape) -> Shape:
-        return check_rank(value)
+        return read_shape(value)
 
     def value_text(self, value: Shape) -> str:
         return f"[{shape_text(value)}]" if self.bracketed else shape_text(value)
@@ -49,6 +51,7 @@ class Shapes(Table):
 
 class ShapeList(Kind):
     empty: Any = ()
+    given_as = tuple[tuple[Any, ...], ...]
 
     @property
     def allowed(self) -> str:
@@ -58,7 +61,7 @@ class ShapeList(Kind):
         return tuple(map(parse_shape, split(text, ";")))
 
     def check(self, value: tuple[Shape, ...]) -> tuple[Shape, ...]:
-        return tuple(map(check_rank, value))
+        return tuple(map(read_shape, value))
 
     def text(self, value: tuple[Shape, ...]) -> str:
         return ";".join(f"[{shape_text(shape)}]" for shape in value)

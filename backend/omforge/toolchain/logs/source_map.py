@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pydantic import TypeAdapter
+from omforge.plain_data import read_json
 
 if TYPE_CHECKING:
     from omforge.passes.prepare import Prepared
@@ -132,6 +132,6 @@ def source_map_of(prepared: "Prepared") -> SourceMap:
 def read_source_map(bundle: Path) -> SourceMap:
     """Without a usable map, problems still come through, under atc's own names."""
     try:
-        return TypeAdapter(SourceMap).validate_json((bundle / SOURCE_MAP).read_bytes())
+        return read_json((bundle / SOURCE_MAP).read_bytes(), SourceMap)
     except (OSError, ValueError):
         return SourceMap()
