@@ -307,7 +307,7 @@ class Decoder:
 
     def feed(self, chunk: bytes) -> list[Any]:
         self._pending += chunk
-        messages = []
+        messages: list[Any] = []
         while len(self._pending) >= _LENGTH.size:
             end = _LENGTH.size + _LENGTH.unpack_from(self._pending)[0]
             if len(self._pending) < end:

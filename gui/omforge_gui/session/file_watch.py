@@ -33,7 +33,8 @@ class FileWatch:
 
 
 def files_named_by(settings: Settings) -> list[Path]:
-    return [file for _, value in settings if isinstance(value, Path) for file in with_contents(value)]
+    values = settings.changed().values()
+    return [file for value in values if isinstance(value, Path) for file in with_contents(value)]
 
 
 def with_contents(path: Path) -> list[Path]:

@@ -15,7 +15,7 @@ class Findings:
     refused: tuple[Diagnostic, ...] = ()  # typed into the form, but not a value
 
     def follow_edit(self, before: Settings, after: Settings) -> None:
-        edited = {name for name, value in after if value != getattr(before, name)}
+        edited = {name for name, value in vars(after).items() if value != getattr(before, name)}
         self.imported = tuple(problem for problem in self.imported if problem.option not in edited)
 
     def merged(self, results: Results, others: Iterable[Diagnostic]) -> list[Diagnostic]:
