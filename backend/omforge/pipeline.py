@@ -14,14 +14,13 @@ from omforge.diagnostics import Diagnostic, OmforgeError, SettingsError, Severit
 from omforge.model.normalisation import double_normalisation
 from omforge.model.source import Source
 from omforge.passes.edits import Edited, cut_and_override
-from omforge.passes.prepare import Prepared, prepare
+from omforge.passes.prepare import Prepared, prepare_edited
 from omforge.plan.findings import plan_problems
 from omforge.plan.planner import make_plan, tables_for
 from omforge.settings.build_only import build_only_changes
 from omforge.settings.checks import check_settings
 from omforge.settings.hosts import Host, find_host
 from omforge.settings.model_summary import ModelSummary
-from omforge.settings.option_maps import fold_option_maps
 from omforge.settings.options import Settings
 from omforge.toolchain.board import ask_for_board
 from omforge.toolchain.tables import fetched_home
@@ -70,8 +69,8 @@ class Conversion:
     def summary(self) -> ModelSummary:
         """The model after the user's cuts or, while those are wrong, as it was read."""
         try:
-            return self.source.summary if self.source.problems else self._edited.summary
-        except SettingsError:
+            return self._edited.summary
+        except OmforgeError:
             return self.source.summary
 
     @property
@@ -84,7 +83,7 @@ class Conversion:
         if Stage.READ not in self._found:
             self._found[Stage.READ] = self._checked_settings()
         if self._prepared is None:
-            prepared = prepare(self.source, self.settings, self.progress)
+            prepared = prepare_edited(self.source, self._edited, self.progress)
             self._found[Stage.LEGALIZE] = [
                 *double_normalisation(prepared.reference, self.settings),
                 *ask_for_board(prepared.model, prepared.settings, prepared.shapes),
@@ -155,7 +154,7 @@ class Conversion:
 
     @cached_property
     def _edited(self) -> Edited:
-        return cut_and_override(self.source, fold_option_maps(self.settings))
+        return cut_and_override(self.source, self.settings)
 
     @cached_property
     def tables(self) -> DeviceTables:
@@ -165,8 +164,6 @@ class Conversion:
         return tables
 
     def _checked_settings(self) -> list[Diagnostic]:
-        if self.source.problems:
-            raise OmforgeError(*self.source.problems)
         same_inputs = self._edited.summary.inputs == self.source.summary.inputs
         found = check_settings(self.settings if same_inputs else self._edited.settings, self._edited.summary)
         if errors_in(found):

@@ -9,7 +9,7 @@ import pytest
 
 from omforge.accuracy.verify import verify
 from omforge.diagnostics import Diagnostic
-from omforge.passes.prepare import prepare
+from omforge.passes.prepare import prepare_edited
 from omforge.settings.dialects.files import read_settings_file
 from omforge.settings.options import OPTIONS
 from omforge.views.verification import Verdict, Verification
@@ -114,7 +114,8 @@ def test_flags_win_over_a_config_in_any_dialect(omforge, name, text, model):
 def test_a_model_that_atc_would_refuse_is_written_with_status_3(omforge, monkeypatch):
     refusal = Diagnostic(code="operator.unsupported", summary="No kernel.", nodes=("shift",))
     monkeypatch.setattr(
-        "omforge.pipeline.prepare", lambda *arguments: replace(prepare(*arguments), problems=(refusal,))
+        "omforge.pipeline.prepare_edited",
+        lambda *arguments: replace(prepare_edited(*arguments), problems=(refusal,)),
     )
     result = omforge(*QUICK)
     assert (result.status, Path("out/build.sh").is_file()) == (3, True)

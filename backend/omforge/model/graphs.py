@@ -44,7 +44,12 @@ def walk(nodes: Iterable[ir.Node]) -> Iterator[ir.Node]:
 
 
 def all_graphs(root: ir.Graph) -> list[ir.Graph]:
-    return [root, *(graph for node in walk(root) for graph in subgraphs(node))]
+    inner = (graph for node in root if node.attributes.data for graph in subgraphs(node))
+    return [root, *(graph for outer in inner for graph in all_graphs(outer))]
+
+
+def node_count(root: ir.Graph) -> int:
+    return sum(map(len, all_graphs(root)))
 
 
 def values_read(node: ir.Node) -> list[ir.Value]:

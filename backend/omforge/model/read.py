@@ -13,7 +13,7 @@ from omforge.diagnostics import Diagnostic, OmforgeError
 from omforge.model import wire
 from omforge.model.graphs import all_graphs
 from omforge.model.limits import MAX_NODES, MAX_SPARSE_ELEMENTS, too_large
-from omforge.model.tensors import StampedFile
+from omforge.model.tensors import ArrayTensor, StampedFile
 from omforge.model.text_fields import parse_model
 from omforge.model.weight_files import IN_MODEL_FILE, WeightFiles, wrong_size
 from omforge.settings.shapes import MAX_ELEMENTS, MAX_RANK
@@ -88,12 +88,14 @@ def _checked(tensor: ir.TensorProtocol, files: WeightFiles) -> ir.TensorProtocol
     if isinstance(tensor, ir.ExternalTensor):
         return files.on_disk(tensor)
     try:
-        if dtype != ir.DataType.STRING and len(data := tensor.tobytes()) != tensor.nbytes:
+        if dtype == ir.DataType.STRING:
+            tensor.numpy()  # raises unless the values fill the shape
+            return tensor
+        if len(data := tensor.tobytes()) != math.ceil(math.prod(shape) * dtype.itemsize):
             raise wrong_size(tensor, len(data))
-        tensor.numpy()  # raises unless the values fill the shape
+        return ArrayTensor(tensor.numpy(), dtype, name=tensor.name)
     except AssertionError:  # how onnx-ir refuses
         raise ValueError(f"The weight '{tensor.name}' holds values of another type than its own") from None
-    return tensor
 
 
 def _attach_weights(graph: ir.Graph, files: WeightFiles) -> None:
@@ -103,8 +105,7 @@ def _attach_weights(graph: ir.Graph, files: WeightFiles) -> None:
     for node in graph:
         for attr in list(node.attributes.data.values()):
             if attr.type is ir.AttributeType.TENSOR and not attr.is_ref():
-                if (tensor := _checked(attr.value, files)) is not attr.value:
-                    node.attributes[attr.name] = ir.AttrTensor(attr.name, tensor)
+                node.attributes[attr.name] = ir.AttrTensor(attr.name, _checked(attr.value, files))
             elif attr.type is ir.AttributeType.TENSORS and not attr.is_ref():
                 node.attributes[attr.name] = ir.AttrTensors(
                     attr.name, [_checked(t, files) for t in attr.value]

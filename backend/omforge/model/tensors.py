@@ -1,7 +1,9 @@
 """Tensors whose data is not in memory. No map or handle outlives a call, as people overwrite open files."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -47,7 +49,26 @@ class StampedFile:
             )
 
 
-class DeferredTensor(ir.LazyTensor):
+class _Measured:
+    """onnx-ir works these out afresh at every look, and the rules look often."""
+
+    dtype: Any
+    shape: Any
+
+    @cached_property
+    def size(self) -> int:
+        return int(math.prod(self.shape.dims))
+
+    @cached_property
+    def nbytes(self) -> int:
+        return int(math.ceil(self.dtype.itemsize * self.size))
+
+
+class ArrayTensor(_Measured, ir.Tensor[Array]):
+    """A tensor that is in memory."""
+
+
+class DeferredTensor(_Measured, ir.LazyTensor):
     """A tensor that is read or computed each time that it is asked for, and never kept."""
 
     def __init__(self, load: Callable[[], ir.TensorProtocol], dtype: ir.DataType, shape: tuple[int, ...]):
@@ -97,7 +118,7 @@ class ComputedTensor(DeferredTensor):
 
 
 def tensor_of(array: Array, dtype: ir.DataType) -> ir.TensorProtocol:
-    return ir.Tensor(np.asarray(array, dtype.numpy()), dtype)
+    return ArrayTensor(np.asarray(array, dtype.numpy()), dtype)
 
 
 def data_chunks(tensor: ir.TensorProtocol) -> Iterator[bytes | memoryview]:
@@ -125,4 +146,4 @@ def constant_tensor(attr: ir.Attr) -> ir.TensorProtocol:
         texts = np.array(attr.value, object)
         encoded = [text if isinstance(text, bytes) else text.encode() for text in texts.flat]
         return ir.StringTensor(encoded, shape=ir.Shape(texts.shape))
-    return ir.Tensor(np.array(attr.value, np.int64 if attr.name.startswith("value_int") else np.float32))
+    return ArrayTensor(np.array(attr.value, np.int64 if attr.name.startswith("value_int") else np.float32))

@@ -2,24 +2,25 @@
 
 import io
 from collections import deque
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import onnx
 import onnx_ir as ir
 
 from omforge.model import wire
 from omforge.model.serialise import to_proto
-from omforge.model.tensors import data_chunks
+from omforge.model.tensors import Array, ComputedTensor, data_chunks, tensor_of
 from omforge.views.progress import Progress, ProgressEvent, Stage, ignore_progress
 from omforge.wire_fields import field_header
 
 MAX_FILE_BYTES = 2**31 - 1  # protobuf's limit, and atc's
 _PAGE_BYTES = 4096
-_CHUNKS_AHEAD = 12
+_BYTES_AHEAD = 24 << 20
+_COMPUTING_THREADS = 2
 _Piece = bytes | ir.TensorProtocol
 
 
@@ -81,14 +82,29 @@ def _embedded(model: ir.Model) -> list[_Piece]:
 
 
 def _stream(pieces: list[_Piece], path: Path, progress: Progress) -> None:
-    """A second thread reads and computes the next few chunks while this one writes."""
-    chunks = (
-        chunk for piece in pieces for chunk in ([piece] if isinstance(piece, bytes) else data_chunks(piece))
-    )
     total, done = wire.total_size(pieces), 0
-    with closing(chunks), path.open("wb") as file, ThreadPoolExecutor(1) as reader:
-        ahead = deque(reader.submit(next, chunks, None) for _ in range(_CHUNKS_AHEAD))
-        while (chunk := ahead.popleft().result()) is not None:
-            ahead.append(reader.submit(next, chunks, None))
-            done += file.write(chunk)
-            progress(ProgressEvent(Stage.WRITE, done >> 20, total >> 20, "MB of the model"))
+    with path.open("wb") as file, ThreadPoolExecutor(_COMPUTING_THREADS) as pool:
+        for piece in _computed_ahead(pieces, pool):
+            for chunk in [piece] if isinstance(piece, bytes) else data_chunks(piece):
+                done += file.write(chunk)
+                progress(ProgressEvent(Stage.WRITE, done >> 20, total >> 20, "MB of the model"))
+
+
+def _computed_ahead(pieces: list[_Piece], pool: ThreadPoolExecutor) -> Iterator[_Piece]:
+    """Other threads work out the next few derived weights while this one writes."""
+    waiting = deque(piece for piece in pieces if isinstance(piece, ComputedTensor))
+    started: deque[Future[Array]] = deque()
+    room = _BYTES_AHEAD
+    for piece in pieces:
+        while waiting and (waiting[0].nbytes <= room or (not started and waiting[0] is piece)):
+            room -= waiting[0].nbytes
+            started.append(pool.submit(_in_order, waiting.popleft()))
+        if isinstance(piece, ComputedTensor):
+            yield tensor_of(started.popleft().result(), piece.dtype)
+            room += piece.nbytes
+        else:
+            yield piece
+
+
+def _in_order(tensor: ComputedTensor) -> Array:
+    return np.ascontiguousarray(tensor.numpy())

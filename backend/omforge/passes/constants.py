@@ -1,6 +1,5 @@
 """The constants of a graph under rewriting: each one once, and a limit on how much they may grow."""
 
-import math
 from collections.abc import Collection, Iterable
 
 import onnx_ir as ir
@@ -88,7 +87,6 @@ def _same_data(one: ir.TensorProtocol, other: ir.TensorProtocol | None) -> bool:
 
 
 def _key(tensor: ir.TensorProtocol) -> object:
-    dtype, shape = tensor.dtype, tensor.shape.numpy()
-    if dtype == ir.DataType.STRING or math.prod(shape) * dtype.itemsize >= LARGE_BYTES:
+    if tensor.dtype == ir.DataType.STRING or tensor.nbytes >= LARGE_BYTES:
         return None
-    return (dtype, shape, tensor.tobytes())
+    return (tensor.dtype, tensor.shape.dims, tensor.numpy().tobytes())

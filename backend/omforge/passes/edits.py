@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import onnx_ir as ir
 
-from omforge.diagnostics import Diagnostic, SettingsError
+from omforge.diagnostics import Diagnostic, OmforgeError, SettingsError
 from omforge.model.analysis.annotate import with_inferred_shapes
 from omforge.model.graphs import in_dependency_order, name_of, values_read, walk
 from omforge.model.record import Rewrite
@@ -16,6 +16,7 @@ from omforge.model.tensors import ComputedTensor
 from omforge.passes.overrides import override_attributes
 from omforge.passes.unknown_names import unknown_name
 from omforge.settings.model_summary import ModelSummary
+from omforge.settings.option_maps import fold_option_maps
 from omforge.settings.options import Settings
 from omforge.settings.shapes import is_static
 
@@ -31,6 +32,9 @@ class Edited:
 
 
 def cut_and_override(source: Source, settings: Settings) -> Edited:
+    if source.problems:
+        raise OmforgeError(*source.problems)
+    settings = fold_option_maps(settings)
     if not (settings.out_nodes or settings.cut_inputs or settings.node_attributes):
         return Edited(source.model, source.summary, settings)
     model = source.model.clone()

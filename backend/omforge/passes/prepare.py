@@ -9,7 +9,7 @@ import onnx_ir as ir
 from omforge.diagnostics import Diagnostic, OmforgeError, SettingsError, Severity
 from omforge.memory import collector_paused
 from omforge.model.analysis.operators import schema_of
-from omforge.model.graphs import name_of, walk
+from omforge.model.graphs import name_of, node_count, walk
 from omforge.model.record import RewriteRecord
 from omforge.model.source import Source
 from omforge.passes import names
@@ -17,7 +17,7 @@ from omforge.passes.bind import bind_inputs, check_every_case, invalid_nodes, re
 from omforge.passes.catalogue import require_known_rules
 from omforge.passes.constants import MERGE_WEIGHTS
 from omforge.passes.editor import Editor
-from omforge.passes.edits import cut_and_override, with_fixed_inputs
+from omforge.passes.edits import Edited, cut_and_override, with_fixed_inputs
 from omforge.passes.engine import Engine
 from omforge.passes.finish import finish
 from omforge.passes.fuse.stage import fuse, wanted_opsets
@@ -29,7 +29,6 @@ from omforge.passes.surprises import surprises_explained
 from omforge.passes.trades.stage import trade
 from omforge.passes.working_copy import WorkingCopy
 from omforge.settings.input_shapes import InputShapes, resolve_shapes
-from omforge.settings.option_maps import fold_option_maps
 from omforge.settings.options import Settings
 from omforge.views.progress import Progress, ProgressEvent, Stage, ignore_progress
 
@@ -52,11 +51,14 @@ class Prepared:
     nodes_after_simplify: int
 
 
-@collector_paused()
 def prepare(source: Source, settings: Settings, progress: Progress = ignore_progress) -> Prepared:
-    _require_convertible(source)
-    require_known_rules(settings)
-    edited = cut_and_override(source, fold_option_maps(settings))
+    return prepare_edited(source, cut_and_override(source, settings), progress)
+
+
+@collector_paused()
+def prepare_edited(source: Source, edited: Edited, progress: Progress) -> Prepared:
+    _require_readable_opset(source)
+    require_known_rules(edited.settings)
     settings, shapes = edited.settings, resolve_shapes(edited.settings, edited.summary)
     reference = with_fixed_inputs(edited.model, settings.input_values, shapes.cases[0].shapes)
     record = RewriteRecord(map(name_of, walk(source.model.graph)))
@@ -67,26 +69,26 @@ def prepare(source: Source, settings: Settings, progress: Progress = ignore_prog
     editor = Editor(copy, settings)
     user_pins = editor.analysis.opaque = names.nodes_named(settings, "keep_nodes", record.source_nodes)
     editor.pinned = user_pins | names.pinned_by_side_files(settings)
-    engine = Engine(editor, progress)
+    engine, stages = Engine(editor, progress), _Stages(editor, progress)
 
-    with _stage(Stage.BIND, editor, progress):
+    with stages.running(Stage.BIND):
         bind_inputs(editor, shapes)
         shapes = _check_dynamic_shapes(editor, shapes, progress)
         had_unknown_operators = any(schema_of(node) is None for node in editor.graph)
-    with _stage(Stage.SIMPLIFY, editor, progress):
+    with stages.running(Stage.SIMPLIFY):
         engine.sweep(Stage.SIMPLIFY, SIMPLIFY_RULES)
         require_no_broken_node(editor, shapes)
         editor.problems += invalid_nodes(editor)
-    nodes_after_simplify = _node_count(editor)
-    with _stage(Stage.OPSET, editor, progress):
+    nodes_after_simplify = stages.nodes
+    with stages.running(Stage.OPSET):
         undo_quantisation(engine)
         choose_opset(engine, wanted_opsets(editor))
         if had_unknown_operators:  # no shape could be followed through those until they were expanded
             require_no_broken_node(editor, shapes)
             shapes = _check_dynamic_shapes(editor, shapes, ignore_progress)
-    with _stage(Stage.FUSE, editor, progress):
+    with stages.running(Stage.FUSE):
         fuse(engine, SIMPLIFY_RULES)
-    with _stage(Stage.LEGALIZE, editor, progress):
+    with stages.running(Stage.LEGALIZE):
         trade(engine, shapes)
         editor.pinned = user_pins
         legalize(engine)
@@ -105,24 +107,25 @@ def prepare(source: Source, settings: Settings, progress: Progress = ignore_prog
     )
 
 
-@contextmanager
-def _stage(stage: Stage, editor: Editor, progress: Progress) -> Iterator[None]:
-    before = _node_count(editor)
-    progress(ProgressEvent(stage, 0, before, "nodes"))
-    with surprises_explained(editor):
-        yield
-    after = _node_count(editor)
-    message = f"{after:,} nodes" if after == before else f"{before:,} nodes became {after:,}"
-    progress(ProgressEvent(stage, before, before, message, finished=True))
+class _Stages:
+    """Reports each stage, with the number of nodes before and after it."""
+
+    def __init__(self, editor: Editor, progress: Progress) -> None:
+        self._editor, self._progress = editor, progress
+        self.nodes = node_count(editor.graph)
+
+    @contextmanager
+    def running(self, stage: Stage) -> Iterator[None]:
+        before = self.nodes
+        self._progress(ProgressEvent(stage, 0, before, "nodes"))
+        with surprises_explained(self._editor):
+            yield
+        after = self.nodes = node_count(self._editor.graph)
+        message = f"{after:,} nodes" if after == before else f"{before:,} nodes became {after:,}"
+        self._progress(ProgressEvent(stage, before, before, message, finished=True))
 
 
-def _node_count(editor: Editor) -> int:
-    return sum(1 for _ in walk(editor.graph))
-
-
-def _require_convertible(source: Source) -> None:
-    if source.problems:
-        raise OmforgeError(*source.problems)
+def _require_readable_opset(source: Source) -> None:
     if (opset := source.model.opset_imports.get("", OLDEST_OPSET)) < OLDEST_OPSET:
         raise OmforgeError(
             Diagnostic(

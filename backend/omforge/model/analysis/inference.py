@@ -128,11 +128,10 @@ class Analysis:
         output = self.facts(node.outputs[0])
         if output.tensor is not None or node.domain:
             return False
-        ports = (self.facts(value) for value in (*node.inputs, *node.outputs) if value is not None)
-        constant = all(self.facts(value).tensor is not None for value in node.inputs if value is not None)
+        inputs = [self.facts(value) for value in node.inputs if value is not None]
         if (
-            constant
-            and all((port.size or 0) <= SMALL_ELEMENTS for port in ports)
+            all(port.tensor is not None for port in inputs)
+            and all((port.size or 0) <= SMALL_ELEMENTS for port in (*inputs, *map(self.facts, node.outputs)))
             and (tensors := evaluate(node, self.facts))
         ):
             for value, tensor in zip(node.outputs, tensors, strict=True):

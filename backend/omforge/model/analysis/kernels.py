@@ -8,13 +8,14 @@ import numpy as np
 import onnx_ir as ir
 
 from omforge.model.analysis.facts import Facts
-from omforge.model.analysis.operands import Lookup, permutation, slice_cuts
+from omforge.model.analysis.operands import Lookup, int_list, permutation, slice_cuts
 from omforge.model.analysis.operators import RESHAPING
-from omforge.model.graphs import attribute
+from omforge.model.graphs import attribute, given_inputs
 from omforge.model.tensors import Array
 
 Kernel = Callable[..., Any]
 _BLOCK = 64
+_EXACT_IN_FP32 = 2**24
 
 
 def find_kernel(node: ir.Node, facts: Lookup, output: Facts) -> Kernel | None:
@@ -28,6 +29,10 @@ def find_kernel(node: ir.Node, facts: Lookup, output: Facts) -> Kernel | None:
         return _slice(node, facts)
     if op_type in ("Cast", "CastLike"):
         return _cast(output.dtype)
+    if op_type == "Pad":
+        return _pad(node, facts)
+    if op_type == "Range":
+        return _range(node, facts, shape)
     if op_type in _WITH_PARAMETERS:
         return partial(_WITH_PARAMETERS[op_type], node, shape)
     return _PLAIN.get(op_type)
@@ -56,6 +61,23 @@ def _slice(node: ir.Node, facts: Lookup) -> Kernel | None:
         stop = first + count * cut.step
         index[axis] = slice(first, stop if stop >= 0 else None, cut.step)
     return lambda x, *_: x[tuple(index)]
+
+
+def _pad(node: ir.Node, facts: Lookup) -> Kernel | None:
+    pads = int_list(node, "pads", 1, facts)
+    if attribute(node, "mode", "constant") != "constant" or len(node.inputs) > 3 or not pads or min(pads) < 0:
+        return None
+    widths = list(zip(pads[: len(pads) // 2], pads[len(pads) // 2 :], strict=False))
+    default = np.array(attribute(node, "value", 0))
+    return lambda x, _=None, fill=default: np.pad(x, widths, constant_values=fill.ravel()[0])
+
+
+def _range(node: ir.Node, facts: Lookup, shape: tuple[int, ...]) -> Kernel | None:
+    """For whole numbers only: runtimes add up a fraction's steps, and so round their own way."""
+    ends = [facts(value).uniform for value in given_inputs(node)]
+    if not all(end is not None and abs(end) < _EXACT_IN_FP32 and end == int(end) for end in ends):
+        return None
+    return lambda start, _, step: start.ravel()[0] + step.ravel()[0] * np.arange(shape[0])
 
 
 def _cast(dtype: ir.DataType) -> Kernel | None:
@@ -94,6 +116,7 @@ _WITH_PARAMETERS: dict[str, Kernel] = {
     "ConstantOfShape": _filled,
     "Expand": _expanded,
     "Gather": _gathered,
+    "Shape": lambda node, shape, x: x.shape[attribute(node, "start") : attribute(node, "end")],
     "Transpose": _permuted,
 }
 _PLAIN: dict[str, Kernel] = {
@@ -104,6 +127,7 @@ _PLAIN: dict[str, Kernel] = {
     "Cos": np.cos,
     "Div": _divide,
     "Equal": np.equal,
+    "Exp": np.exp,
     "Floor": np.floor,
     "Greater": np.greater,
     "GreaterOrEqual": np.greater_equal,
