@@ -53,7 +53,7 @@ def _open_window(application: "QApplication", file: Path | None, *, example: boo
     from PySide6.QtGui import QIcon
 
     from omforge_gui.main_window import MainWindow
-    from omforge_gui.outlines import OutlinedFusion
+    from omforge_gui.widgets.style import OutlinedFusion
 
     if application.style().name() == "fusion":
         application.setStyle(OutlinedFusion())

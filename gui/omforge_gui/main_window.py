@@ -12,21 +12,21 @@ from PySide6.QtWidgets import QMainWindow, QStackedLayout, QVBoxLayout, QWidget
 from omforge.diagnostics import Severity
 from omforge.protocol import BuildProgressed, Reply
 from omforge_gui import preferences, theme
-from omforge_gui.bars import StatusLine, Toolbar
+from omforge_gui.commands.menus import fill_menus
+from omforge_gui.frame.bars import StatusLine, Toolbar
+from omforge_gui.frame.tab_order import step_focus
+from omforge_gui.frame.welcome import Welcome
 from omforge_gui.hosts.pick_up import PickUpBar
-from omforge_gui.menus import fill_menus
 from omforge_gui.mirror import Mirror
 from omforge_gui.panels.banner import Banner
 from omforge_gui.session.notices import Notice
 from omforge_gui.session.session import Session
-from omforge_gui.tab_order import step_focus
-from omforge_gui.welcome import Welcome
 from omforge_gui.worker_client import WORKER_COMMAND, WorkerClient
 
 if TYPE_CHECKING:
-    from omforge_gui.build_commands import BuildCommands
-    from omforge_gui.file_commands import FileCommands
-    from omforge_gui.workspace import Workspace
+    from omforge_gui.commands.builds import BuildCommands
+    from omforge_gui.commands.files import FileCommands
+    from omforge_gui.frame.workspace import Workspace
 
 # How often files are looked at, and a running stage's time is shown afresh.
 _TICK_MILLISECONDS = 300
@@ -58,7 +58,7 @@ class MainWindow(QMainWindow):
     @cached_property
     def workspace(self) -> "Workspace":
         """Built once the empty window is on screen, while the user looks for a file."""
-        from omforge_gui.workspace import Workspace
+        from omforge_gui.frame.workspace import Workspace
 
         workspace = Workspace(self.session, self.mirror, self.commands)
         workspace.chip_wanted.connect(self.toolbar.choose_chip)
@@ -67,13 +67,13 @@ class MainWindow(QMainWindow):
 
     @cached_property
     def files(self) -> "FileCommands":
-        from omforge_gui.file_commands import FileCommands
+        from omforge_gui.commands.files import FileCommands
 
         return FileCommands(self, self.session)
 
     @cached_property
     def builds(self) -> "BuildCommands":
-        from omforge_gui.build_commands import BuildCommands
+        from omforge_gui.commands.builds import BuildCommands
 
         return BuildCommands(self, self._worker_command)
 

@@ -44,3 +44,11 @@ def remember_layout(name: str, state: QByteArray) -> None:
 def example_folder() -> Path:
     """Not a cache, as a project may refer to the example."""
     return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppLocalDataLocation))
+
+
+def graphs_are_horizontal() -> bool:
+    return bool(QSettings().value("horizontal", False, bool))
+
+
+def remember_horizontal(horizontal: bool) -> None:
+    QSettings().setValue("horizontal", horizontal)

@@ -1,6 +1,7 @@
 """The look that every widget shares: light and dark, status colours, icons, spacing and text."""
 
 import html
+import re
 from enum import StrEnum
 from functools import cache
 
@@ -25,6 +26,7 @@ from omforge.diagnostics import Severity
 TIGHT, SNUG, NORMAL, LOOSE, WIDE = 4, 8, 12, 16, 24
 
 Role = QPalette.ColorRole
+_WIDEST_LINE = 400
 
 
 class Scheme(StrEnum):
@@ -66,6 +68,7 @@ _PALETTE = {
     (Role.Base, Role.ToolTipBase): ("#ffffff", "#1d1f22"),
     (Role.AlternateBase,): ("#f6f7f9", "#25272b"),
     (Role.WindowText, Role.Text, Role.ButtonText, Role.ToolTipText): ("#1c1e21", "#e8eaed"),
+    (Role.Mid,): ("#c9cdd3", "#4a4e56"),
     (Role.PlaceholderText,): _STATUS_COLOURS[Tone.MUTED],
     (Role.Highlight, Role.Accent): ("#1a66c9", "#2f6fce"),
     (Role.HighlightedText,): ("#ffffff", "#ffffff"),
@@ -164,7 +167,21 @@ def heading_font(*, large: bool = False) -> QFont:
 
 def tooltip(text: str) -> str:
     """Text for `setToolTip` that wraps, keeps its line breaks and is never read as markup."""
-    return f'<p style="white-space: pre-wrap">{html.escape(text)}</p>' if text else ""
+    breakable = re.sub(r"\S{100}(?=\S)", "\\g<0>\u200b", shortened(text, 2000))
+    return f'<p style="white-space: pre-wrap">{html.escape(breakable)}</p>' if text else ""
+
+
+def plain_caption(text: str, most: int = 60) -> str:
+    """Text for a button, a menu or a tab, which would take '&' for a mnemonic and a tab for a key."""
+    return shortened(one_line(text), most).replace("&", "&&")
+
+
+def one_line(text: str) -> str:
+    return re.sub(r"[\t-\r\x85\u2028\u2029]+", " ", text)
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) :]}"
 
 
 class Label(QLabel):
@@ -203,8 +220,12 @@ class ElidedLabel(Label):
     elide_mode = Qt.TextElideMode.ElideMiddle
 
     def setText(self, text: str) -> None:
-        super().setText(text)
+        super().setText(one_line(text))
         self.setToolTip(tooltip(text))
+
+    def sizeHint(self) -> QSize:
+        """A long name must not widen its window, or squeeze its neighbours."""
+        return super().sizeHint().boundedTo(QSize(_WIDEST_LINE, _WIDEST_LINE))
 
     def minimumSizeHint(self) -> QSize:
         return QSize(0, super().minimumSizeHint().height())

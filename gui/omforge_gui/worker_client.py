@@ -5,7 +5,8 @@ import sys
 
 from PySide6.QtCore import QObject, QProcess, QProcessEnvironment, Qt, QTimer, Signal
 
-from omforge.protocol import Cancel, Decoder, Finished, Job, Ready, ShowCase, encode
+from omforge.framing import Decoder, encode
+from omforge.protocol import Cancel, Finished, Job, Ready, ShowCase
 from omforge.views.viewer import ViewerQuery
 
 # -P: an onnx.py in the folder where the window was started must not stand in for the library.

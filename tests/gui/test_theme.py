@@ -3,8 +3,8 @@ from PySide6.QtGui import QTextDocument
 from PySide6.QtWidgets import QCheckBox
 
 from omforge_gui import theme
-from omforge_gui.outlines import OutlinedFusion
 from omforge_gui.theme import Scheme, Tone
+from omforge_gui.widgets.style import OutlinedFusion
 
 
 def luminance(colour):

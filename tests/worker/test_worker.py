@@ -1,8 +1,9 @@
 import subprocess
 import sys
 
+from omforge.framing import Decoder, encode
 from omforge.model.example import write_example
-from omforge.protocol import Decoder, Finished, Open, Order, Preview, Ready, SourceDrawn, encode
+from omforge.protocol import Finished, Open, Order, Preview, Ready, SourceDrawn
 from omforge.settings.options import Settings
 
 

@@ -9,17 +9,16 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import BinaryIO
 
 from omforge.diagnostics import Diagnostic, OmforgeError
+from omforge.framing import Decoder, encode
 from omforge.protocol import (
     BuildProgressed,
     Cancel,
-    Decoder,
     Finished,
     Job,
     Progressed,
     Ready,
     Reply,
     ShowCase,
-    encode,
 )
 from omforge.views.builds import BuildEvent, Detached
 from omforge.views.progress import Cancelled, Progress, ProgressEvent

@@ -12,7 +12,7 @@ from omforge.settings.remedies import SHELL_ADVICE
 from omforge_gui import theme
 from omforge_gui.form.widgets import Caption, IconButton, empty_layout
 from omforge_gui.panels.status_icon import StatusIcon
-from omforge_gui.paragraphs import Paragraphs
+from omforge_gui.widgets.paragraphs import Paragraphs
 
 MAX_SHOWN = 3
 

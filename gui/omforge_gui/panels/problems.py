@@ -11,7 +11,7 @@ from omforge.diagnostics import Diagnostic
 from omforge.settings.remedies import SHELL_ADVICE
 from omforge_gui import theme
 from omforge_gui.panels.status_icon import StatusIcon
-from omforge_gui.paragraphs import Paragraphs
+from omforge_gui.widgets.paragraphs import Paragraphs
 
 # Each row is several widgets, and nobody reads further.
 _MOST_ROWS = 100

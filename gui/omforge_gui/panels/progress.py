@@ -17,9 +17,9 @@ from PySide6.QtWidgets import (
 
 from omforge.views.builds import BuildEvent
 from omforge_gui import theme
-from omforge_gui.buttons import ButtonWhileEnabled
 from omforge_gui.session.timeline import State, Step
 from omforge_gui.theme import Tone
+from omforge_gui.widgets.buttons import ButtonWhileEnabled
 
 _STAGE, _PROGRESS, _TIME, _MESSAGE = range(4)
 _ICONS = {

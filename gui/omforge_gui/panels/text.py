@@ -5,8 +5,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPlainTextEdit, QVBoxLayout, QWidget
 
 from omforge_gui import theme
-from omforge_gui.buttons import ActionButton
 from omforge_gui.session.dialects import Command
+from omforge_gui.widgets.buttons import ActionButton
 
 
 class TextView(QPlainTextEdit):

@@ -8,8 +8,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QHBoxLayout, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
 
 from omforge_gui import theme
-from omforge_gui.buttons import ActionButton, PrimaryButton
 from omforge_gui.session.files import is_project
+from omforge_gui.widgets.buttons import ActionButton, PrimaryButton
 
 _WIDTH = 560
 

@@ -8,7 +8,7 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from omforge_gui import preferences, theme
-from omforge_gui.actions import Command, command_table
+from omforge_gui.commands.table import Command, command_table
 
 if TYPE_CHECKING:
     from omforge_gui.main_window import MainWindow

@@ -8,13 +8,13 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QLabel, QSizePolicy, QStatusBar, QToolBar
 
 from omforge_gui import theme
-from omforge_gui.buttons import ActionButton, ButtonWhileEnabled, PrimaryButton
 from omforge_gui.form.chip_picker import ChipPicker
 from omforge_gui.hosts.picker import HostPicker
 from omforge_gui.mirror import Mirror
 from omforge_gui.panels.status_icon import StatusIcon
 from omforge_gui.session.session import Session
 from omforge_gui.session.status import Status, node_counts, status_of
+from omforge_gui.widgets.buttons import ActionButton, ButtonWhileEnabled, PrimaryButton
 
 
 class Toolbar(QToolBar):

@@ -12,9 +12,9 @@ from omforge.views.rules import Vocabulary
 from omforge.views.scene import Graph
 from omforge_gui import preferences
 from omforge_gui.form.settings_form import SettingsForm
+from omforge_gui.frame.reports import Reports
 from omforge_gui.graph_tabs import GraphTabs
 from omforge_gui.mirror import Mirror
-from omforge_gui.reports import Reports
 from omforge_gui.session.session import Session
 
 

@@ -10,8 +10,8 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication, QWidget
 
 from omforge.views.scene import GRAPH_TITLES, Graph
+from omforge_gui.frame.tab_order import step_pane
 from omforge_gui.session import status
-from omforge_gui.tab_order import step_pane
 
 if TYPE_CHECKING:
     from omforge_gui.main_window import MainWindow

@@ -13,7 +13,7 @@ from omforge.protocol import BuildShown, CompareChips, CompareModes, Job, ShowCa
 from omforge.views.build_results import BuildResults
 from omforge.views.scene import Graph
 from omforge_gui import theme
-from omforge_gui.actions import REPORTS
+from omforge_gui.commands.table import REPORTS
 from omforge_gui.mirror import Mirror
 from omforge_gui.panels.problems import ProblemList
 from omforge_gui.panels.progress import ProgressPanel

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QMessageBox
 from omforge.diagnostics import Severity
 from omforge.protocol import Compile, Export
 from omforge.settings.hosts import Host
+from omforge_gui.commands.files import finish_typing
 from omforge_gui.dialogs import FolderDialog, run_dialog
-from omforge_gui.file_commands import finish_typing
 from omforge_gui.hosts.board import ask_board
 from omforge_gui.session import notices
 from omforge_gui.session.notices import Notice

@@ -1,0 +1,1 @@
+"""The parts that the window is laid out from."""
