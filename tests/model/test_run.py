@@ -1,4 +1,5 @@
 import contextlib
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -7,11 +8,15 @@ import numpy as np
 import onnx
 import pytest
 
+from omforge import spares
+from omforge.accuracy.emulator.machine import Machine
+from omforge.accuracy.emulator.program import Precision, Program
 from omforge.model import run
 from omforge.model.run import InputsRefusedError, OutOfMemoryError, RunError, Runner
 from omforge.views.progress import Cancelled
 
 DOUBLE = "g (float[N] x) => (float[N] y) { y = Add(x, x) }"
+TILE = "g (float[N] x) => (float[M] y) <int64[1] n = {100000000}> { y = Tile(x, n) }"
 ENDLESS = """g (float[N] x) => (float[N] y) {
     go = Constant<value = bool {1}>()
     y = Loop("", go, x) <body = b (int64 i, bool c, float[N] v) => (bool d, float[N] w) {
@@ -27,6 +32,7 @@ def model_bytes(text):
 
 @pytest.fixture
 def children(monkeypatch):
+    spares.dismiss_spares()
     started, start = [], subprocess.Popen
 
     def recording(*arguments, **options):
@@ -49,11 +55,7 @@ def loaded(text, scratch, tick=lambda: None):
     [
         ("g (float[N] x) => (float[N] y) { y = Frobnicate(x) }", RunError, "Frobnicate"),
         ("g (float[3] x) => (float[3] y) { y = Neg(x) }", InputsRefusedError, "Expected: 3"),
-        (
-            "g (float[N] x) => (float[M] y) <int64[1] n = {100000000}> { y = Tile(x, n) }",
-            OutOfMemoryError,
-            "more than 0.0625 GiB",
-        ),
+        (TILE, OutOfMemoryError, "more than 0.0625 GiB"),
     ],
 )
 def test_a_model_that_does_not_run_says_why_and_the_runner_goes_on(tmp_path, text, error, words):
@@ -91,13 +93,49 @@ def test_cancelling_ends_the_child(tmp_path, children):
     assert children[0].poll() is not None
 
 
+def doubled(scratch):
+    with loaded(DOUBLE, scratch) as runner:
+        return runner.result(runner.run(X))["y"].tolist()
+
+
+def test_children_started_early_serve_one_runner_after_another_and_a_dead_one_is_passed_over(
+    tmp_path, children
+):
+    spares.start_spares()
+    spares.stop_child(children[0])
+    assert [doubled(tmp_path) for _ in range(3)] == [[2, 4]] * 3
+    assert [child.poll() is None for child in children] == [False, True]
+
+
+def test_a_spare_takes_the_memory_limit_of_its_next_runner(tmp_path, children):
+    doubled(tmp_path)
+    with contextlib.closing(Runner(1 << 28, tmp_path, lambda: None)) as runner:
+        runner.load(model_bytes(TILE.replace("100000000", "10000000")), tmp_path)
+        assert (runner.result(runner.run(X))["y"].nbytes > 1 << 26, len(children)) == (True, 1)
+
+
+def test_a_spare_that_nobody_needs_is_dismissed(tmp_path, children, monkeypatch):
+    monkeypatch.setattr(spares, "IDLE_SECONDS", 0)
+    doubled(tmp_path)
+    assert children[0].wait(60)
+
+
+def test_denormal_numbers_are_zero_to_a_guest_and_to_no_model(tmp_path):
+    tiny = {"x": np.array([1e-40], np.float32)}
+    with loaded(DOUBLE, tmp_path) as runner:
+        assert runner.result(runner.run(tiny))["y"].all()
+        runner.host(Machine(Program([], {}, ("x",), {}, {}, "")))
+        assert runner.call(Precision({}), tiny, {"x": tiny["x"] * 2}, None).outputs["x"].error == 0
+
+
 def test_a_child_that_loses_its_parent_removes_the_scratch_folder_and_never_loaded_onnx(tmp_path):
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     (scratch / "weights").write_bytes(b"1234")
     script = Path(run.__file__).with_name("run_child.py")
-    command = [sys.executable, "-P", "-X", "importtime", script, "1000000", scratch]
-    imports = subprocess.run(command, input="", capture_output=True, encoding="utf-8", timeout=60).stderr
+    command = [sys.executable, "-P", "-X", "importtime", script]
+    request = pickle.dumps(("begin", 1000000, str(scratch)))
+    imports = subprocess.run(command, input=request, capture_output=True, timeout=60).stderr.decode()
     modules = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert not scratch.exists()
     assert modules & {"onnxruntime", "onnx", "omforge"} == {"onnxruntime"}

@@ -1,11 +1,7 @@
 """Runs a model in onnxruntime, its optimiser off, in a child process that can be killed at any moment."""
 
-import contextlib
-import os
 import pickle
 import re
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -14,16 +10,13 @@ from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
+from omforge.spares import Child, keep_spare, stop_child, take_child
+
 Arrays = dict[str, NDArray[Any]]
 Answer = TypeVar("Answer")
 
 TIME_LIMIT_SECONDS = 600.0
 _TICK_SECONDS = 0.04
-_CHILD_ENVIRONMENT = {
-    "OPENBLAS_NUM_THREADS": "1",  # NumPy computes nothing there, and starts sooner
-    "ORT_DISABLE_TELEMETRY": "1",
-    "ALLOW_RELEASED_ONNX_OPSET_ONLY": "0",  # most operators of a newer opset are ones that onnxruntime knows
-}
 _OUT_OF_MEMORY = re.compile(r"Available memory of|Failed to allocate|bad.alloc|MemoryError|Unable to alloc")
 # Status codes, C++ paths and signatures, which tell a user nothing.
 _NOISE = re.compile(
@@ -47,7 +40,8 @@ class Runner:
     """One child, holding one model at a time.
 
     `load` and `run` return at once, so that two runners work side by side; `result` waits, calling `tick`. A
-    child that has died is replaced. Should this process be killed, the child removes `scratch` and exits.
+    child that has died is replaced, and one that is idle at the end is kept as a spare. Should this process
+    be killed, the child removes `scratch` and exits.
     """
 
     def __init__(self, memory_limit: int, scratch: Path, tick: Callable[[], None]) -> None:
@@ -58,7 +52,7 @@ class Runner:
         self._setup: tuple[Any, ...] = "load", b"", ""
         self._loading: Future[None] = Future()
         self._latest: Future[Any] | None = None
-        self._child = self._start()
+        self._enlist()
 
     def load(self, model: bytes, weights_root: Path) -> None:
         """External data is found relative to `weights_root`. A refusal is raised by the runs that follow."""
@@ -108,35 +102,29 @@ class Runner:
             self._stop()
 
     def close(self) -> None:
-        self._stop()
+        self.abandon()
         self._thread.shutdown()
+        try:
+            self._ask(self._child, "rest")
+        except RunError:
+            self._stop()
+        else:
+            keep_spare(self._child)
 
     def _send_model(self) -> None:
         if self._child.poll() is not None:
             self._stop()
-            self._child = self._start()
+            self._enlist()
         self._latest = self._loading = self._thread.submit(self._ask, self._child, *self._setup)
 
-    def _start(self) -> subprocess.Popen[bytes]:
-        # -P keeps the script's folder off the path, where our modules could hide others.
-        script = Path(__file__).with_name("run_child.py")
-        return subprocess.Popen(
-            [sys.executable, "-P", script, str(self._memory_limit), self._scratch],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | _CHILD_ENVIRONMENT,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
+    def _enlist(self) -> None:
+        self._child = take_child()
+        self._thread.submit(self._ask, self._child, "begin", self._memory_limit, str(self._scratch))
 
     def _stop(self) -> None:
-        self._child.kill()
-        self._child.wait()
-        for pipe in filter(None, (self._child.stdin, self._child.stdout)):
-            with contextlib.suppress(OSError):
-                pipe.close()
+        stop_child(self._child)
 
-    def _ask(self, child: subprocess.Popen[bytes], *request: Any) -> Any:
+    def _ask(self, child: Child, *request: Any) -> Any:
         assert child.stdin
         assert child.stdout
         try:
