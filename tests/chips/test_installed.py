@@ -72,7 +72,7 @@ def test_a_kernel_that_picks_its_rows_in_code_keeps_our_layouts(tmp_path, mark):
 def test_the_platform_file_replaces_our_figures(tmp_path):
     tables, _ = installed_tables(CHIP, install(tmp_path))
     plan = planner_of(text_model(INT_MOD), tables=tables).plan()
-    assert (tables.chip.ai_cores, plan.chip_memory_bytes, plan.largest.fits) == (4, 1000, False)
+    assert (tables.chip.ai_cores, plan.chip_memory_bytes, plan.largest.totals.fits) == (4, 1000, False)
 
 
 def test_our_rows_stay_where_the_installation_decides_in_code(tmp_path):

@@ -163,7 +163,7 @@ def test_a_conversion_is_made_once_and_weights_are_stored_converted():
         ("FRACTAL_Z", True),
     ]
     assert (conv.inputs_shape, conv.outputs_shape) == ("5,1,2,8,8,16,4,2,2,16,16,", "5,1,2,8,8,16,")
-    assert case.weight_bytes == 2560
+    assert case.totals.weight_bytes == 2560
 
 
 def test_a_grouped_filter_that_is_computed_is_converted_twice():

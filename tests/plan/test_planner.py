@@ -12,7 +12,7 @@ from omforge.model.graphs import UniqueNames, walk
 from omforge.model.record import RewriteRecord
 from omforge.plan.fragment import fragment_time
 from omforge.plan.planner import Planner, make_plan
-from omforge.plan.sizes import StatedFacts
+from omforge.plan.sizes import stated_facts
 from omforge.settings.input_shapes import InputShapes, ShapeCase
 from omforge.settings.options import Settings
 from omforge.views.progress import Stage
@@ -42,7 +42,7 @@ def test_each_gear_is_planned_as_that_shape_alone_would_be():
     for case, size in zip(plan.cases, ("33,64", "128,7"), strict=True):
         alone = plan_of(strided(), input_shape=f"x:1,16,{size}").largest
         assert [k.outputs_shape for k in case.kernels] == [k.outputs_shape for k in alone.kernels]
-        assert (case.time, case.memory_bytes) == (alone.time, alone.memory_bytes)
+        assert (case.time, case.totals.memory_bytes) == (alone.time, alone.totals.memory_bytes)
         assert (case.kernels[2].dynamic_input_index, alone.kernels[2].dynamic_input_index) == ("0,", "")
     assert plan.largest is plan.cases[0]
 
@@ -61,7 +61,7 @@ def test_sizes_with_no_short_formula_are_inferred():
 def test_a_range_runs_unfused_and_leaves_its_sizes_to_the_host():
     small, large = plan_of(strided(), input_shape="x:1~4,16,8,8").cases
     assert "Relu" in ops(large)
-    assert small.memory_bytes < large.memory_bytes
+    assert small.totals.memory_bytes < large.totals.memory_bytes
 
 
 def test_sizes_that_the_data_decides_stay_unknown():
@@ -69,7 +69,7 @@ def test_sizes_that_the_data_decides_stay_unknown():
     case = case_of(text_model(graph))
     assert (verdicts(case)["s"].engine, verdicts(case)["y"].op) == ("free", "Fill")
     assert case.outputs[0].nbytes is None
-    assert (case.fits, case.kernels[-1].time) == (None, None)
+    assert (case.totals.fits, case.kernels[-1].time) == (None, None)
     assert case.kernels[-1].outputs_shape == "2,1,-1,"
 
 
@@ -81,7 +81,7 @@ def test_memory_is_reused_between_the_inputs_and_outputs():
     block = 64 * 64 * 2 + 512
     case = case_of(model)
     assert [kernel.live_bytes // block for kernel in case.kernels] == [3, 4, 4, 3]
-    assert (case.memory_bytes, case_of(model, disable_reuse_memory=True).memory_bytes) == (
+    assert (case.totals.memory_bytes, case_of(model, disable_reuse_memory=True).totals.memory_bytes) == (
         4 * block,
         5 * block,
     )
@@ -91,7 +91,7 @@ def test_memory_is_reused_between_the_inputs_and_outputs():
     ("chip", "batch", "fits"), [("310P3", 1, True), ("310P3", 8192, False), ("310B4", 1, None)]
 )
 def test_whether_it_fits(chip, batch, fits):
-    assert case_of(architectures.resnet(50, batch), f"Ascend{chip}").fits is fits
+    assert case_of(architectures.resnet(50, batch), f"Ascend{chip}").totals.fits is fits
 
 
 def test_fewer_cores_take_longer():
@@ -113,9 +113,9 @@ def test_a_fragment_pays_for_conversions_only_at_plain_edges():
     model, settings = text_model(graph, w=(16, 16, 3, 3)), Settings(soc_version="Ascend310P3")
     times = [kernel.time.point for kernel in case_of(model).kernels]
     nodes, edges = list(model.graph), [*model.graph.inputs, *model.graph.outputs]
-    assert fragment_time(nodes, StatedFacts(), settings) == pytest.approx(sum(times[1:4]))
-    assert fragment_time(nodes, StatedFacts(), settings, blocked=edges) == times[2]
-    assert fragment_time(nodes, StatedFacts(), settings.updated({"soc_version": "Ascend035"})) is None
+    assert fragment_time(nodes, stated_facts, settings) == pytest.approx(sum(times[1:4]))
+    assert fragment_time(nodes, stated_facts, settings, blocked=edges) == times[2]
+    assert fragment_time(nodes, stated_facts, settings.updated({"soc_version": "Ascend035"})) is None
 
 
 def assert_whole(planner, model):

@@ -54,7 +54,7 @@ def test_the_measured_time_is_in_the_range(name, measured_us):
 def test_the_x_vector_network_gets_its_real_conversions_and_memory():
     case = case_of(architectures.x_vector(), "Ascend310")
     assert op_counts(case)["TransData"] == 16
-    assert case.memory_bytes == pytest.approx(real.X_VECTOR_MEMORY, rel=0.05)
+    assert case.totals.memory_bytes == pytest.approx(real.X_VECTOR_MEMORY, rel=0.05)
 
 
 @pytest.mark.skipif(not real.COMPILED_MODELS.exists(), reason="needs the real compiled models")

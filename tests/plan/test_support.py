@@ -64,7 +64,8 @@ def test_verdicts(chip, graph, op, engine, confidence):
 def test_no_standard_operator_passes_above_opset_18():
     case = case_of(text_model(f"g {IMAGE} {{ y = Relu(x) }}", opset=19))
     assert verdicts(case)["y"].engine is Engine.REJECTED
-    assert (case.kernels[0].engine, case.kernels[0].time, case.untimed_kernels) == (Engine.UNKNOWN, None, 1)
+    assert (case.kernels[0].engine, case.kernels[0].time) == (Engine.UNKNOWN, None)
+    assert case.totals.untimed_kernels == 1
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@
 from omforge.plan.findings import plan_problems
 from omforge.plan.planner import make_plan
 from omforge.settings.options import Settings
-from omforge.views.plan import Confidence, Duration, Engine
-from omforge.views.plan_sheet import PlanSheet, Task, Totals
+from omforge.views.plan import Confidence, Duration, Engine, Totals
+from omforge.views.plan_sheet import PlanSheet, Task
 from tests.support.models import convert, parse_model
 
 # A convolution, a view, and a remainder of int64 that no AI Core computes.

@@ -1,6 +1,7 @@
 """Whether an operator can work in a blocked layout at the shapes that it has, and on which ports."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import onnx_ir as ir
@@ -26,19 +27,17 @@ class Ports(NamedTuple):
     output: str
 
 
-def is_elementwise(step: Step, entry: Entry) -> bool:
-    return (
-        entry.pattern in _ELEMENTWISE_PATTERNS
-        or step.kind in BROADCASTING
-        or step.kind in ("PRelu", "Reciprocal")
-    )
+def is_elementwise(kind: str, entry: Entry) -> bool:
+    return entry.pattern in _ELEMENTWISE_PATTERNS or kind in BROADCASTING or kind in ("PRelu", "Reciprocal")
 
 
-def support_class(step: Step | None, choice: Choice) -> SupportClass | None:
+@lru_cache(maxsize=1024)
+def support_class(kind: str | None, choice: Choice) -> SupportClass | None:
+    """A conversion that the compiler adds has no `kind`."""
     entry, row = choice.entry, choice.signature
     if entry is None or row is None:
         return None
-    if step is None or is_elementwise(step, entry):
+    if kind is None or is_elementwise(kind, entry):
         return SupportClass.ELEMENTWISE
     formats = {(layouts.inputs[0], layouts.output) for layouts in row.layouts}
     if entry.pattern == "reduce" or (len(formats) > 1 and all(first == last for first, last in formats)):
@@ -80,7 +79,7 @@ class Admission:
         listed = next((layouts for layouts in row.layouts if layouts.inputs[0] == format_), None)
         if listed is None and (row.layouts or choice.working not in FLOATS or choice.result not in FLOATS):
             return None
-        elementwise = is_elementwise(step, entry)
+        elementwise = is_elementwise(step.kind, entry)
         shape = self._output(step) if elementwise else self._shape(step.inputs[0])
         if len(shape) not in _RANKS.get(format_, ()):
             return None

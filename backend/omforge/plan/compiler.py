@@ -103,6 +103,7 @@ class Compiler:
         return Kernels(tasks.tasks, shapes, self._tables.chip, self._policy, self.graph.dynamic)
 
     def _counted(self, count: Callable[[int], None]) -> Iterable[Step]:
-        for step in self.graph.steps:
-            yield step
-            count(len(step.nodes))
+        steps = self.graph.steps
+        for start in range(0, len(steps), _NODES_BETWEEN_EVENTS):
+            yield from (batch := steps[start : start + _NODES_BETWEEN_EVENTS])
+            count(sum([len(step.nodes) for step in batch]))

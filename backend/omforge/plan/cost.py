@@ -5,7 +5,10 @@ docs/device-plan.md says which measurements each figure comes from.
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from omforge.chips.registry import FRACTAL_NZ
 from omforge.chips.socs import Chip
@@ -13,6 +16,7 @@ from omforge.model.analysis.operands import permutation
 from omforge.model.graphs import attribute
 from omforge.plan.kernels import PRODUCTS, Group
 from omforge.plan.layouts import BLOCK, bit_width, element_count
+from omforge.plan.precision import CUBE_KINDS
 from omforge.plan.tasks import Buffer, Task
 from omforge.views.plan import Duration, Engine, PlanTensor
 
@@ -62,9 +66,11 @@ _SCALAR_RATES = {
 _ROW_CYCLES = 20
 _SOFTMAX_RATE, _SOFTMAX_ROW_CYCLES = 5.0, 4
 _ATTENTION = ("NPUPromptFlashAttention", "FlashAttentionTik")
+_ON_THE_CUBE = frozenset((*CUBE_KINDS, "LSTM", "GRU", *_ATTENTION))
+_TIMED_ENGINES = (Engine.AICORE, Engine.AICPU)
 
 
-class _Work(NamedTuple):
+class _Work(Struct):
     macs: float = 0
     vector_cycles: float = 0
     serial_us: float = 0
@@ -85,27 +91,28 @@ class CostModel:
         self._known = bool(self._mac_rate and self._memory_rate)
         self._cache_rate = max(_CACHE_BYTES_PER_CYCLE * mhz * cores, self._memory_rate)
 
-    def time(self, group: Group, inputs: list[Buffer], tensor: Tensors) -> Duration | None:
-        engine, ports = (
-            group.main.choice.engine,
-            [*map(tensor, inputs), *map(tensor, group.tasks[-1].outputs)],
-        )
+    def time(self, group: Group, tensor: Tensors) -> Duration | None:
+        main, engine = group.main, group.main.choice.engine
+        ports = [*map(tensor, group.inputs), *map(tensor, group.tasks[-1].outputs)]
         sizes = [port.nbytes for port in ports if port.nbytes is not None]
-        if len(sizes) < len(ports) or engine not in (Engine.AICORE, Engine.AICPU) or not self._known:
+        if len(sizes) < len(ports) or engine not in _TIMED_ENGINES or not self._known:
             return None
         if engine is Engine.AICPU:
             elements = max((_count(port) for port in ports if not port.constant), default=0)
             return _duration(_AICPU_START_US + elements * _AICPU_ELEMENT_US, _AICPU_SPREAD)
-        macs, cycles, serial = map(sum, zip(*(self._work(task, tensor) for task in group.tasks), strict=True))
-        parts = (macs / self._mac_rate, cycles / self._vector_rate, self._traffic_us(group.main, ports))
-        point = self._family.start_us + serial + max(parts) + _NOT_OVERLAPPED * (sum(parts) - max(parts))
-        return _duration(point, _GUESS_SPREAD if group.main.kind in _SCALAR_RATES else self._family.spread)
+        macs = cycles = serial = 0.0
+        for task in group.tasks:
+            work = self._work(task, tensor)
+            macs, cycles, serial = macs + work.macs, cycles + work.vector_cycles, serial + work.serial_us
+        parts = (macs / self._mac_rate, cycles / self._vector_rate, self._traffic_us(main, ports, sizes))
+        longest = max(parts)
+        point = self._family.start_us + serial + longest + _NOT_OVERLAPPED * (sum(parts) - longest)
+        return _duration(point, _GUESS_SPREAD if main.kind in _SCALAR_RATES else self._family.spread)
 
-    def _traffic_us(self, main: Task, ports: list[PlanTensor]) -> float:
-        sizes = [port.nbytes or 0 for port in ports]
+    def _traffic_us(self, main: Task, ports: list[PlanTensor], sizes: list[int]) -> float:
         if main.kind in ("Gather", "GatherElements", "GatherND", "Slice"):
             sizes[0] = min(sizes[0], sizes[-1])
-        weights = sum(size for size, port in zip(sizes, ports, strict=True) if port.constant)
+        weights = sum([size for size, port in zip(sizes, ports, strict=True) if port.constant])
         activations = sum(sizes) - weights
         cached = min(activations, (self._chip.l2_bytes or 0) ** 2 / max(activations, 1))
         return cached / self._cache_rate + (weights + activations - cached) / self._memory_rate
@@ -115,7 +122,7 @@ class CostModel:
             return _Work()
         inputs, result, kind = [*map(tensor, task.inputs)], tensor(task.outputs[0]), task.kind
         width = (bit_width(task.choice.working) or 16) / 16
-        if macs := _multiplications(task, inputs, result):
+        if kind in _ON_THE_CUBE and (macs := _multiplications(task, inputs, result)):
             if width > 1 and not self._chip.float32_cube:
                 return _Work(vector_cycles=macs * width / _SIMPLE_RATE)
             if kind in _ATTENTION:
@@ -138,6 +145,7 @@ class CostModel:
         return _Work(0, cycles / _MOVED_AXIS_RATE, _SPLIT_TRANSPOSE_US * self._chip.split_cores)
 
 
+@lru_cache(maxsize=4096)
 def _duration(point: float, spread: float) -> Duration:
     return Duration(round(point / spread, 2), round(point, 2), round(point * spread, 2))
 

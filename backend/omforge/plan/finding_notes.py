@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from omforge.diagnostics import Diagnostic, Remedy, Severity
-from omforge.views.plan import CasePlan, Confidence, Kernel, NodeVerdict
-from omforge.views.plan_text import range_text, share_of, share_text, summed, support_text
+from omforge.views.plan import CasePlan, Confidence, Kernel, NodeVerdict, summed
+from omforge.views.plan_text import range_text, share_of, share_text, support_text
 
 _RANKS = list(Confidence)
 # Below this, the start of a call outweighs anything that could be saved.
@@ -48,5 +48,8 @@ def cost_text(kernels: Sequence[Kernel], case: CasePlan) -> str:
     if time is None:
         return "an unknown time"
     more = " or more" * any(kernel.time is None for kernel in kernels)
-    share, known = share_text(share_of(time, case.time.point)), " known" * bool(case.untimed_kernels)
+    share, known = (
+        share_text(share_of(time, case.time.point)),
+        " known" * bool(case.totals.untimed_kernels),
+    )
     return f"an estimated {range_text(time)}{more}, {share} of the{known} time"

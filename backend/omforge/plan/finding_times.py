@@ -9,7 +9,6 @@ from omforge.settings.options import Settings
 from omforge.settings.remedies import remedy
 from omforge.settings.typed_text import listing
 from omforge.views.plan import CasePlan, Confidence, Engine, Kernel
-from omforge.views.plan_sheet import is_conversion
 
 NEAREST = "resize-nearest"
 _NOTICEABLE, _LARGE = 0.05, 0.15
@@ -30,7 +29,7 @@ _MOST_MOVERS, _MOST_NAMED = 2, 12
 
 
 def conversions(case: CasePlan, settings: Settings) -> Iterator[Diagnostic]:
-    added = [kernel for kernel in case.kernels if is_conversion(kernel) and kernel.engine is Engine.AICORE]
+    added = [kernel for kernel in case.kernels if kernel.is_conversion and kernel.engine is Engine.AICORE]
     added.sort(key=lambda kernel: -time_of([kernel]))
     if matters(layouts := [kernel for kernel in added if kernel.op == "TransData"], case, _LARGE):
         yield finding(

@@ -42,10 +42,10 @@ def plan_problems(
 
 
 def _too_large(plan: Plan, settings: Settings, shapes: InputShapes) -> Iterator[Diagnostic]:
-    too_large = [case for case in plan.cases if case.fits is False]
+    too_large = [case for case in plan.cases if case.totals.fits is False]
     if not too_large or plan.chip_memory_bytes is None:
         return
-    worst = max(too_large, key=lambda case: case.memory_bytes)
+    worst = max(too_large, key=lambda case: case.totals.memory_bytes)
     where = f" at {listing((case.label for case in too_large), 3)}" * (len(plan.cases) > 1)
     fix, offered = (
         "Use smaller input shapes, cut the model into parts, or choose a chip with more memory.",
@@ -57,15 +57,15 @@ def _too_large(plan: Plan, settings: Settings, shapes: InputShapes) -> Iterator[
         and len(getattr(settings, option)) == len(plan.cases)
     ):
         gears = zip(getattr(settings, option), plan.cases, strict=True)
-        if len(fitting := [gear for gear, case in gears if case.fits]) >= _FEWEST_GEARS:
+        if len(fitting := [gear for gear, case in gears if case.totals.fits]) >= _FEWEST_GEARS:
             fix = f"Take those gears out of {option}, or choose a chip with more memory."
             offered = remedy("Drop those gears", **{option: fitting})
     yield finding(
         "does-not-fit",
         f"The model is not expected to fit in the {size_text(plan.chip_memory_bytes)} of {plan.chip}{where}.",
         sorted(worst.kernels, key=lambda kernel: -kernel.live_bytes)[:1],
-        cause=f"It needs about {size_text(worst.memory_bytes)} for activations and "
-        f"{size_text(worst.weight_bytes)} for weights. Boards with this chip differ in memory.",
+        cause=f"It needs about {size_text(worst.totals.memory_bytes)} for activations and "
+        f"{size_text(worst.totals.weight_bytes)} for weights. Boards with this chip differ in memory.",
         fix=fix,
         severity=Severity.WARNING,
         remedy=offered,
@@ -74,6 +74,8 @@ def _too_large(plan: Plan, settings: Settings, shapes: InputShapes) -> Iterator[
 
 
 def _sized_by_data(case: CasePlan, shapes: InputShapes) -> Iterator[Diagnostic]:
+    if not case.totals.unsized_tensors:
+        return
     unsized = [kernel for kernel in case.kernels if not _are_sized(kernel.outputs)]
     # An unknown operator's results may well have fixed sizes.
     sources = [k for k in unsized if _are_sized(k.inputs) and k.engine is not Engine.UNKNOWN]

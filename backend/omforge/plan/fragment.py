@@ -59,5 +59,5 @@ def fragment_time(
     compiler = Compiler(graph, tables, policy, {})
     tasks = compiler.tasks(compiler.types(inputs), shapes, inputs, [edge(value) for value in graph.outputs])
     cost, tensor = CostModel(tables.chip, settings.aicore_num), tensors_at(shapes)
-    times = [cost.time(group, group.inputs(), tensor) for group in compiler.kernels(tasks, shapes).groups]
+    times = [cost.time(group, tensor) for group in compiler.kernels(tasks, shapes).groups]
     return sum(time.point for time in times if time) if all(times) else None

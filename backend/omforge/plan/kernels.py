@@ -52,11 +52,12 @@ class Group:
             return self.tasks[0].choice.op if named else "AutomaticBufferFusionOp"
         return self.main.choice.op
 
+    @property
     def inputs(self) -> list[Buffer]:
         if len(self.tasks) == 1:
             return self.main.inputs
-        read = (buffer for task in self.tasks for buffer in task.inputs)
-        return list(dict.fromkeys(buffer for buffer in read if buffer.producer not in self.tasks))
+        tasks = self.tasks
+        return list({read: None for task in tasks for read in task.inputs if read.producer not in tasks})
 
 
 class Kernels:
@@ -230,6 +231,6 @@ class Kernels:
 
 def _is_elementwise(task: Task) -> bool:
     entry = task.choice.entry
-    if not (entry and task.step and task.outputs) or task.inserted or task.kind in CASTS:
+    if not (entry and task.outputs) or task.inserted or task.kind in CASTS:
         return False
-    return is_elementwise(task.step, entry)
+    return is_elementwise(task.kind, entry)

@@ -49,9 +49,13 @@ def is_blocked(format_: str) -> bool:
     return format_.startswith("FRACTAL") or "C0" in format_
 
 
-def suits(format_: str, rank: int | None) -> bool:
-    """A tensor of one spatial axis is blocked as an image one row high."""
-    return rank is None or (rank in _RANKS[format_] if format_ in _RANKS else rank > 0)
+def layout_of(chip: Chip, format_: str, rank: int | None, dtype: str, on_cube: bool, groups: int) -> Layout:
+    """Plain where the rank does not suit the format. One spatial axis is blocked as an image one row high."""
+    if not (rank is None or (rank in _RANKS[format_] if format_ in _RANKS else rank > 0)):
+        return PLAIN
+    if not is_blocked(format_):
+        return Layout(format_)
+    return Layout(format_, block_length(dtype, chip, on_cube), groups)
 
 
 def block_length(dtype: str, chip: Chip, on_cube: bool = False) -> int:

@@ -22,7 +22,7 @@ from omforge.plan.numerics import Numerics, gather_numerics
 from omforge.plan.policy import Policy
 from omforge.plan.precision import CONFIDENCE
 from omforge.plan.quantised import quantised_facts
-from omforge.plan.sizes import Shapes, Sizer, StatedFacts
+from omforge.plan.sizes import Shapes, Sizer, stated_facts
 from omforge.plan.steps import Step, StepGraph
 from omforge.settings.input_shapes import InputShapes
 from omforge.settings.options import Settings
@@ -68,8 +68,8 @@ class Planner:
     ) -> None:
         self._tables = tables or tables_for(settings)[0]
         self._settings, self._cases, self._origins = settings, shapes.cases, cache(record.origins)
-        self._policy, facts = Policy(settings, self._tables.chip, record), StatedFacts()
-        facts.known |= quantised_facts(model.graph, facts)
+        self._policy, quantised = Policy(settings, self._tables.chip, record), quantised_facts(model.graph)
+        facts = cache(lambda value: quantised.get(value) or stated_facts(value))
         graph = StepGraph(
             model.graph, model.graph.outputs, facts, len(shapes.cases) > 1 and not shapes.geared
         )
@@ -112,7 +112,7 @@ class Planner:
             hardware = self._hardware()
             cases = tuple(schedules[key].case(label, shapes, hardware, count) for label, shapes, key in sized)
             meter.outcome = (
-                f"{max(case.memory_bytes for case in cases) / 1e6:,.1f} MB of activations, estimated"
+                f"{max(case.totals.memory_bytes for case in cases) / 1e6:,.1f} MB of activations, estimated"
             )
         return Plan(
             chip=chip.name,

@@ -1,6 +1,7 @@
 """The second stage: the kernel that each step gets, and so its engine and the type of every port."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 import onnx_ir as ir
@@ -10,7 +11,7 @@ from omforge.chips.tables import DeviceTables
 from omforge.model.graphs import name_of
 from omforge.plan import policy as modes
 from omforge.plan.policy import Dictated, Policy
-from omforge.plan.steps import Step, StepGraph
+from omforge.plan.steps import VIEWS, Step, StepGraph
 from omforge.plan.support import Offer
 from omforge.views.plan import Confidence, Engine
 
@@ -52,6 +53,21 @@ class Typed(NamedTuple):
     writes: tuple[str, ...]
 
 
+class _Case(NamedTuple):
+    """All of a step that bears on its types. Most steps of a model repeat an earlier one's.
+
+    `inputs` and `outputs` are the model's types, and `held` those in which the inputs arrive on the chip.
+    """
+
+    kind: str
+    free: str
+    inputs: tuple[str | None, ...]
+    outputs: tuple[str, ...]
+    held: tuple[str | None, ...] = ()
+    dictated: Dictated | None = None
+    kept: bool = False
+
+
 class _Request(NamedTuple):
     """`own` and `result` are the model's types. `wanted` has the working types to try, best first."""
 
@@ -66,7 +82,7 @@ class _Request(NamedTuple):
 class Precision:
     def __init__(self, graph: StepGraph, tables: DeviceTables, policy: Policy) -> None:
         self._graph, self._tables, self._policy = graph, tables, policy
-        self._choices: dict[tuple[Offer, _Request], Choice] = {}
+        self._typed, self._choose = cache(self._work_out), cache(self._choice)
 
     def assign(
         self,
@@ -75,10 +91,15 @@ class Precision:
         fed: Mapping[ir.Value, str],
         keep: Collection[str] = (),
     ) -> dict[Step, Typed]:
-        stored, typed = dict(fed), {}
+        stored: dict[ir.Value | None, str] = dict(fed.items())
+        policy, typed = self._policy, {}
+        kept_nodes = policy.kept_nodes.union(keep)
         for step in steps:
-            typed[step] = self._typed(step, offers[step], stored.get, keep)
-            stored.update(zip(step.outputs, typed[step].writes, strict=True))
+            names = [name_of(node) for node in step.nodes] if kept_nodes or policy.dictated_nodes else ()
+            held, dictated = tuple(map(stored.get, step.inputs)), _first(policy.dictated_nodes, names)
+            case = self._case(step, held, dictated, not kept_nodes.isdisjoint(names))
+            typed[step] = found = self._typed(case, offers[step])
+            stored.update(zip(step.outputs, found.writes, strict=True))
         return typed
 
     def cast(self, offer: Offer, source: str, target: str) -> Choice:
@@ -86,55 +107,52 @@ class Precision:
 
     def float32_engine(self, step: Step, offer: Offer) -> Engine:
         """Where the step would run if it were kept in float32."""
-        request = self._request(step)
+        request = _request(self._case(step))
         result = F32 if request.result in FLOATS else request.result
         return self._choose(offer, request._replace(own=F32, result=result, wanted=(F32,))).engine
 
-    def _request(self, step: Step) -> _Request:
-        dtype, port = self._graph.dtype, _DATA_PORT.get(step.kind, 0)
-        result = dtype(step.outputs[0]) if step.outputs else "unknown"
-        data = None if step.kind in _TYPED_BY_OUTPUT else _input(step, port)
-        own, index = dtype(data) if data else result, _input(step, 1) if step.kind in _INDEXED else None
-        return _Request(own, result, (own,), None, dtype(index) if index else None, port)
+    def _case(
+        self,
+        step: Step,
+        held: tuple[str | None, ...] = (),
+        dictated: Dictated | None = None,
+        kept: bool = False,
+    ) -> _Case:
+        dtype = self._graph.dtype
+        inputs = tuple([None if value is None else dtype(value) for value in step.inputs])
+        return _Case(step.kind, step.free, inputs, tuple(map(dtype, step.outputs)), held, dictated, kept)
 
-    def _typed(
-        self, step: Step, offer: Offer, stored: Callable[[ir.Value], str | None], keep: Collection[str]
-    ) -> Typed:
-        request, policy = self._request(step), self._policy
-        upstream = next((held for value in step.inputs if value and (held := stored(value)) in FLOATS), None)
-        if step.is_view or step.kind in CASTS:
-            return self._passed_on(
-                step, offer, request, (step.inputs[0] and stored(step.inputs[0])) or request.own
-            )
-        names = [name_of(node) for node in step.nodes]
-        dictated = _first(policy.dictated_nodes, names) or _first(policy.dictated_types, offer.names)
-        kept = any(name in keep or name in policy.kept_nodes for name in names)
-        if request.own in FLOATS and not step.free:
+    def _work_out(self, case: _Case, offer: Offer) -> Typed:
+        request, policy = _request(case), self._policy
+        if case.kind in VIEWS or case.kind in CASTS:
+            return self._passed_on(case, offer, request)
+        dictated = case.dictated or _first(policy.dictated_types, offer.names)
+        if request.own in FLOATS and not case.free:
             if dictated:
                 request = _dictate(request, dictated)
-            elif kept or not policy.kept_types.isdisjoint(offer.names):
+            elif case.kept or not policy.kept_types.isdisjoint(offer.names):
                 request = request._replace(wanted=(request.own, F32))
             else:
-                request = self._by_mode(step, offer, request, upstream)
+                request = self._by_mode(case, offer, request)
         choice = self._choose(offer, request)
-        if step.free and not offer.verdict:
-            choice = _free(step, request.own, Confidence.INFERRED)._replace(result=request.result)
-        return self._ports(step, choice, dictated)
+        if case.free and not offer.verdict:
+            choice = _free(case, request.own, Confidence.INFERRED)._replace(result=request.result)
+        return _ports(case, choice, dictated)
 
-    def _passed_on(self, step: Step, offer: Offer, request: _Request, held: str) -> Typed:
+    def _passed_on(self, case: _Case, offer: Offer, request: _Request) -> Typed:
         """Views and casts take their input as it comes, since the conversions round them would cancel."""
-        reads = (None,) * len(step.inputs)
-        others = tuple(map(self._graph.dtype, step.outputs[1:]))
-        if step.is_view:
-            choice = self._choose(offer, request) if offer.verdict else _free(step, held, Confidence.OBSERVED)
-            return Typed(choice, reads, (held, *others))
+        reads, held = (None,) * len(case.inputs), case.held[0] or request.own
+        if case.kind in VIEWS:
+            choice = self._choose(offer, request) if offer.verdict else _free(case, held, Confidence.OBSERVED)
+            return Typed(choice, reads, (held, *case.outputs[1:]))
         if held == request.result and not offer.verdict:
-            choice = _free(step, held, Confidence.INFERRED)._replace(reason=f"Its input is {held} already.")
+            choice = _free(case, held, Confidence.INFERRED)._replace(reason=f"Its input is {held} already.")
             return Typed(choice, reads, (held,))
         return Typed(self.cast(offer, held, request.result), reads, (request.result,))
 
-    def _by_mode(self, step: Step, offer: Offer, request: _Request, upstream: str | None) -> _Request:
-        mode, own, cube = self._policy.mode, request.own, step.kind in CUBE_KINDS
+    def _by_mode(self, case: _Case, offer: Offer, request: _Request) -> _Request:
+        mode, own, cube = self._policy.mode, request.own, case.kind in CUBE_KINDS
+        upstream = next((held for held in case.held if held in FLOATS), None)
         listed = self._policy.mix_list(offer.names, offer.entries[0].mix if offer.entries else "gray")
         low = own if own != F32 else BF16 if mode in (modes.MIXED_BF16, modes.TO_BF16) else F16
         narrow_first, wide_first, exact = (low, F32), (own, F32, low), (own, F32)
@@ -149,11 +167,8 @@ class Precision:
         by_mode = {modes.FP16: narrow_first, modes.ORIGIN: exact, modes.TO_BF16: wide_first}
         return request._replace(wanted=by_mode.get(mode, narrow_first if cube else wide_first))
 
-    def _choose(self, offer: Offer, request: _Request) -> Choice:
-        if (choice := self._choices.get((offer, request))) is None:
-            choice = self._on_core(offer, request) or self._off_core(offer, request)
-            self._choices[offer, request] = choice
-        return choice
+    def _choice(self, offer: Offer, request: _Request) -> Choice:
+        return self._on_core(offer, request) or self._off_core(offer, request)
 
     def _on_core(self, offer: Offer, request: _Request) -> Choice | None:
         for working in request.wanted:
@@ -196,36 +211,38 @@ class Precision:
         way_out = "A later CANN may have one, or the compiler may rewrite it as other operators."
         return _unknown(op, request, f"{lack}, and none on AI CPU. {way_out}")
 
-    def _ports(self, step: Step, choice: Choice, dictated: Dictated | None) -> Typed:
-        dtype, working = self._graph.dtype, choice.working
-        row = choice.signature.inputs if choice.signature else ()
-        floating = working if working in FLOATS else choice.result if choice.result in FLOATS else None
-        reads: list[str | None] = []
-        for port, value in enumerate(step.inputs):
-            own = dtype(value) if value else None
-            listed = row[port] if port < len(row) and row[port] in FLOATS else floating
-            if dictated and port < len(dictated.inputs) and dictated.inputs[port] in FLOATS:
-                listed = dictated.inputs[port]
-            reads.append(listed or own if own in FLOATS else own)
-        writes = [choice.result, *map(dtype, step.outputs[1:])][: len(step.outputs)]
-        for port, own in enumerate(writes[1:], 1):
-            if own in FLOATS and choice.result in FLOATS:
-                writes[port] = choice.result
-            elif step.kind == "TopK" and choice.engine is Engine.AICORE:
-                writes[port] = "int32"
-        return Typed(choice, tuple(reads), tuple(writes))
+
+def _request(case: _Case) -> _Request:
+    port, inputs = _DATA_PORT.get(case.kind, 0), dict(enumerate(case.inputs))
+    result = case.outputs[0] if case.outputs else "unknown"
+    own = result if case.kind in _TYPED_BY_OUTPUT else inputs.get(port) or result
+    return _Request(own, result, (own,), None, inputs.get(1) if case.kind in _INDEXED else None, port)
 
 
-def _input(step: Step, port: int) -> ir.Value | None:
-    return step.inputs[port] if port < len(step.inputs) else None
+def _ports(case: _Case, choice: Choice, dictated: Dictated | None) -> Typed:
+    row = choice.signature.inputs if choice.signature else ()
+    floating = next((dtype for dtype in (choice.working, choice.result) if dtype in FLOATS), None)
+    reads: list[str | None] = []
+    for port, own in enumerate(case.inputs):
+        listed = row[port] if port < len(row) and row[port] in FLOATS else floating
+        if dictated and port < len(dictated.inputs) and dictated.inputs[port] in FLOATS:
+            listed = dictated.inputs[port]
+        reads.append(listed or own if own in FLOATS else own)
+    writes = [choice.result, *case.outputs[1:]][: len(case.outputs)]
+    for port, own in enumerate(writes[1:], 1):
+        if own in FLOATS and choice.result in FLOATS:
+            writes[port] = choice.result
+        elif case.kind == "TopK" and choice.engine is Engine.AICORE:
+            writes[port] = "int32"
+    return Typed(choice, tuple(reads), tuple(writes))
 
 
 def _first(table: Mapping[str, Dictated], names: Iterable[str]) -> Dictated | None:
     return next((table[name] for name in names if name in table), None) if table else None
 
 
-def _free(step: Step, dtype: str, confidence: Confidence) -> Choice:
-    return Choice(step.kind, Engine.FREE, dtype, dtype, step.free, confidence)
+def _free(case: _Case, dtype: str, confidence: Confidence) -> Choice:
+    return Choice(case.kind, Engine.FREE, dtype, dtype, case.free, confidence)
 
 
 def _unknown(op: str, request: _Request, reason: str) -> Choice:

@@ -7,8 +7,8 @@ import onnx_ir as ir
 
 from omforge.model.analysis.facts import Facts
 from omforge.model.analysis.inference import Analysis
-from omforge.model.analysis.operands import Lookup
 from omforge.model.graphs import attribute, given_inputs
+from omforge.plan.sizes import stated_facts
 
 _FLOAT = ir.DataType.FLOAT
 QUANTISERS = ("AscendQuant", "AscendRequant")
@@ -17,18 +17,19 @@ _ACCUMULATING = ("AveragePool", "Conv", "ConvTranspose", "Gemm", "MatMul")
 _NARROW_TYPES = {"INT4": ir.DataType.INT4, "INT16": ir.DataType.INT16}
 
 
-def quantised_facts(graph: ir.Graph, stated: Lookup) -> dict[ir.Value, Facts]:
+def quantised_facts(graph: ir.Graph) -> dict[ir.Value, Facts]:
     """Empty for any other model."""
     if not any(node.op_type in QUANTISERS for node in graph):
         return {}
     analysis, found = Analysis(), {}
     integers: dict[ir.Value, ir.DataType] = {}
     for value in graph.inputs:
-        analysis.declare(value, Facts(stated(value).dtype, stated(value).shape))
+        stated = stated_facts(value)
+        analysis.declare(value, Facts(stated.dtype, stated.shape))
     for node in graph:
         inputs = given_inputs(node)
         if node.op_type == "Constant":
-            analysis.declare(node.outputs[0], stated(node.outputs[0]))
+            analysis.declare(node.outputs[0], stated_facts(node.outputs[0]))
             continue
         held = next((integers[value] for value in inputs if value in integers), None)
         if inputs and node.op_type in QUANTISERS + DEQUANTISERS:

@@ -3,13 +3,14 @@
 import ast
 import math
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 
 import onnx_ir as ir
 
 from omforge.model.analysis import dims
 from omforge.model.analysis.annotate import with_inferred_shapes
 from omforge.model.analysis.facts import Facts
+from omforge.model.analysis.operands import Lookup
 from omforge.model.graphs import name_of, walk
 from omforge.model.summary import real_inputs
 from omforge.model.tensors import constant_tensor
@@ -18,46 +19,36 @@ from omforge.views.plan import Sizes
 Shapes = Callable[[ir.Value], Sizes | None]
 
 _UNKNOWN = dims.symbol("?")
-_symbol = cache(dims.symbol)
 _FUNCTIONS = {"min": min, "max": max, "broadcast": max}
 
 
-class StatedFacts:
-    """A lookup of the types, shapes and constants that a model's values carry."""
-
-    def __init__(self) -> None:
-        self.known: dict[ir.Value, Facts] = {}
-
-    def __call__(self, value: ir.Value) -> Facts:
-        if (facts := self.known.get(value)) is None:
-            facts = self.known[value] = _stated(value)
-        return facts
-
-
-def _stated(value: ir.Value) -> Facts:
+def stated_facts(value: ir.Value) -> Facts:
+    """The type, shape and constant that a value carries."""
     tensor, producer = value.const_value, value.producer()
     if tensor is None and producer and producer.op_type == "Constant" and len(producer.attributes) == 1:
         attr = next(iter(producer.attributes.values()))
         tensor = None if attr.name == "sparse_value" else constant_tensor(attr)
     if tensor is not None:
         return Facts.of_tensor(tensor)
-    if not isinstance(value.type, ir.TensorType):
+    type_, shape = value.type, value.shape
+    if not isinstance(type_, ir.TensorType):
         return Facts()
-    if value.shape is None:
-        return Facts(value.dtype)
-    sizes = (size if isinstance(size, int) else size.value for size in value.shape.dims)
-    return Facts(
-        value.dtype, tuple(s if isinstance(s, int) else _symbol(s) if s else _UNKNOWN for s in sizes)
-    )
+    return Facts(type_.dtype) if shape is None else _shaped(type_.dtype, shape.dims)
+
+
+@lru_cache(maxsize=4096)
+def _shaped(dtype: ir.DataType, shape: tuple[int | ir.SymbolicDim, ...]) -> Facts:
+    sizes = (size if isinstance(size, int) else dims.symbol(size.value or "?") for size in shape)
+    return Facts(dtype, tuple(sizes))
 
 
 class Sizer:
     """Evaluates the formulas in the model's shapes, which is far quicker than inferring each gear."""
 
-    def __init__(self, model: ir.Model, facts: StatedFacts) -> None:
+    def __init__(self, model: ir.Model, facts: Lookup) -> None:
         self._model, self._facts = model, facts
-        self._values = [*real_inputs(model.graph), *(v for node in walk(model.graph) for v in node.outputs)]
-        shapes = {facts(value).shape or () for value in self._values}
+        self._stated = {value: facts(value).shape for value in _computed(model.graph)}
+        shapes = filter(None, set(self._stated.values()))
         texts = sorted({size.text for shape in shapes for size in shape if not isinstance(size, int)})
         self._formulas = {text: _parsed(text) for text in texts}
         self._inference_helps = any(facts(value).static_shape is None for value in real_inputs(model.graph))
@@ -80,7 +71,7 @@ class Sizer:
                 return None
             return tuple(size if isinstance(size, int) else sizes[size.text] for size in shape)
 
-        found = {value: evaluated(self._facts(value).shape) for value in self._values}
+        found = dict(zip(self._stated, map(evaluated, self._stated.values()), strict=True))
         learned = self._inferred(inputs, found) if self._inference_helps and None in sizes.values() else {}
         found |= learned
         varying = [*sizes.values(), *(size for shape in learned.values() for size in shape)]
@@ -91,16 +82,19 @@ class Sizer:
         self, inputs: Mapping[str, tuple[int, ...]], found: Mapping[ir.Value, Sizes | None]
     ) -> dict[ir.Value, Sizes]:
         """Sizes whose formulas were too long to be written down."""
-        copy = with_inferred_shapes(self._model, inputs).graph
-        twins = [*real_inputs(copy), *(value for node in walk(copy) for value in node.outputs)]
+        twins = _computed(with_inferred_shapes(self._model, inputs).graph)
         learned = {}
-        for value, twin in zip(self._values, twins, strict=True):
+        for value, twin in zip(self._stated, twins, strict=True):
             if twin.shape is not None and None in (found[value] or ()):
                 shape = tuple(size if isinstance(size, int) else None for size in twin.shape.dims)
                 if shape.count(None) < (found[value] or ()).count(None):
                     learned[value] = shape
         self._inference_helps = bool(learned)
         return learned
+
+
+def _computed(graph: ir.Graph) -> list[ir.Value]:
+    return real_inputs(graph) + [value for node in walk(graph) for value in node.outputs]
 
 
 def _parsed(text: str) -> ast.expr | None:

@@ -1,7 +1,7 @@
 """A model as the compiler first sees it: one step for each node, and which tensors are known beforehand."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,7 +10,7 @@ import onnx_ir as ir
 from omforge.model.analysis.facts import TRACKED_ELEMENTS
 from omforge.model.analysis.operands import Lookup
 from omforge.model.analysis.operators import RANDOM, schema_of
-from omforge.model.graphs import given_inputs, name_of, subgraphs
+from omforge.model.graphs import name_of, subgraphs
 from omforge.model.summary import dtype_name
 
 VIEWS = frozenset(("Dropout", "Identity", "Reshape", "Squeeze", "Unsqueeze"))
@@ -26,16 +26,13 @@ class Step:
     """
 
     node: ir.Node
+    name: str
     kind: str
     nodes: list[ir.Node]
     inputs: list[ir.Value | None]
     outputs: list[ir.Value]
     free: str = ""
     transposed: tuple[int, ...] = ()
-
-    @property
-    def name(self) -> str:
-        return name_of(self.node)
 
     @property
     def is_view(self) -> bool:
@@ -55,6 +52,7 @@ class StepGraph:
         self, nodes: Iterable[ir.Node], outputs: Sequence[ir.Value], facts: Lookup, dynamic: bool
     ) -> None:
         self.facts, self.dynamic, self.outputs = facts, dynamic, list(outputs)
+        self.dtype: Callable[[ir.Value], str] = cache(lambda value: _dtype_name(facts(value).dtype))
         self.constants: set[ir.Value] = set()
         self.from_host: set[ir.Value] = set()
         self.steps: list[Step] = []
@@ -62,11 +60,7 @@ class StepGraph:
         self.producers: dict[ir.Value, Step] = {}
         self.readers: dict[ir.Value, list[Step]] = defaultdict(list)
         self.returned = set(outputs)
-        for node in _inner_first(nodes):
-            self._add(node)
-
-    def dtype(self, value: ir.Value) -> str:
-        return _dtype_name(self.facts(value).dtype)
+        self._add_all(nodes)
 
     def is_constant(self, value: ir.Value | None) -> bool:
         return value is None or value in self.constants
@@ -77,15 +71,25 @@ class StepGraph:
             return None
         return readers[0]
 
-    def _add(self, node: ir.Node) -> None:
-        results = [value for body in subgraphs(node) for value in body.outputs]
+    def _add_all(self, nodes: Iterable[ir.Node]) -> None:
+        """What is inside a node comes before it."""
+        for node in nodes:
+            results: list[ir.Value] = []
+            for body in subgraphs(node):
+                self._add_all(body)
+                results.extend(body.outputs)
+            self._add(node, results)
+
+    def _add(self, node: ir.Node, results: list[ir.Value]) -> None:
         kind = node.op_type if node.domain in ("", "npu") else f"{node.domain}::{node.op_type}"
-        step = Step(node, kind, [node], [*node.inputs, *results], list(node.outputs))
-        read = dict.fromkeys(value for value in step.inputs if value is not None)
-        self.constants.update(value for value in read if self.facts(value).tensor is not None)
-        if not results and (reason := self._folding(node)):
+        step = Step(node, name_of(node), kind, [node], [*node.inputs, *results], list(node.outputs))
+        read = [value for value in dict.fromkeys(step.inputs) if value is not None]
+        for value in read:
+            if self.facts(value).tensor is not None:
+                self.constants.add(value)
+        if not results and (reason := self._folding(node, read)):
             step.free = reason
-            self.constants.update(node.outputs)
+            self.constants.update(step.outputs)
             self.folded.append(step)
             return
         if step.is_view:
@@ -93,14 +97,14 @@ class StepGraph:
         elif kind == "If":
             step.free = "It only chooses a branch. The plan counts the kernels of both."
         self.steps.append(step)
-        self.producers.update(dict.fromkeys(step.outputs, step))
+        for value in step.outputs:
+            self.producers[value] = step
         for value in read:
             self.readers[value].append(step)
 
-    def _folding(self, node: ir.Node) -> str:
+    def _folding(self, node: ir.Node, inputs: list[ir.Value]) -> str:
         if node.op_type == "Constant":
             return "It is a constant."
-        inputs = given_inputs(node)
         if node.op_type in ("Shape", "Size"):
             late = not all(map(self._is_sized, inputs))
         elif node.op_type not in RANDOM and self.constants.issuperset(inputs) and schema_of(node):
@@ -120,10 +124,3 @@ class StepGraph:
         shape = self.facts(value).shape
         open_sizes = [size for size in shape or () if not isinstance(size, int)]
         return shape is not None and not any(self.dynamic or "?" in size.text for size in open_sizes)
-
-
-def _inner_first(nodes: Iterable[ir.Node]) -> Iterator[ir.Node]:
-    for node in nodes:
-        for body in subgraphs(node):
-            yield from _inner_first(body)
-        yield node

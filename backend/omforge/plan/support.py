@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 import onnx_ir as ir
@@ -10,10 +11,12 @@ from omforge.chips.operators import PARSER_OPSETS, Effect, Limit, parser_limits,
 from omforge.chips.registry import Entry
 from omforge.chips.tables import DeviceTables, lowering
 from omforge.model.analysis.operands import Lookup
-from omforge.model.analysis.operators import schema_of
+from omforge.model.analysis.operators import find_schema
 from omforge.model.graphs import attribute, given_inputs, optional_input
 from omforge.plan.steps import Step, StepGraph
 from omforge.views.plan import Confidence, Engine
+
+Refusal = tuple[Engine, str, Confidence]
 
 
 class Offer(NamedTuple):
@@ -33,7 +36,7 @@ def limits_met(node: ir.Node, facts: Lookup) -> list[Limit]:
     """The forms that the parser mishandles and that this standard node has."""
     if not (limits := parser_limits(node.op_type)):
         return []
-    properties = {name: attr.value for name, attr in node.attributes.items()}
+    properties = {name: attr.value for name, attr in node.attributes.data.items()}
     rank = facts(data).rank if (data := optional_input(node, 0)) else None
     spatial = len(attribute(node, "kernel_shape", ())) or (rank or 2) - 2
     properties.update(inputs=len(node.inputs), outputs=len(node.outputs), spatial_axes=spatial)
@@ -44,15 +47,13 @@ class Support:
     def __init__(self, graph: StepGraph, tables: DeviceTables, opsets: Mapping[str, int]) -> None:
         self._graph, self._tables, self._opsets = graph, tables, opsets
         self._added = set(tables.added.values())
-        self._offers: dict[tuple[str, str, bool], Offer] = {}
+        self._offer, self._plugin_refusal = cache(self._look_up), cache(self._without_plugin)
 
     def offer(self, step: Step) -> Offer:
         graph, parameters = self._graph, step.inputs[1:]
         fixed = all(map(graph.is_constant, parameters)) and graph.from_host.isdisjoint(parameters)
-        key = (step.kind, self._case(step), fixed and not graph.dynamic)
-        if (offer := self._offers.get(key)) is None:
-            offer = self._offers[key] = self._look_up(*key)
-        if not self._added.isdisjoint(offer.entries):
+        offer = self._offer(step.kind, self._case(step), fixed and not graph.dynamic)
+        if self._added and not self._added.isdisjoint(offer.entries):
             return offer
         if refusal := self._refusal(step.node):
             return Offer(offer.names, (), *refusal)
@@ -66,7 +67,7 @@ class Support:
         return offer
 
     def inserted_cast(self) -> Offer:
-        return self._look_up("Cast", "", False)
+        return self._offer("Cast", "", False)
 
     def _look_up(self, kind: str, case: str, fixed: bool) -> Offer:
         op_type, tables = kind.rpartition("::")[2], self._tables
@@ -97,23 +98,29 @@ class Support:
             return "point" if whole else ""
         return "3d" if shapes and len(shapes[0]) == 5 else ""
 
-    def _refusal(self, node: ir.Node) -> tuple[Engine, str, Confidence] | None:
-        opset, registered = self._opsets.get(node.domain), plugin_opsets(node.op_type, node.domain)
-        if opset is None or node.op_type == "Constant":
+    def _refusal(self, node: ir.Node) -> Refusal | None:
+        domain, op_type = node.domain, node.op_type
+        if domain not in self._opsets or op_type == "Constant":
             return None
-        if registered is None and not (schema_of(node) and not node.domain):
-            reason = "No table knows this operator. It needs a custom operator package with an ONNX plugin."
-            return Engine.UNKNOWN, reason, Confidence.UNKNOWN
-        if opset not in (registered or ()):
-            where = f" at opset {opset}" if registered else ""
-            sure = registered is not None and opset <= PARSER_OPSETS[-1]
-            confidence = Confidence.VENDOR_TABLE if sure else Confidence.INFERRED
-            return Engine.REJECTED, f"The parser has no plugin for {node.op_type}{where}.", confidence
-        for limit in () if node.domain else limits_met(node, self._graph.facts):
+        if refusal := self._plugin_refusal(domain, op_type):
+            return refusal
+        for limit in () if domain else limits_met(node, self._graph.facts):
             if limit.effect is Effect.REFUSED:
-                reason = f"The parser refuses {node.op_type} with {limit.form}."
+                reason = f"The parser refuses {op_type} with {limit.form}."
                 return Engine.REJECTED, reason, Confidence.VENDOR_TABLE
         return None
+
+    def _without_plugin(self, domain: str, op_type: str) -> Refusal | None:
+        opset, registered = self._opsets[domain], plugin_opsets(op_type, domain)
+        if registered is None and (domain or not find_schema(domain, op_type, opset)):
+            reason = "No table knows this operator. It needs a custom operator package with an ONNX plugin."
+            return Engine.UNKNOWN, reason, Confidence.UNKNOWN
+        if opset in (registered or ()):
+            return None
+        where = f" at opset {opset}" if registered else ""
+        sure = registered is not None and opset <= PARSER_OPSETS[-1]
+        confidence = Confidence.VENDOR_TABLE if sure else Confidence.INFERRED
+        return Engine.REJECTED, f"The parser has no plugin for {op_type}{where}.", confidence
 
 
 def _is_huge(pool: ir.Node) -> bool:

@@ -17,9 +17,10 @@ from omforge.views.plan import Confidence, Engine
 
 @dataclass(slots=True, eq=False)
 class Buffer:
-    """One form of a tensor. A view has a `base`, whose memory it shares."""
+    """One form of the tensor named `origin`. A view has a `base`, whose memory it shares."""
 
     name: str
+    origin: str
     value: ir.Value
     dtype: str
     layout: Layout
@@ -40,15 +41,12 @@ class Task:
     """An `inserted` task is a conversion, and its `step` the one for which it was first needed."""
 
     name: str
+    kind: str
     choice: Choice
     step: Step | None
     inputs: list[Buffer]
     outputs: list[Buffer]
     inserted: bool = False
-
-    @property
-    def kind(self) -> str:
-        return self.step.kind if self.step and not self.inserted else self.choice.op
 
 
 class TaskGraph:
@@ -89,7 +87,8 @@ class TaskGraph:
             self.written[value] = self._buffer(value, edge.dtype, edge.layout)
             self.inputs.append(self.written[value])
         else:
-            image = Buffer(self._buffer_names.claim(name_of(value)), value, "uint8", PLAIN, image=edge.aipp)
+            name = name_of(value)
+            image = Buffer(self._buffer_names.claim(name), name, value, "uint8", PLAIN, image=edge.aipp)
             reader = next(iter(self._graph.readers.get(value, ())), None)
             wanted = formats.layouts(reader)[0][0] if reader else IMAGE
             layout = wanted if wanted.format == NC1HWC0_C04 else IMAGE
@@ -112,7 +111,7 @@ class TaskGraph:
             for value, dtype, layout in zip(step.inputs, typed.reads, reading, strict=True)
             if value is not None
         ]
-        task = Task(step.name, typed.choice, step, inputs, [])
+        task = Task(step.name, step.kind, typed.choice, step, inputs, [])
         for value, dtype, layout in zip(step.outputs, typed.writes, writing, strict=True):
             buffer = self.written[value] = self._buffer(value, dtype, layout)
             buffer.producer = task
@@ -124,10 +123,10 @@ class TaskGraph:
         self.tasks.append(task)
 
     def _buffer(self, value: ir.Value, dtype: str, layout: Layout) -> Buffer:
-        name = name_of(value)
+        name = origin = name_of(value)
         if name in self._buffer_names:
             name = f"{name} ({dtype} {layout.shown(self._graph.facts(value).rank)})"
-        buffer = Buffer(self._buffer_names.claim(name), value, dtype, layout)
+        buffer = Buffer(self._buffer_names.claim(name), origin, value, dtype, layout)
         self._forms[value, dtype, layout] = buffer
         return buffer
 
@@ -189,8 +188,8 @@ class TaskGraph:
         self, choice: Choice, source: Buffer, dtype: str, layout: Layout, step: Step | None
     ) -> Buffer:
         result = self._buffer(source.value, dtype, layout)
-        name = self._task_names.claim(f"{choice.op} of {name_of(source.value)}")
-        result.producer = Task(name, choice, step, [source], [result], inserted=True)
+        name = self._task_names.claim(f"{choice.op} of {source.origin}")
+        result.producer = Task(name, choice.op, choice, step, [source], [result], inserted=True)
         self.tasks.append(result.producer)
         return result
 

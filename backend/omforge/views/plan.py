@@ -1,9 +1,13 @@
 """What the chip is predicted to do with a prepared model. None always means unknown."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from msgspec import Struct
+
 Sizes = tuple[int | None, ...]
+CONVERSIONS = ("Cast", "TransData")
 
 
 class Engine(StrEnum):
@@ -47,8 +51,14 @@ class Duration:
     high: float
 
 
-@dataclass(frozen=True, slots=True)
-class PlanTensor:
+def summed(times: Iterable[Duration | None]) -> Duration | None:
+    """Of those that are known."""
+    known = [(time.low, time.point, time.high) for time in times if time]
+    return Duration(*map(sum, zip(*known, strict=True))) if known else None
+
+
+# What exists once for each node is a Struct: quick to make, and kept from the cycle collector.
+class PlanTensor(Struct, frozen=True, gc=False):
     """`name` is unique in a case; `origin` is the prepared model's tensor whose values this one holds."""
 
     name: str
@@ -61,8 +71,7 @@ class PlanTensor:
     constant: bool = False
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Kernel:
+class Kernel(Struct, frozen=True, kw_only=True, gc=False):
     """One task on the chip.
 
     `nodes` are the prepared model's and `source_nodes` the source's. A conversion that the compiler adds is
@@ -79,20 +88,35 @@ class Kernel:
     fused: tuple[str, ...]
     inserted: bool
     after: tuple[int, ...]
-    inputs: tuple[PlanTensor, ...]
-    outputs: tuple[PlanTensor, ...]
-    inputs_shape: str
-    outputs_shape: str
     dynamic_input_index: str
     support: SupportClass | None
     reason: str
     confidence: Confidence
-    time: Duration | None
-    live_bytes: int
+    inputs: tuple[PlanTensor, ...] = ()
+    outputs: tuple[PlanTensor, ...] = ()
+    time: Duration | None = None
+    live_bytes: int = 0
+
+    @property
+    def is_conversion(self) -> bool:
+        return self.inserted and self.op in CONVERSIONS
+
+    @property
+    def inputs_shape(self) -> str:
+        return _shape_string(self.inputs)
+
+    @property
+    def outputs_shape(self) -> str:
+        return _shape_string(self.outputs)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class NodeVerdict:
+def _shape_string(tensors: Iterable[PlanTensor]) -> str:
+    """Each tensor's rank and then its sizes, as MindSpore Lite writes them. -2 is an unknown rank."""
+    shapes = ((-2,) if tensor.padded_shape is None else tensor.padded_shape for tensor in tensors)
+    return "".join(f"{-1 if size is None else size}," for shape in shapes for size in (len(shape), *shape))
+
+
+class NodeVerdict(Struct, frozen=True, kw_only=True, gc=False):
     """`kernel` is the position of the kernel that does the node's work, if any does.
 
     `dtype` and `format` are those of its first output on the chip.
@@ -112,22 +136,21 @@ class NodeVerdict:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CasePlan:
-    """The plan at one set of input shapes, with the kernels in running order.
+class Totals:
+    """One case in figures. `conversions` are the Casts and TransData that the compiler adds.
 
     `peak_bytes` is the most that live activations take at once, and `memory_bytes` what the compiler is
-    expected to reserve for them. Kernels with no time and tensors with no size are left out of the totals,
-    and counted in `untimed_kernels` and `unsized_tensors`. `views` has, for each tensor that no kernel
-    writes, the written tensors and inputs behind it.
+    expected to reserve for them. Kernels with no time and tensors with no size are left out of the sums,
+    and counted in `untimed_kernels` and `unsized_tensors`.
     """
 
     label: str
-    kernels: tuple[Kernel, ...]
-    verdicts: tuple[NodeVerdict, ...]
-    inputs: tuple[PlanTensor, ...]
-    outputs: tuple[PlanTensor, ...]
-    views: dict[str, tuple[str, ...]]
     time: Duration
+    kernels: int
+    conversions: int
+    on_ai_cpu: int
+    unknown: int
+    rejected: int
     weight_bytes: int
     peak_bytes: int
     memory_bytes: int
@@ -136,8 +159,37 @@ class CasePlan:
     unsized_tensors: int
 
 
-@dataclass(frozen=True, kw_only=True)
-class Plan:
+class CasePlan(Struct, frozen=True, kw_only=True):
+    """The plan at one set of input shapes, with the kernels in running order.
+
+    `views` has, for each tensor that no kernel writes, the written tensors and inputs behind it.
+    """
+
+    totals: Totals
+    kernels: tuple[Kernel, ...]
+    verdicts: tuple[NodeVerdict, ...]
+    inputs: tuple[PlanTensor, ...]
+    outputs: tuple[PlanTensor, ...]
+    views: dict[str, tuple[str, ...]]
+
+    @property
+    def label(self) -> str:
+        return self.totals.label
+
+    @property
+    def time(self) -> Duration:
+        return self.totals.time
+
+    @property
+    def memory_bytes(self) -> int:
+        return self.totals.memory_bytes
+
+    @property
+    def weight_bytes(self) -> int:
+        return self.totals.weight_bytes
+
+
+class Plan(Struct, frozen=True, kw_only=True):
     """One case for a static model, one for each gear, or both ends of the ranges."""
 
     chip: str
@@ -149,4 +201,4 @@ class Plan:
     @property
     def largest(self) -> CasePlan:
         """The case that needs the most memory, which stands for the plan where only one is shown."""
-        return max(self.cases, key=lambda case: (case.memory_bytes, case.time.point))
+        return max(self.cases, key=lambda case: (case.totals.memory_bytes, case.time.point))

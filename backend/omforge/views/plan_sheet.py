@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
-from omforge.views.plan import CasePlan, Confidence, Duration, Engine, Kernel, Plan, PlanTensor
-
-CONVERSIONS = ("Cast", "TransData")
+from omforge.views.plan import CONVERSIONS as CONVERSIONS
+from omforge.views.plan import CasePlan, Confidence, Duration, Engine, Kernel, Plan, PlanTensor, Totals
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,25 +23,6 @@ class Task:
     time: Duration | None
     live_bytes: int
     confidence: Confidence
-
-
-@dataclass(frozen=True, kw_only=True)
-class Totals:
-    """One case in figures. `conversions` are the Casts and TransData that the compiler adds."""
-
-    label: str
-    time: Duration
-    kernels: int
-    conversions: int
-    on_ai_cpu: int
-    unknown: int
-    rejected: int
-    weight_bytes: int
-    peak_bytes: int
-    memory_bytes: int
-    fits: bool | None
-    untimed_kernels: int
-    unsized_tensors: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,16 +64,12 @@ def plan_sheet(plan: Plan, case: int | None = None) -> PlanSheet:
         chip_memory_bytes=plan.chip_memory_bytes,
         precision_mode=plan.precision_mode,
         tables=plan.tables,
-        memory_bytes=chosen.memory_bytes,
-        time_us=chosen.time.point,
+        memory_bytes=chosen.totals.memory_bytes,
+        time_us=chosen.totals.time.point,
         case=case,
-        cases=tuple(map(totals_of, plan.cases)),
+        cases=tuple(each.totals for each in plan.cases),
         tasks=tuple(map(task_of, chosen.kernels)),
     )
-
-
-def is_conversion(kernel: Kernel) -> bool:
-    return kernel.inserted and kernel.op in CONVERSIONS
 
 
 def written_behind(case: CasePlan, tensors: Iterable[PlanTensor]) -> tuple[str, ...]:
@@ -101,22 +78,7 @@ def written_behind(case: CasePlan, tensors: Iterable[PlanTensor]) -> tuple[str, 
 
 
 def totals_of(case: CasePlan) -> Totals:
-    engines = [kernel.engine for kernel in case.kernels]
-    return Totals(
-        label=case.label,
-        time=case.time,
-        kernels=len(engines),
-        conversions=sum(map(is_conversion, case.kernels)),
-        on_ai_cpu=engines.count(Engine.AICPU),
-        unknown=engines.count(Engine.UNKNOWN),
-        rejected=sum(verdict.engine is Engine.REJECTED for verdict in case.verdicts),
-        weight_bytes=case.weight_bytes,
-        peak_bytes=case.peak_bytes,
-        memory_bytes=case.memory_bytes,
-        fits=case.fits,
-        untimed_kernels=case.untimed_kernels,
-        unsized_tensors=case.unsized_tensors,
-    )
+    return case.totals
 
 
 def task_of(kernel: Kernel) -> Task:
@@ -136,6 +98,7 @@ def task_of(kernel: Kernel) -> Task:
     )
 
 
+@lru_cache(maxsize=4096)
 def sizes_text(sizes: tuple[int | None, ...] | None) -> str:
     if sizes is None:
         return "unknown"

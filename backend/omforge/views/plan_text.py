@@ -1,12 +1,11 @@
 """The plan's figures in words, the same in the window, the shell and the report."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from omforge.views.details import size_text
-from omforge.views.plan import Confidence, Duration, Engine
-from omforge.views.plan_sheet import ChipOutcome, PlanSheet, Task, Totals
+from omforge.views.plan import Confidence, Duration, Engine, Totals
+from omforge.views.plan_sheet import ChipOutcome, PlanSheet, Task
 
 ENGINE_TITLES = {
     Engine.AICORE: "AI Core",
@@ -50,12 +49,6 @@ def share_text(share: float) -> str:
 
 def share_of(time: Duration | None, whole: float) -> float:
     return time.point / whole if time and whole else 0.0
-
-
-def summed(times: Iterable[Duration | None]) -> Duration | None:
-    """Of those that are known."""
-    known = [(time.low, time.point, time.high) for time in times if time]
-    return Duration(*map(sum, zip(*known, strict=True))) if known else None
 
 
 def total_time_text(totals: Totals) -> str:
