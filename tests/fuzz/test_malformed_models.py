@@ -78,6 +78,32 @@ def test_operands_of_the_wrong_rank_are_no_surprise(tmp_path, capsys, nodes):
     assert "model.unexpected" not in said
 
 
+@pytest.mark.parametrize(
+    ("opset", "port", "nodes"),
+    [
+        (
+            17,
+            "float[1,1,5,5]",
+            "w = Constant <value = float[1] {1}> ()  y = Conv <kernel_shape = [1, 1]> (x, w)",
+        ),
+        (9, "float[2]", "y = LessOrEqual (x)"),
+        (9, "float[2]", "y, z = CastLike (x, x)"),
+        (22, "float[2]", "y = Attention (x)"),
+        (23, "float[1,1,2,2]", "y = Attention <qk_matmul_output_mode = 7> (x, x, x)"),
+        (23, "string[1,1,2,2]", "y = Attention (x, x, x)"),
+        (
+            19,
+            "float[1,1,1,4]",
+            """s = Constant <value = float[1,4] {1, 1, 1, 0.6}> ()
+            y = Resize <coordinate_transformation_mode = "half_pixel_symmetric"> (x, , s)""",
+        ),
+    ],
+)
+def test_odd_operands_and_operators_ahead_of_their_opset(tmp_path, capsys, opset, port, nodes):
+    _, said = converted(parse_model(f"g ({port} x) => (y) {{ {nodes} }}", opset), tmp_path, capsys)
+    assert "model.unexpected" not in said
+
+
 def test_a_fault_that_no_check_foresaw_names_its_node(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("omforge.passes.engine.is_dead", lambda editor, node: node.inputs[9])
     status, said = converted(model_of("y = Relu (x)"), tmp_path, capsys)

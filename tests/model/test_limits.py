@@ -97,6 +97,44 @@ def test_past_a_limit(tmp_path, build, flags, cause):
     assert "Traceback" not in done.stderr
 
 
+VAST = 2_000_000_000
+FUSING = ["--soc-version=Ascend910B3", "--plugin-custom-ops=All"]
+SIZED_BY_DECLARATION = [
+    (
+        f"(float[{VAST}] x, float[{VAST}] s) => (y) "
+        "{ y = QuantizeLinear <axis = 0, output_dtype = 3> (x, s) }",
+        [],
+    ),
+    (
+        f"(float[1,{VAST},2] x, float[2] s) => (y) "
+        f"{{ y = GroupNormalization <num_groups = {VAST}> (x, s, s) }}",
+        [],
+    ),
+    (
+        f"(float[T,1,2] x, float[1,9,2] w, float[1,1,{VAST}] r) => (y) {{ y = RNN (x, w, r) }}",
+        ["--input-shape=x:1~9,1,2"],
+    ),
+    (
+        f"""(float[1,{VAST}] x) => (y) <float e = {{0.00001}}, float two = {{2}}, int64[1] k = {{-1}}> {{
+            m = ReduceMean (x, k)  d = Sub (x, m)  p = Pow (d, two)  v = ReduceMean (p, k)
+            a = Add (v, e)  q = Sqrt (a)  y = Div (d, q) }}""",
+        FUSING,
+    ),
+    (
+        f"""(float[1,{VAST},1,2] x) => (y)
+            <int64[3] s = {{0,2,-1}}, int64[4] t = {{1,{VAST},1,2}}, float[2] o = {{1,1}}> {{
+            r = Reshape (x, s)  n = InstanceNormalization (r, o, o)  u = Reshape (n, t)
+            k = Sigmoid (u)  y = Mul (u, k) }}""",
+        FUSING,
+    ),
+]
+
+
+@pytest.mark.parametrize(("graph", "flags"), SIZED_BY_DECLARATION, ids=range(5))
+def test_a_constant_sized_by_a_declared_dimension(tmp_path, graph, flags):
+    assert "needs a table" in capped(save(parse_model(f"g {graph}", 21), tmp_path), *flags).stderr
+
+
 def test_too_many_nodes(tmp_path):
     nodes = field_header(1, 0) * (limits.MAX_NODES + 1)
     (tmp_path / "m.onnx").write_bytes(field_header(7, len(nodes)) + nodes)

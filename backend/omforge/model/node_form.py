@@ -106,7 +106,10 @@ def _content_fault(node: ir.Node, opset: int) -> str | None:
 
 @cache
 def _form(domain: str, op_type: str, opset: int) -> _Form | None:
-    if (schema := find_schema(domain, op_type, opset)) is None:
+    # The rules go by an operator's name, so one that came after the model's opset is held to its first form.
+    later = range(max(opset, 0) + 1, onnx.defs.onnx_opset_version() + 1)
+    schemas = (find_schema(domain, op_type, version) for version in (opset, *later))
+    if (schema := next(filter(None, schemas), None)) is None:
         return None
     optional = onnx.defs.OpSchema.FormalParameterOption.Optional
     return _Form(

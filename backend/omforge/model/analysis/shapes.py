@@ -142,6 +142,8 @@ def _windowed(node: ir.Node, shapes: list[Shape], facts: Lookup) -> PartialShape
         return None
     if node.op_type in ("Conv", "ConvTranspose"):
         given, weight = shapes[0][1], shapes[1]
+        if len(weight) != count + 2:
+            raise BrokenNodeError(f"its weight has rank {len(weight)}, and its input {count + 2}")
         needed = weight[0] if transposed else weight[1] * attribute(node, "group", 1)
         if isinstance(given, int) and isinstance(needed, int) and given != needed:
             raise BrokenNodeError(f"its weight is for {needed} channels, and it gets {given}")

@@ -8,6 +8,7 @@ import onnx_ir as ir
 
 from omforge.model.analysis.dims import Shape
 from omforge.model.graphs import attribute, given_inputs
+from omforge.model.limits import require_modest_table
 from omforge.model.tensors import Array
 from omforge.passes.editor import Editor
 from omforge.passes.fuse.chip_limits import missing_on_chip, over_limit, wrong_type
@@ -92,6 +93,7 @@ def _per_channel(editor: Editor, constant: ir.Value | None, shape: Shape, neutra
     assert isinstance(channels, int)
     tensor = editor.facts(constant).tensor
     if tensor is None:
+        require_modest_table(channels, "A group normalisation")
         return np.full(channels, neutral, np.float64)
     aligned = (1,) * (len(shape) - len(tensor.shape)) + tuple(tensor.shape.numpy())
     if tensor.size != aligned[1]:

@@ -1,5 +1,6 @@
 """Layer normalisation that was exported in pieces, as ONNX's own LayerNormalization."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import onnx_ir as ir
 
 from omforge.model.analysis.operands import int_list
 from omforge.model.graphs import attribute, given_inputs
+from omforge.model.limits import require_modest_table
 from omforge.passes import build
 from omforge.passes.editor import Editor
 from omforge.passes.fuse.chip_limits import missing_on_chip, wrong_type
@@ -63,6 +65,7 @@ def _find(node: ir.Node, editor: Editor) -> tuple[Match, ir.Value] | None:
         refusal = f"It normalises over the axes {axes}, and {_OPERATOR} only over last axes of a fixed size."
 
     def fused() -> ir.Value:
+        require_modest_table(math.prod(sizes), "A layer normalisation")
         scale = (
             editor.constant(np.ones(sizes), dtype) if gamma is None else build.reshape(editor, gamma, sizes)
         )

@@ -42,7 +42,7 @@ def expand_near_zero(node: ir.Node, editor: Editor) -> Outcome:
     """Writes Expm1 and Log1p with Tanh and Atanh, which keep their precision near zero."""
     [x] = operands(node, 1)
     dtype = dtype_of(editor, x)
-    if dtype.bitwidth < 32:  # rounding after each step would add up
+    if dtype.is_floating_point() and dtype.bitwidth < 32:  # rounding after each step would add up
         x = build.cast(editor, x, ir.DataType.FLOAT)
     return build.cast(editor, (_expm1 if node.op_type == "Expm1" else _log1p)(editor, x), dtype)
 

@@ -8,6 +8,7 @@ import onnx_ir as ir
 from omforge.model.graphs import attribute, optional_input
 from omforge.passes import build
 from omforge.passes.editor import Editor
+from omforge.passes.opset.draft import ConversionError
 from omforge.passes.opset.expansion import expansion
 from omforge.passes.opset.forms import (
     TO_THE_END,
@@ -45,7 +46,9 @@ def expand_attention(node: ir.Node, editor: Editor) -> Outcome:
     scale = attribute(node, "scale") or 1 / math.sqrt(fixed_size(editor, query, 3, "size of a head"))
 
     keys = swap_axes(editor, _repeated(editor, key, heads), 2, 3)
-    if dtype.bitwidth < 32 and scale > 0:  # where the rounding of ONNX's own order of scaling shows
+    if (
+        dtype.is_floating_point() and dtype.bitwidth < 32 and scale > 0
+    ):  # where the rounding of ONNX's own order of scaling shows
         scale = math.sqrt(scale)
         keys = with_number(editor, "Mul", keys, scale)
     raw = capped = editor.add("MatMul", with_number(editor, "Mul", query, scale), keys)
@@ -62,7 +65,9 @@ def expand_attention(node: ir.Node, editor: Editor) -> Outcome:
     result = editor.add("MatMul", weights, values)
     if packed:
         result = build.reshape(editor, swap_axes(editor, result, 1, 2), [0, 0, -1])
-    shown = (raw, capped, scores, weights)[attribute(node, "qk_matmul_output_mode", 0)]
+    if (mode := attribute(node, "qk_matmul_output_mode", 0)) not in range(4):
+        raise ConversionError(f"It has the unknown qk_matmul_output_mode {mode}.")
+    shown = (raw, capped, scores, weights)[mode]
     return [result, key, value, shown][: len(node.outputs)]
 
 

@@ -1,11 +1,13 @@
 """Older forms of the operators that compute element by element or change a type."""
 
+import math
 from functools import reduce
 
 import numpy as np
 import onnx_ir as ir
 
 from omforge.model.analysis.facts import is_float, is_integer
+from omforge.model.limits import require_modest_table
 from omforge.passes import build
 from omforge.passes.editor import Editor, is_used
 from omforge.passes.opset.draft import ConversionError, Draft, Step, Steps, Values, steps
@@ -115,6 +117,7 @@ def _quantised_type(draft: Draft) -> None:
     """The zero point used to give the type."""
     editor, dtype = draft.editor, draft.take("output_dtype")
     if dtype and draft.input(2) is None and (shape := editor.facts(draft.input(1)).static_shape) is not None:
+        require_modest_table(math.prod(shape), "A QuantizeLinear")
         draft.set_input(2, editor.constant(np.zeros(shape), ir.DataType(dtype)))
 
 

@@ -183,6 +183,8 @@ def _resize_symmetric(draft: Draft) -> None:
     editor = draft.editor
     if draft.input(3) is None:
         scales = editor.facts(draft.input(2)).array
+        if scales is not None and scales.ndim != 1:
+            raise ConversionError("Its scales are not a list.")
         whole = scales is not None and all(
             scale.is_integer() or (scale * fixed_size(editor, draft.data, axis, "length")).is_integer()
             for axis, scale in zip(draft.get("axes") or range(scales.size), scales.tolist(), strict=True)

@@ -7,6 +7,7 @@ import onnx_ir as ir
 
 from omforge.model.analysis.operators import schema_of
 from omforge.model.graphs import attribute, optional_input
+from omforge.model.limits import require_modest_table
 from omforge.passes import build
 from omforge.passes.editor import Editor, is_used
 from omforge.passes.opset.draft import Draft
@@ -102,6 +103,7 @@ def expand_group_norm(node: ir.Node, editor: Editor) -> Outcome:
     if per_group:
         inner = [build.cast(editor, value, dtype) for value in (scale, shift)]
     else:
+        require_modest_table(groups, "A GroupNormalization")
         inner = [editor.constant(np.full(groups, number), dtype) for number in (1, 0)]
     unit = editor.add("InstanceNormalization", grouped, *inner, epsilon=epsilon)
     result = build.cast(editor, shaped_like(editor, unit, x), dtype_of(editor, x))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import onnx_ir as ir
 
+from omforge.model.limits import require_modest_table
 from omforge.passes import build
 from omforge.passes.editor import Editor
 from omforge.passes.opset.down_layers import sequence_first
@@ -83,6 +84,7 @@ def _as_gru(draft: Draft) -> Values:
         draft.inputs[index] = editor.add(
             "Pad", draft.inputs[index], editor.constant([0, 2 * hidden, 0, 0, 0, 0])
         )
+    require_modest_table(6 * hidden, "An RNN")
     gates = np.repeat([-_SATURATING, _SATURATING, 0, 0, 0, 0], hidden)
     bias = editor.constant(np.tile(gates, (len(names), 1)), dtype)
     if (own := draft.input(_BIAS)) is not None:
