@@ -21,6 +21,11 @@ def given_inputs(node: ir.Node) -> list[ir.Value]:
     return [value for value in node.inputs if value is not None]
 
 
+def use_count(value: ir.Value) -> int:
+    """`uses()` copies them all, which is quadratic for a tensor that every layer reads."""
+    return len(value._uses)
+
+
 def name_of(item: ir.Node | ir.Value) -> str:
     return item.name or ""
 

@@ -86,7 +86,8 @@ def _checked(tensor: ir.TensorProtocol, files: WeightFiles) -> ir.TensorProtocol
     if min(shape, default=0) < 0 or len(shape) > MAX_RANK or math.prod(filter(None, shape)) > MAX_ELEMENTS:
         raise ValueError(f"The weight '{tensor.name}' has the shape {tensor.shape}")
     if isinstance(tensor, ir.ExternalTensor):
-        return files.on_disk(tensor)
+        stored = files.on_disk(tensor)
+        return stored if stored.nbytes >= wire.LARGE_BYTES else ArrayTensor(stored.numpy(), dtype)
     try:
         if dtype == ir.DataType.STRING:
             tensor.numpy()  # raises unless the values fill the shape

@@ -61,7 +61,7 @@ class _Measured:
 
     @cached_property
     def nbytes(self) -> int:
-        return int(math.ceil(self.dtype.itemsize * self.size))
+        return math.ceil(float(self.dtype.itemsize) * self.size)
 
 
 class ArrayTensor(_Measured, ir.Tensor[Array]):

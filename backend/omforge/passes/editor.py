@@ -11,7 +11,7 @@ from omforge.model.analysis.evaluate import MAX_DEFERRED_STEPS
 from omforge.model.analysis.facts import SMALL_ELEMENTS, Bounds, Facts
 from omforge.model.analysis.inference import Analysis
 from omforge.model.analysis.ranges import value_range
-from omforge.model.graphs import in_dependency_order, name_of
+from omforge.model.graphs import in_dependency_order, name_of, use_count
 from omforge.model.tensors import Array, ComputedTensor, tensor_of
 from omforge.passes.working_copy import Scope, WorkingCopy
 from omforge.settings.options import Settings
@@ -52,7 +52,7 @@ class Editor:
     def sole_producer(self, value: ir.Value | None, *operators: str) -> ir.Node | None:
         """As `producer`, if one node alone reads `value` and nothing reads the producer's other outputs."""
         node = self.producer(value, *operators)
-        if node is None or value is None or value.is_graph_output() or len(value.uses()) != 1:
+        if node is None or value is None or value.is_graph_output() or use_count(value) != 1:
             return None
         return None if any(is_used(output) for output in node.outputs if output is not value) else node
 
@@ -152,7 +152,7 @@ class Editor:
 
 
 def is_used(value: ir.Value) -> bool:
-    return bool(value.uses()) or value.is_graph_output()
+    return use_count(value) > 0 or value.is_graph_output()
 
 
 def _attribute(name: str, value: Any) -> ir.Attr:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import onnx_ir as ir
 
-from omforge.model.graphs import name_of, subgraphs, walk
+from omforge.model.graphs import name_of, subgraphs, use_count, walk
 from omforge.passes.editor import Editor
 from omforge.passes.rule import ANY_OPERATOR, Declined, Rule, Switchable, operator_key
 from omforge.passes.splice import Change, discard_built, is_dead, replace
@@ -109,7 +109,7 @@ class Engine:
         self._queue.extendleft(reversed(added))
         self._revisit(change.rewired, stale=True)
         for value in change.freed:
-            if len(value.uses()) <= _FEW_READERS:
+            if use_count(value) <= _FEW_READERS:
                 self._revisit(value.consumers())
                 if (producer := value.producer()) and (len(producer.outputs) > 1 or subgraphs(producer)):
                     self._revisit([producer])

@@ -1,6 +1,7 @@
 """What is known about one tensor. None always means unknown."""
 
 import math
+from functools import cache
 from typing import cast
 
 import numpy as np
@@ -91,6 +92,7 @@ def is_float(dtype: ir.DataType | None) -> bool:
     return dtype is not None and dtype.is_floating_point()
 
 
+@cache
 def dtype_bounds(dtype: ir.DataType | None) -> Bounds:
     if dtype == ir.DataType.BOOL:
         return (0, 1)
