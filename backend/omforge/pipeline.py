@@ -13,7 +13,7 @@ from omforge.chips.tables import DeviceTables
 from omforge.diagnostics import Diagnostic, OmforgeError, SettingsError, Severity, errors_in, worst_first
 from omforge.model.normalisation import double_normalisation
 from omforge.model.source import Source
-from omforge.passes.edits import Edited, cut_and_override
+from omforge.passes.edits import CUT, Edited, cut_and_override
 from omforge.passes.prepare import Prepared, prepare_edited
 from omforge.plan.findings import plan_problems
 from omforge.plan.planner import make_plan, tables_for
@@ -22,6 +22,7 @@ from omforge.settings.checks import check_settings
 from omforge.settings.hosts import Host, find_host
 from omforge.settings.model_summary import ModelSummary
 from omforge.settings.options import Settings
+from omforge.spares import start_spares
 from omforge.toolchain.board import ask_for_board
 from omforge.toolchain.tables import fetched_home
 from omforge.views.forecast import FORECAST_OFF, Forecast
@@ -65,13 +66,16 @@ class Conversion:
         follower._edited = replace(self._edited, settings=self._edited.settings.updated(changes))
         return follower
 
-    @cached_property
+    @property
     def summary(self) -> ModelSummary:
         """The model after the user's cuts or, while those are wrong, as it was read."""
-        try:
-            return self._edited.summary
-        except OmforgeError:
-            return self.source.summary
+        return self._edited_if_valid.summary
+
+    @property
+    def cut_away(self) -> tuple[str, ...]:
+        """The source nodes that the user's cuts leave out; none while those are wrong."""
+        cuts = (rewrite for rewrite in self._edited_if_valid.rewrites if rewrite.rule == CUT)
+        return tuple(name for cut in cuts for name in cut.removed)
 
     @property
     def problems(self) -> tuple[Diagnostic, ...]:
@@ -83,6 +87,8 @@ class Conversion:
         if Stage.READ not in self._found:
             self._found[Stage.READ] = self._checked_settings()
         if self._prepared is None:
+            if self.settings.verify:
+                start_spares()  # they load onnxruntime while the passes run
             prepared = prepare_edited(self.source, self._edited, self.progress)
             self._found[Stage.LEGALIZE] = [
                 *double_normalisation(prepared.reference, self.settings),
@@ -155,6 +161,13 @@ class Conversion:
     @cached_property
     def _edited(self) -> Edited:
         return cut_and_override(self.source, self.settings)
+
+    @cached_property
+    def _edited_if_valid(self) -> Edited:
+        try:
+            return self._edited
+        except OmforgeError:
+            return Edited(self.source.model, self.source.summary, self.settings)
 
     @cached_property
     def tables(self) -> DeviceTables:

@@ -20,6 +20,8 @@ from omforge.settings.option_maps import fold_option_maps
 from omforge.settings.options import Settings
 from omforge.settings.shapes import is_static
 
+CUT = "cut"
+
 
 @dataclass(frozen=True)
 class Edited:
@@ -99,7 +101,7 @@ def _cut(graph: ir.Graph, settings: Settings) -> Rewrite:
     graph.inputs[:] = [v for v in graph.inputs if v in used or not (v in used_before or v.is_initializer())]
     for name in [name for name, value in graph.initializers.items() if value not in used]:
         del graph.initializers[name]
-    return Rewrite("cut", names, ())
+    return Rewrite(CUT, names, ())
 
 
 def _read_by(nodes: Iterable[ir.Node], outputs: Iterable[ir.Value]) -> set[ir.Value]:
