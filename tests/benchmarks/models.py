@@ -69,3 +69,12 @@ MODELS = {
         Model("smollm2-dynamo", "HuggingFaceTB/SmolLM2-135M-Instruct", "dynamo", TEXT),
     )
 }
+
+# No rule or speed-up was made with these in view.
+UNTUNED = {
+    model.name: model
+    for model in (
+        Model("vit-dynamo", "google/vit-base-patch16-224", "dynamo", PICTURE),
+        Model("gpt2-script", "openai-community/gpt2", "script", TEXT),
+    )
+}
