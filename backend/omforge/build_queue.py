@@ -19,12 +19,12 @@ from omforge.settings.open_sizes import fixed_size
 from omforge.settings.option_maps import fold_option_maps
 from omforge.settings.options import Settings
 from omforge.settings.shape_edits import shape_changes, sizes_of, with_sizes
+from omforge.toolchain.hosts.channel import TICK_SECONDS
 from omforge.views.builds import BuildEvent, Detached, QueueEntry, QueueOrder, QueueState
 from omforge.views.progress import Cancelled, Progress, ProgressEvent, Stage, ignore_progress
 from omforge.views.report import Compilation, Report
 
 MOST_BUILDS = 1000
-_TICK_SECONDS = 0.04
 
 
 def run_queue(
@@ -46,7 +46,7 @@ def run_queue(
             running = {pool.submit(builds.run, entry) for entry in entries}
             while running:
                 progress(ProgressEvent(Stage.COMPILE))
-                running = wait(running, _TICK_SECONDS).not_done
+                running = wait(running, TICK_SECONDS).not_done
                 tell()
         except BaseException as error:
             builds.stop = Detached if isinstance(error, Detached) else Cancelled

@@ -120,6 +120,28 @@ def test_check_report_replaces_no_other_file(source, out, tmp_path, monkeypatch,
     assert export(source, out, "always", check_report=str(tmp_path / name)).exit_status == status
 
 
+def test_an_exeom_is_delivered_and_set_aside_like_an_om(build, source, out, tmp_path, monkeypatch):
+    install_atc(tmp_path, monkeypatch)
+    assert build(soc_version="Ascend035", mode="30") == 0
+    assert json.loads((out / "m.exeom").read_bytes())["flags"]["mode"] == "30"
+    assert export(source, out, soc_version="Ascend035", mode="30").om == "m.exeom"
+    export(source, out)
+    built = {name for name in contents(out) if name.endswith((".exeom", ".dbg"))}
+    assert built == {"previous/m.exeom", "previous/m.dbg"}
+
+
+def test_an_empty_exeom_is_no_success(build, out, tmp_path, monkeypatch):
+    install_atc(tmp_path, monkeypatch, ": >m.exeom; echo 'ATC run success'")
+    assert build(soc_version="Ascend035", mode="30") == 1
+    assert not list(out.rglob("*.exeom"))
+
+
+def test_a_place_that_cannot_take_the_om_is_named(source, out, tmp_path, monkeypatch):
+    install_atc(tmp_path, monkeypatch, SUCCEED)
+    with pytest.raises(OmforgeError, match=r"The \.om cannot be written to .*m\.onnx"):
+        export(source, out, "always", om_file_path=f"{source}/m")
+
+
 def test_external_weights_stay_with_their_om(build, source, out, tmp_path, monkeypatch):
     install_atc(tmp_path, monkeypatch)
     assert build(external_weight="1", save_original_model=True) == 0

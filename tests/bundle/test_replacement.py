@@ -7,10 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import onnx
 import pytest
 
+from omforge.api import convert
 from omforge.bundle.manifest import MANIFEST, fingerprint
 from omforge.diagnostics import OmforgeError
+from omforge.settings.dialects.files import read_settings_file
 from omforge.views.progress import Cancelled, Stage
 from tests.support.atc import REPOSITORY
 from tests.support.bundles import contents, export, write_source, write_text
@@ -54,12 +58,42 @@ def test_the_source_and_its_side_files_may_share_the_folder(source):
 
 def test_a_bundles_own_file_is_safe_while_it_is_an_input(source, out):
     export(source, out, keep_dtype=write_text(source.parent / "keep.cfg", "first\n"))
-    assert_refused(out, "This conversion reads it", out / "m_prepared.onnx", out)
+    assert_refused(out, "This conversion reads it", out / "m_prepared.onnx", out, out_nodes="sum:0")
     keep = out / "m.keep_dtype.cfg"
     export(source, out, keep_dtype=keep)
     assert keep.read_bytes() == b"first\n"
     write_text(keep, "twin\n")
     assert_refused(out, "This conversion reads it", source, out, keep_dtype=keep)
+
+
+def test_the_sources_external_data_may_lie_in_the_folder(source):
+    onnx.save(onnx.load(source), source, save_as_external_data=True, location="mslite.cfg")
+    assert_refused(source.parent, "This conversion reads it", source, source.parent)
+
+
+def test_a_bundles_project_can_be_changed_and_exported_where_it_lies(source, out):
+    export(source, out)
+    project = read_settings_file(out / "project.toml")
+    convert(project.model, out, project.settings.updated({"precision_mode": "force_fp32"}), compile="never")
+    assert b"--precision_mode=force_fp32" in (out / "build.sh").read_bytes()
+    assert not (out / "previous").exists()
+
+
+@pytest.mark.parametrize("edit", ["input", "weight"])
+def test_an_edit_deep_in_a_large_model_is_not_lost(source, out, edit):
+    model = onnx.load(source)
+    model.graph.initializer[0].CopyFrom(onnx.numpy_helper.from_array(np.ones((64, 1 << 14), "f"), "w"))
+    model.graph.output[0].type.tensor_type.ClearField("shape")
+    onnx.save(model, source)
+    export(source, out)
+    edited = bytearray((out / "m_prepared.onnx").read_bytes())
+    if edit == "input":
+        edited[edited.rindex(b"\x0a\x02\x08\x01") + 3] = 4  # the batch size
+    else:
+        edited[2 << 20 : (2 << 20) + 8192] = bytes(8192)
+    (out / "m_prepared.onnx").write_bytes(edited)
+    export(source, out)
+    assert (out / "previous/m_prepared.onnx").read_bytes() == edited
 
 
 def test_edits_to_a_bundle_are_not_lost(source, out):
@@ -115,7 +149,16 @@ def test_an_om_stays_while_it_matches_and_is_then_set_aside(source, out):
 
 
 def test_a_folder_that_cannot_be_made(source):
-    assert_refused(source.parent, "Choose a folder that you may write to", source, source / "out")
+    assert_refused(source.parent, "m.onnx is not a folder", source, source / "out")
+
+
+@posix_only
+def test_a_link_to_the_folder_is_followed_and_stays(source, out, tmp_path):
+    (tmp_path / "link").symlink_to(out)
+    export(source, tmp_path / "link")
+    export(source, tmp_path / "link", rank_id=1)
+    assert (tmp_path / "link").is_symlink()
+    assert json.loads((out / "report.json").read_bytes())["rank_id"] == 1
 
 
 @posix_only
@@ -146,10 +189,16 @@ def test_cancel_leaves_no_trace(source, out):
     assert not out.exists()
 
 
-def test_a_source_that_changes_during_the_write(source, out):
+@pytest.mark.parametrize("stage", [Stage.SIMPLIFY, Stage.VERIFY, Stage.FORECAST, Stage.WRITE])
+def test_a_source_that_is_replaced_during_the_run(source, out, tmp_path, stage):
     export(source, out)
-    touch = while_writing(lambda: os.utime(source, (0, 0)))
-    assert_refused(out, "changed while it was being read", source, out, progress=touch)
+    newer = write_source(tmp_path / "newer.onnx", seed=1)
+
+    def replace_source(event):
+        if event.stage is stage and newer.exists():
+            newer.replace(source)
+
+    assert_refused(out, "changed while it was being read", source, out, progress=replace_source, verify=True)
 
 
 def test_a_second_run_into_the_folder_is_turned_away(source, out):
@@ -167,14 +216,14 @@ def test_a_second_run_into_the_folder_is_turned_away(source, out):
 def test_a_rename_that_fails_undoes_the_others(source, out, monkeypatch):
     export(source, out)
     write_text(out / "m.om", "built")
-    rename = Path.rename
+    rename = Path.replace
 
     def held_open(path, target):
         if path.parent.name == ".omforge-unfinished" and path.name == "report.json":
             raise PermissionError(errno.EACCES, "In use")
         return rename(path, target)
 
-    monkeypatch.setattr(Path, "rename", held_open)
+    monkeypatch.setattr(Path, "replace", held_open)
     assert_refused(out, "In use", write_source(source, seed=1), out)
 
 

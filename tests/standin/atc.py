@@ -2,7 +2,7 @@
 
 It refuses what the real one refuses before any kernel is built, prints its stage markers, and can replay
 its failures. Its .om holds the model's graph, no kernels, and a record of the call in place of weights.
-Only mode 0 with an ONNX model is covered.
+Only modes 0 and 30 with an ONNX model are covered.
 """
 
 import json
@@ -72,6 +72,8 @@ def save(flags, graph, dynamic):
     call = json.dumps({"flags": flags, "environment": environment, "knowledge": tuned}).encode()
     om = om_bytes(operators(graph), soc_version=flags["soc_version"], attributes=attributes, weights=call)
     files = {Path(name): om}
+    if flags.get("mode") == "30":
+        files = {Path(flags["output"] + ending): call for ending in (".exeom", ".dbg")}
     if is_on(flags, "save_original_model"):
         files[Path(flags["output"] + "_original.om")] = b"original"
     if flags.get("external_weight", "0") != "0":

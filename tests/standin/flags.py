@@ -45,7 +45,7 @@ VALUES = {
     "is_output_adjust_hw_layout": BOOLS,
     "jit_compile": "[0-2]",
     "log": "debug|info|warning|error|null",
-    "mode": "0",
+    "mode": "0|30",
     "multi_stream_parallel_mode": r"cv|(LoadBalance|MainStream):([1-9]|[1-5]\d|6[0-4])",
     "oo_level": "O1|O3",
     "op_compiler_cache_mode": "disable|enable|force",
@@ -76,6 +76,7 @@ FAMILIES = {
     "A2": "910B(1|2|2C|3|4|4-1)",
     "A3": "910_93(6[23]|72|8[12]|9[12])",
     "950": "950(DT|PR)_95[0-9A][0-9a-z]x?",
+    "IPV350": "035[AB]?",
 }
 
 
@@ -113,6 +114,8 @@ def check_flags(flags):
     for code, group in EXCLUSIVE:
         if len(given := [f"--{name}" for name in group if flags.get(name)]) > 1:
             raise Refusal(code, f"{' and '.join(given)} are mutually exclusive.")
+    if (flags.get("mode") == "30") != (chip_family(flags) == "IPV350"):
+        raise invalid("mode", flags.get("mode", "0"), "Mode 30 and the Ascend035 chips go only together.")
     _check_companions(flags)
     _check_precision(flags)
     _check_paths(flags)

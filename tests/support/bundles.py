@@ -33,9 +33,9 @@ def write_text(path, text):
     return path
 
 
-def export(source, folder, mode="never", progress=ignore_progress, **options):
+def export(source, folder, when="never", progress=ignore_progress, **options):
     usual = {"soc_version": "Ascend310P3", "input_shape": "x:1,3,8,64", "verify": False}
-    return convert(source, folder, Settings(**usual | options), compile=mode, progress=progress)
+    return convert(source, folder, Settings(**usual | options), compile=when, progress=progress)
 
 
 def contents(folder):

@@ -9,16 +9,16 @@ from omforge.bundle.export import write_reports
 from omforge.bundle.manifest import MANIFEST, fingerprint, read_manifest
 from omforge.bundle.reading import require_as_exported
 from omforge.bundle.record import from_bundle, recorded_build, write_record
-from omforge.bundle.workspace import workspace
+from omforge.bundle.workspace import move_all, workspace, writing_to
 from omforge.diagnostics import Diagnostic, OmforgeError, worst_first
 from omforge.settings.hosts import Host
 from omforge.toolchain.board import built_for_the_host
+from omforge.toolchain.commands import flags_of
 from omforge.toolchain.hosts.call import Caller
 from omforge.toolchain.hosts.faults import no_atc
 from omforge.toolchain.inputs import read_input
 from omforge.toolchain.installation import Installation, find_devices, survey
 from omforge.toolchain.job import Job, folders_of
-from omforge.toolchain.logs.remedies import flags_of
 from omforge.toolchain.logs.results import read_results
 from omforge.toolchain.logs.source_map import read_source_map
 from omforge.toolchain.run import Outcome, Run
@@ -29,6 +29,7 @@ from omforge.views.progress import Progress
 from omforge.views.report import Compilation, Report
 
 _ATC_FAILED = f"There is no .om, because the build failed. Its log is in {names.ATC_OUTPUT}/."
+_UNFINISHED = "The last build was stopped while its .om was put in place. Compile again."
 
 
 def compile_on(
@@ -61,7 +62,8 @@ def compile_on(
     with workspace(folder) as stage:
         folder, made = stage.parent, stage / "made"
         require_as_exported(folder, report)
-        from_bundle(folder, report.build.destination).parent.mkdir(parents=True, exist_ok=True)
+        with writing_to(om_folder := from_bundle(folder, report.build.destination).parent, "The .om"):
+            om_folder.mkdir(parents=True, exist_ok=True)
         made.mkdir()
         try:
             job, notes = _job(folder, report, caller, installation)
@@ -106,6 +108,9 @@ def _conclude(
         if host_bound := built_for_the_host(outcome.models[0].name, flags_of(job.atc)):
             problems = [problem for problem in problems if problem.code != BOARD_UNKNOWN] + host_bound
         with delivery.models_at_hand(outcome.models, reporter.tick):
+            if report.om:  # so that after a kill the report does not speak of an .om that has gone
+                unbuilt = replace(report, compilation=Compilation.NOT_RUN, om=None, built=None)
+                _update_reports(made.parent, replace(unbuilt, om_reason=_UNFINISHED))
             replaced = recorded_build(folder, om)
             if replaced is None or _origin(replaced) != _origin(record):
                 why = "It is not known to come from the same files, flags and CANN."
@@ -144,5 +149,4 @@ def _update_reports(stage: Path, report: Report) -> None:
     manifest = read_manifest(stage.parent)
     marks = {name: fingerprint(stage / name) for name in reports}
     replace(manifest, files=manifest.files | marks).write(stage)
-    for name in (*reports, MANIFEST):
-        (stage / name).replace(stage.parent / name)
+    move_all((stage / name, stage.parent / name) for name in (*reports, MANIFEST))

@@ -1,20 +1,19 @@
 """Put what a build has made in its place, and move aside what that makes untrue."""
 
-import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 
 from omforge.bundle import names
+from omforge.bundle.previous import free_place
 from omforge.bundle.record import RECORD, from_bundle
-from omforge.bundle.workspace import inside, move_all
+from omforge.bundle.workspace import inside, move_all, writing_to
 from omforge.diagnostics import Diagnostic, Severity
+from omforge.scratch import scratch_folder
+from omforge.toolchain.commands import flags_of
 from omforge.toolchain.inputs import read_chunks
-from omforge.toolchain.logs.remedies import flags_of
-from omforge.toolchain.products import WEIGHT_FOLDER, compiled_models
+from omforge.toolchain.products import EXEOM, WEIGHT_FOLDER, compiled_models
 from omforge.views.report import BuildRecipe
 
 # One of these from an earlier run would be taken for this one's.
@@ -38,8 +37,9 @@ class Delivery:
         weights = list(self._made.glob(f"{WEIGHT_FOLDER}/*"))
         targets = {path: self._destination.parent / WEIGHT_FOLDER / path.name for path in weights}
         targets |= {model: from_bundle(self._bundle, self.name_of(model)) for model in models}
-        with tempfile.TemporaryDirectory(prefix=".omforge-", dir=self._destination.parent) as near:
-            copies = {target: Path(near, str(index)) for index, target in enumerate(targets.values())}
+        folder = self._destination.parent
+        with writing_to(folder, "The .om"), scratch_folder(".omforge-arriving-", folder) as near:
+            copies = {target: near / str(index) for index, target in enumerate(targets.values())}
             for origin, target in targets.items():
                 _move(origin, copies[target], tick)
             yield
@@ -53,7 +53,9 @@ class Delivery:
             return
         for earlier in [path for pattern in _REPORTS for path in output.glob(pattern)]:
             earlier.unlink()
-        for path in [path for path in self._made.rglob("*") if path.is_file() and path.suffix != ".om"]:
+        for path in [
+            path for path in self._made.rglob("*") if path.is_file() and path.suffix not in (".om", EXEOM)
+        ]:
             name = Path(names.ATC_OUTPUT, path.relative_to(self._made))
             if inside(self._bundle, str(name.parent)) and name.parts[1] != WEIGHT_FOLDER:
                 (self._bundle / name).parent.mkdir(parents=True, exist_ok=True)
@@ -68,7 +70,7 @@ class Delivery:
         if flags_of(self._recipe.atc).get("external_weight", "0") != "0":
             companions.append(self._destination.parent / WEIGHT_FOLDER)
         paths = models + list(filter(Path.exists, companions)) if models else []
-        place = self._free_place(paths)
+        place = free_place(self._bundle, paths)
         move_all((path, place / path.name) for path in paths)
         return self._notes(models, place, why)
 
@@ -76,16 +78,11 @@ class Delivery:
         """Copies to `previous/` what `models` will replace outside the bundle, where a project may point."""
         targets = (from_bundle(self._bundle, self.name_of(model)) for model in models)
         replaced = list(filter(Path.is_file, targets))
-        place = self._free_place(replaced)
+        place = free_place(self._bundle, replaced)
         for path in replaced:
             place.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, self._made / "rescued").rename(place / path.name)
         return self._notes(replaced, place, why)
-
-    def _free_place(self, paths: list[Path]) -> Path:
-        previous = self._bundle / names.PREVIOUS
-        places = (previous if number == 1 else previous / str(number) for number in count(1))
-        return next(p for p in places if not any(os.path.lexists(p / path.name) for path in paths))
 
     def _notes(self, models: list[Path], place: Path, why: str) -> list[Diagnostic]:
         where = place.relative_to(self._bundle).as_posix()

@@ -25,6 +25,11 @@ from omforge.views.progress import Progress, ProgressEvent, Stage
 from omforge.views.report import Compilation, Report, report_json
 from omforge.views.verification import Verdict
 
+_PROJECT_HEADING = """\
+# The settings that compile the prepared model, which has its chip, shapes, cuts and mends built in.
+# To change one of those, start again from the source model.
+"""
+
 
 def export_bundle(
     folder: Path,
@@ -81,7 +86,7 @@ def write_reports(folder: Path, report: Report) -> None:
 
 def _settings_files(layout: Layout) -> dict[str, bytes]:
     texts = {
-        names.PROJECT: project_text(layout.settings, Path(layout.model)),
+        names.PROJECT: _PROJECT_HEADING + project_text(layout.settings, Path(layout.model)),
         names.MSLITE_CONFIG: layout.mslite_config().text,
         **runtime_files(layout.settings, layout.output),
     }

@@ -1,14 +1,9 @@
 """The report as one page that needs no other file."""
 
-from importlib.resources import files
-
 from omforge.bundle.plan_page import plan_context
 from omforge.settings.model_summary import Port
+from omforge.toolchain.scripts import read_template
 from omforge.views.report import Report
-
-
-def read_template(name: str) -> str:
-    return files("omforge_resources").joinpath("templates", name).read_text(encoding="utf-8")
 
 
 def report_html(report: Report) -> str:

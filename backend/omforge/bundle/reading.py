@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from omforge.bundle import names
-from omforge.bundle.manifest import fingerprint, read_manifest
-from omforge.bundle.workspace import inside
+from omforge.bundle.manifest import read_manifest
 from omforge.diagnostics import Diagnostic, OmforgeError
 from omforge.plain_data import read_json
 from omforge.settings.dialects.atc import CUSTOM_OPERATORS_VARIABLE
+from omforge.settings.remedies import SHELL_ADVICE
+from omforge.toolchain.commands import flags_of
 from omforge.toolchain.hosts.call import is_plain_path
-from omforge.toolchain.logs.remedies import flags_of
 from omforge.views.report import BuildRecipe, Report
 
 
@@ -27,12 +27,8 @@ def read_report(folder: Path) -> Report:
 
 def require_as_exported(folder: Path, report: Report) -> None:
     """What the report says of the model, such as that it was verified, must hold for the one compiled."""
-    marks = read_manifest(folder).files
-    edited = [
-        name
-        for name in report.build.inputs
-        if not inside(folder, name) or name not in marks or marks[name] != fingerprint(folder / name)
-    ]
+    intact = read_manifest(folder).intact(folder)
+    edited = [name for name in report.build.inputs if name not in intact]
     written = read_report(folder)
     if edited or (written.build, written.rules) != (report.build, report.rules):
         raise OmforgeError(
@@ -65,6 +61,7 @@ def _no_bundle(folder: Path, cause: str) -> OmforgeError:
             code="bundle.unreadable",
             summary=f"{folder} does not hold a bundle that can be compiled.",
             cause=cause,
-            fix="Name a folder that 'omforge convert' or Export has written, or export the model again.",
+            fix="Choose a folder that an export has written, or export the model again. "
+            f"{SHELL_ADVICE} 'omforge convert MODEL -o DIR' writes one.",
         )
     )

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterable
-from itertools import count
 from pathlib import Path
 
-from omforge.bundle.manifest import MANIFEST, Manifest, fingerprint, read_manifest
-from omforge.bundle.names import ATC_OUTPUT, FINISHING_FILES, PREVIOUS, PROJECT
+from omforge.bundle.manifest import MANIFEST, Manifest, read_manifest
+from omforge.bundle.names import ATC_OUTPUT, FINISHING_FILES, PROJECT
+from omforge.bundle.previous import free_place, in_the_way
 from omforge.bundle.workspace import inside, move_all
 from omforge.diagnostics import Diagnostic, OmforgeError, Severity
 from omforge.model.tensors import CHUNK_BYTES
@@ -22,9 +22,7 @@ class Replacement:
         self._folder, self._stage = folder, stage
         self._earlier = read_manifest(folder)
         self._in_use = [path for path in in_use if path.exists()]
-        self._intact = {
-            name for name, mark in self._earlier.files.items() if fingerprint(folder / name) == mark
-        }
+        self._intact = self._earlier.intact(folder)
         self._earlier_models = self._models_at(self._earlier.destination)
         self._set_aside: list[Path] = []
 
@@ -35,7 +33,7 @@ class Replacement:
             if model not in self._earlier_models:
                 obstacles[self._relative(model)] = "No export built it, and compiling would overwrite it."
         if obstacles:
-            raise OmforgeError(*(self._refusal(name, why) for name, why in obstacles.items()))
+            raise OmforgeError(*(in_the_way(self._folder / name, why) for name, why in obstacles.items()))
 
     def current_model(self, sources: tuple[str, ...], progress: Progress) -> str | None:
         """An .om that was built from the very same files as the new bundle's `sources`, if there is one."""
@@ -50,9 +48,7 @@ class Replacement:
         edited = [self._folder / name for name in names if self._was_edited(name)]
         stale = self._earlier_models if models else []
         self._set_aside = edited + stale + (self._by_products() if stale else [])
-        if not self._set_aside:
-            return []
-        place = self._relative(self._free_place())
+        place = self._relative(free_place(self._folder, self._set_aside))
         return [
             Diagnostic(
                 severity=Severity.NOTE,
@@ -68,39 +64,31 @@ class Replacement:
         ]
 
     def carry_out(self, manifest: Manifest) -> None:
-        """At every step the list covers the files, and a folder with `build.sh` or a report is complete."""
+        """At every step the list covers the files, and a folder that has `report.json` is complete."""
         manifest.write(self._stage)
         discarded = self._stage / ".discarded"
         staying = {name for name in self._earlier.files if self._is_in_use(name)}
         outgoing = {self._folder / name: discarded / name for name in self._intact - staying}
-        if self._set_aside:
-            place = self._free_place()
-            outgoing |= {path: place / path.name for path in self._set_aside}
-        moves = sorted(outgoing.items(), key=lambda move: move[0].name not in FINISHING_FILES)
-        if os.path.lexists(self._folder / MANIFEST):
-            moves.append((self._folder / MANIFEST, discarded / MANIFEST))
-        incoming = sorted(manifest.files.keys() - staying, key=lambda name: name in FINISHING_FILES)
+        place = free_place(self._folder, self._set_aside)
+        outgoing |= {path: place / path.name for path in self._set_aside}
+        moves = sorted(outgoing.items(), key=lambda move: -_lateness(move[0].name))
+        incoming = sorted(manifest.files.keys() - staying, key=_lateness)
         move_all(moves + [(self._stage / name, self._folder / name) for name in (MANIFEST, *incoming)])
 
     def _obstacle(self, name: str) -> str | None:
         if not os.path.lexists(self._folder / name) and inside(self._folder, name):
             return None
         if self._is_in_use(name):
-            harmless = name in self._earlier.files and self._is_unchanged(name)
-            return None if harmless else "This conversion reads it."
+            # A model that is yet to be written may come out the same, as when a bundle's project is reopened.
+            harmless = name in self._earlier.files and (
+                not (self._stage / name).exists() or self._is_unchanged(name)
+            )
+            return None if harmless else "This conversion reads it, and would change it."
         if name not in self._earlier.files:
             return "No earlier export lists it as its own."
         if name == PROJECT and self._was_edited(name):
             return "It was edited or saved over since the last export, so it is your project now."
         return None
-
-    def _refusal(self, name: str, why: str) -> Diagnostic:
-        return Diagnostic(
-            code="bundle.would-overwrite",
-            summary=f"{self._folder / name} is in the way of the bundle.",
-            cause=why,
-            fix="Choose another folder, or move that file. Nothing was changed.",
-        )
 
     def _is_in_use(self, name: str) -> bool:
         path = self._folder / name
@@ -130,14 +118,9 @@ class Replacement:
         weights = [self._earlier_models[0].parent / WEIGHT_FOLDER] if self._earlier.external_weights else []
         return [path for path in (*weights, self._folder / ATC_OUTPUT) if path.is_dir()]
 
-    def _free_place(self) -> Path:
-        """`previous/`, or a numbered folder in it where a name is taken, so that nothing is ever replaced."""
-        previous = self._folder / PREVIOUS
-        if previous.is_symlink() or previous.is_file():
-            raise OmforgeError(self._refusal(PREVIOUS, "Outdated files are kept in a folder of that name."))
-        if not any(os.path.lexists(previous / path.name) for path in self._set_aside):
-            return previous
-        return next(place for n in count(2) if not os.path.lexists(place := previous / str(n)))
-
     def _relative(self, path: Path) -> str:
         return path.relative_to(self._folder).as_posix()
+
+
+def _lateness(name: str) -> int:
+    return FINISHING_FILES.index(name) if name in FINISHING_FILES else -1

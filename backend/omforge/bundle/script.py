@@ -3,7 +3,7 @@
 import shlex
 
 from omforge.settings.dialects.atc import command_text
-from omforge.toolchain.scripts import shell_library
+from omforge.toolchain.scripts import read_template
 from omforge.views.report import BuildRecipe
 
 
@@ -19,5 +19,5 @@ def build_script(recipe: BuildRecipe) -> str:
     steps = {f"run_aoe_{n}": command for n, command in enumerate(recipe.aoe, 1)} | {"run_atc": recipe.atc}
     for name, command in steps.items():
         lines += ["", f"{name}() {{", command_text(command, recipe.environment), "}"]
-    script = shell_library("build.sh").replace("# CANN\n", shell_library("cann.sh"))
+    script = read_template("build.sh").replace("# CANN\n", read_template("cann.sh"))
     return script.replace("# RECIPE", "\n".join(lines))

@@ -3,45 +3,74 @@
 import errno
 import os
 import shutil
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from omforge.diagnostics import Diagnostic, OmforgeError
+from omforge.scratch import LockHeldError, locked
 
 _LOCK = ".omforge-lock"
 _STAGE = ".omforge-unfinished"
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
 def workspace(folder: Path) -> Iterator[Path]:
     """Yields an empty stage directly inside the resolved `folder`, whence a file is moved by a rename."""
+    require_writable(folder)
     folder = Path(os.path.realpath(folder))
     stage = folder / _STAGE
-    try:
-        with _created(folder), _locked(folder):
-            shutil.rmtree(stage, ignore_errors=True)  # left by a run that was killed
+    with writing_to(folder), _created(folder), locked(folder / _LOCK):
+        shutil.rmtree(stage, ignore_errors=True)  # left by a run that was killed
+        try:
             stage.mkdir()
-            try:
-                yield stage
-            finally:
-                shutil.rmtree(stage, ignore_errors=True)
+            yield stage
+        finally:
+            shutil.rmtree(stage, ignore_errors=True)
+
+
+def require_writable(folder: Path) -> None:
+    """What can be told without writing, and so before the work."""
+    folder = Path(os.path.realpath(folder))
+    nearest = next(filter(os.path.lexists, (folder, *folder.parents)), folder)
+    if not os.path.isdir(nearest):  # noqa: PTH112 (Path raises for one that may not be entered)
+        raise OmforgeError(_unwritable("The bundle", folder, f"{nearest} is not a folder."))
+    if not os.access(nearest, os.W_OK):
+        raise OmforgeError(_unwritable("The bundle", folder, f"{nearest} is read-only."))
+
+
+@contextmanager
+def writing_to(folder: Path, what: str = "The bundle") -> Iterator[None]:
+    """Explains the system's refusals."""
+    try:
+        yield
+    except LockHeldError:
+        raise OmforgeError(_busy(folder)) from None
     except OSError as error:
-        raise OmforgeError(_unwritable(folder, error)) from error
+        full = error.errno in _NO_SPACE
+        where = f": {error.filename}" if error.filename and not full else ""
+        raise OmforgeError(_unwritable(what, folder, f"{error.strerror or error}{where}.", full)) from error
 
 
 def move_all(moves: Iterable[tuple[Path, Path]]) -> None:
-    """Rename each first path to its second, in order. If one fails, the earlier ones are undone."""
-    done = []
+    """Rename each first path to its second, in order. On a failure or an interrupt, all are undone.
+
+    A file in the way is replaced in one step, so that not even a kill leaves its name empty.
+    """
+    begun: list[tuple[Path, Path, Path | None]] = []
     try:
         for origin, target in moves:
             target.parent.mkdir(parents=True, exist_ok=True)
-            origin.rename(target)
-            done.append((origin, target))
+            spare = shutil.copyfile(target, Path(f"{origin}.replaced")) if target.is_file() else None
+            begun.append((origin, target, spare))  # beforehand, as Ctrl-C is raised just after a rename
+            origin.replace(target)
     except BaseException:
-        for origin, target in reversed(done):
-            target.rename(origin)
+        for origin, target, spare in reversed(begun):
+            if spare:
+                spare.replace(target)
+            elif not os.path.lexists(origin) and os.path.lexists(target):
+                target.replace(origin)
         raise
 
 
@@ -64,61 +93,20 @@ def _created(folder: Path) -> Iterator[None]:
         raise
 
 
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """The system releases the lock when its holder dies, so a kill leaves no folder locked."""
-    path = folder / _LOCK
-    if sys.platform == "win32":
-        # Windows removes no file that is open, so a lock that cannot be removed has a living holder.
-        try:
-            path.unlink(missing_ok=True)
-            handle = os.open(path, os.O_CREAT | os.O_EXCL)
-        except OSError:
-            if path.exists():
-                raise _busy(folder) from None
-            raise
-        try:
-            yield
-        finally:
-            os.close(handle)
-            with suppress(OSError):
-                path.unlink()
-    else:
-        import fcntl
-
-        with os.fdopen(os.open(path, os.O_CREAT | os.O_RDWR | os.O_NOFOLLOW, 0o666), "rb") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                # The last holder may have removed the file between our opening and locking it.
-                held = os.path.samestat(os.fstat(lock.fileno()), path.stat())
-            except (BlockingIOError, FileNotFoundError):
-                held = False
-            if not held:
-                raise _busy(folder)
-            try:
-                yield
-            finally:
-                path.unlink(missing_ok=True)
-
-
-def _busy(folder: Path) -> OmforgeError:
-    return OmforgeError(
-        Diagnostic(
-            code="bundle.busy",
-            summary=f"{folder} is in use.",
-            cause="Another run of omforge is writing or compiling there.",
-            fix="Wait until it has finished, or choose another folder.",
-        )
+def _busy(folder: Path) -> Diagnostic:
+    return Diagnostic(
+        code="bundle.busy",
+        summary=f"{folder} is in use.",
+        cause="Another run of omforge is writing or compiling there.",
+        fix="Wait until it has finished, or choose another folder.",
     )
 
 
-def _unwritable(folder: Path, error: OSError) -> Diagnostic:
-    full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    where = f": {error.filename}" if error.filename else ""
+def _unwritable(what: str, folder: Path, cause: str, full: bool = False) -> Diagnostic:
     return Diagnostic(
         code="bundle.no-space" if full else "bundle.unwritable",
-        summary=f"The bundle cannot be written to {folder}.",
-        cause=f"{error.strerror or error}{where}.",
+        summary=f"{what} cannot be written to {folder}.",
+        cause=cause,
         fix="Free some space, or choose a folder on another disk."
         if full
         else "Choose a folder that you may write to, and close any program that holds its files open.",

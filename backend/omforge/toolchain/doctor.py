@@ -5,8 +5,9 @@ import shlex
 from collections.abc import Iterator
 
 from omforge.diagnostics import Diagnostic, OmforgeError, Severity
-from omforge.settings.hosts import Host
+from omforge.settings.hosts import Host, preferences_folder
 from omforge.settings.options import OPTIONS
+from omforge.settings.remedies import SHELL_ADVICE
 from omforge.settings.typed_text import listing
 from omforge.toolchain.hosts.call import Caller, Facts, first
 from omforge.toolchain.hosts.faults import no_atc
@@ -77,9 +78,8 @@ def _fetch(caller: Caller, installation: Installation) -> list[Diagnostic]:
         fetch_tables(caller, installation)
     except OSError as error:
         summary = "This installation's tables cannot be kept, so the plan uses omforge's own."
-        return [
-            _warning("tables", summary, f"{error.strerror}: {error.filename}.", "Make that folder writable.")
-        ]
+        fix = f"Make sure that {preferences_folder()} may be written to, and has space."
+        return [_warning("tables", summary, f"{error.strerror}.", fix)]
     return []
 
 
@@ -141,7 +141,7 @@ def _other_faults(installation: Installation, facts: Facts) -> Iterator[Diagnost
             "little-space",
             f"Only {int(free) >> 10:,} MB are free in {first(facts, 'store')}.",
             "A build keeps the model and its .om there, and tuning takes several times as much.",
-            "Free some space. 'omforge hosts clean' removes what earlier builds have left.",
+            f"Free some space. {SHELL_ADVICE} 'omforge hosts clean' removes what earlier builds have left.",
         )
 
 

@@ -7,13 +7,12 @@ from functools import cached_property
 from pathlib import Path
 
 from omforge.settings.hosts import Host, HostKind
+from omforge.toolchain.commands import SUCCESS_LINES, flags_of
 from omforge.toolchain.inputs import Input
 from omforge.toolchain.installation import Installation
-from omforge.toolchain.logs.remedies import flags_of
 from omforge.views.report import BuildRecipe
 
 KNOWLEDGE_BANK = "tune_bank"
-BANNERS = {"aoe": "Aoe process finished", "atc": "ATC run success"}
 
 # Newer releases read the second, older ones the first.
 _LOG_TO_OUTPUT = {"ASCEND_SLOG_PRINT_TO_STDOUT": "1", "ASCEND_LOG_PRINT_TO_STDOUT": "1"}
@@ -102,8 +101,8 @@ class Job:
         steps = [_export(variables)]
         if self.recipe.aoe:
             steps.append(["use_knowledge_bank", KNOWLEDGE_BANK])
-        steps += [["step", BANNERS["aoe"], *command] for command in self.recipe.aoe]
-        steps += [_export(_LOG_TO_OUTPUT), ["step", BANNERS["atc"], *self.atc]]
+        steps += [["step", SUCCESS_LINES["aoe"], *command] for command in self.recipe.aoe]
+        steps += [_export(_LOG_TO_OUTPUT), ["step", SUCCESS_LINES["atc"], *self.atc]]
         tidy = [["rm", "-rf", "--", "aoe_workspace", *self.inputs]]
         functions = {"furnish": furnish, "steps": steps, "tidy": tidy}
         return "\n".join(

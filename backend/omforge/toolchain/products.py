@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 WEIGHT_FOLDER = "weight"
+EXEOM = ".exeom"
 
 # A model with dynamic shapes is named after the system that can load it. `save_original_model` adds the last.
 _ENDINGS = (
@@ -19,5 +20,6 @@ _ENDINGS = (
 
 def compiled_models(output: Path) -> list[Path]:
     """The files that exist for `--output`, the model proper first."""
-    candidates = (output.with_name(output.name + ending) for ending in _ENDINGS)
-    return list(filter(os.path.isfile, candidates))
+    in_mode_30 = (EXEOM, ".dbg") if os.path.isfile(f"{output}{EXEOM}") else ()  # noqa: PTH113
+    candidates = (output.with_name(output.name + ending) for ending in (*_ENDINGS, *in_mode_30))
+    return list(filter(os.path.isfile, candidates))  # unlike Path's, it does not raise for a long name

@@ -1,5 +1,6 @@
 """Take a job through a host: send what it lacks, follow the build, and bring back what came of it."""
 
+import shlex
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,21 +10,22 @@ from pathlib import Path
 from omforge.diagnostics import Diagnostic, OmforgeError, Severity, errors_in
 from omforge.settings.hosts import Host, HostKind, find_host
 from omforge.settings.pending_builds import PendingBuild, pending_build
+from omforge.settings.remedies import SHELL_ADVICE
+from omforge.toolchain.commands import flags_of
 from omforge.toolchain.hosts.call import Caller, first
+from omforge.toolchain.hosts.channel import TICK_SECONDS
 from omforge.toolchain.hosts.faults import ConnectionLost
 from omforge.toolchain.inputs import read_chunks
 from omforge.toolchain.job import Job
-from omforge.toolchain.logs.remedies import flags_of
 from omforge.toolchain.logs.source_map import read_source_map
 from omforge.toolchain.om.read import check_om
-from omforge.toolchain.products import WEIGHT_FOLDER, compiled_models
+from omforge.toolchain.products import EXEOM, WEIGHT_FOLDER, compiled_models
 from omforge.toolchain.watch import Reporter, Watch
 from omforge.views.builds import Detached
 
 SECONDS_TO_RECONNECT = 600.0
 _LONGEST_PAUSE_SECONDS = 15.0
-_TICK_SECONDS = 0.04
-_USELESS_AFTER_FAILURE = ("*.om", f"{WEIGHT_FOLDER}/*", "kernel_meta*")
+_USELESS_AFTER_FAILURE = ("*.om", f"*{EXEOM}", f"{WEIGHT_FOLDER}/*", "kernel_meta*")
 _VANISHED = Diagnostic(
     code="compile.vanished",
     summary="The build ended without a result.",
@@ -52,7 +54,7 @@ def cancel_build(host: Host, pending: PendingBuild) -> None:
         Caller(host, lambda: None).ask("discard", pending.key)
     except ConnectionLost as error:
         pending.remember()
-        raise _left_running(error, "could not be cancelled", "--cancel ", pending) from error
+        raise _left_running(error, "could not be cancelled", pending, "--cancel") from error
 
 
 class Run:
@@ -194,18 +196,20 @@ class Run:
                 if now - lost_at >= SECONDS_TO_RECONNECT:
                     if not self._has_started:
                         raise
-                    raise _left_running(error, "is out of reach", "", self._pending) from error
+                    raise _left_running(error, "is out of reach", self._pending) from error
             meanwhile = "The build goes on, and omforge" if self._has_started else "omforge"
             self._reporter.begin(f"The connection was lost. {meanwhile} is trying again")
             while time.monotonic() < now + pause:
                 self._reporter.tick()
-                time.sleep(_TICK_SECONDS)
+                time.sleep(TICK_SECONDS)
             pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
 
 def _unreadable(models: list[Path]) -> list[Diagnostic]:
     if not models:
         return [Diagnostic(code="compile.no-output", summary="atc reported success, but wrote no .om.")]
+    if models[0].suffix == EXEOM and models[0].stat().st_size:
+        return []  # its format is not published
     try:
         check_om(models[0])
     except OmforgeError as error:
@@ -216,12 +220,13 @@ def _unreadable(models: list[Path]) -> list[Diagnostic]:
     return []
 
 
-def _left_running(error: ConnectionLost, what: str, flag: str, pending: PendingBuild) -> ConnectionLost:
+def _left_running(error: ConnectionLost, what: str, pending: PendingBuild, *flags: str) -> ConnectionLost:
+    command = shlex.join(["omforge", "compile", *flags, pending.folder])
     return ConnectionLost(
         replace(
             error.problems[0],
             code="compile.disconnected",
             summary=f"The build on {pending.host} {what}, and may still be running.",
-            fix=f"Once the host is back, run 'omforge compile {flag}{pending.folder}', or use the window.",
+            fix=f"Try again once the host is back. {SHELL_ADVICE} Run: {command}",
         )
     )

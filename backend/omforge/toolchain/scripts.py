@@ -9,12 +9,12 @@ from omforge.settings.hosts import Host, HostKind
 _HOST_PARTS = ("reply", "installation", "store", "jobs", "recipe", "build")
 
 
-def shell_library(name: str) -> str:
+def read_template(name: str) -> str:
     return files("omforge_resources").joinpath("templates", name).read_text(encoding="utf-8")
 
 
 def host_script() -> str:
-    return "".join(map(shell_library, ("cann.sh", *(f"host/{part}.sh" for part in _HOST_PARTS))))
+    return "".join(map(read_template, ("cann.sh", *(f"host/{part}.sh" for part in _HOST_PARTS))))
 
 
 def can_have_cann(host: Host) -> bool:
@@ -27,7 +27,7 @@ def is_worth_a_survey(this_computer: Host) -> bool:
         return False
     if this_computer.cann:
         return True
-    search = ["bash", "-c", f"{shell_library('cann.sh')}find_cann"]
+    search = ["bash", "-c", f"{read_template('cann.sh')}find_cann"]
     quiet = subprocess.DEVNULL
     try:
         return subprocess.call(search, stdin=quiet, stdout=quiet, stderr=quiet) == 0

@@ -3,11 +3,11 @@
 import hashlib
 import os
 import shutil
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from omforge.chips.socs import all_chips
+from omforge.scratch import scratch_folder
 from omforge.settings.hosts import Host, HostKind, preferences_folder
 
 if TYPE_CHECKING:
@@ -36,8 +36,8 @@ def fetch_tables(caller: "Caller", installation: "Installation") -> None:
     chips = [chip for chip in installation.chips if chip in all_chips()]
     patterns = sorted({pattern for chip in chips for pattern in table_patterns(chip)})
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        fresh = Path(scratch, "tables")
+    with scratch_folder("fetching-", folder.parent) as scratch:
+        fresh = scratch / "tables"
         caller.download(fresh, "tables", caller.host.cann, *patterns)
         shutil.rmtree(folder, ignore_errors=True)
         if fresh.exists():

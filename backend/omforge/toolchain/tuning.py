@@ -5,8 +5,8 @@ from dataclasses import replace
 from omforge.diagnostics import Diagnostic, OmforgeError, Severity
 from omforge.settings.hosts import Host
 from omforge.settings.typed_text import listing
+from omforge.toolchain.commands import flags_of
 from omforge.toolchain.installation import Devices, Installation
-from omforge.toolchain.logs.remedies import flags_of
 from omforge.views.report import BuildRecipe
 
 _INDISPENSABLE = {"job_type", "framework", "model"}

@@ -35,7 +35,8 @@ enter_scratch() {
     trap 'end_processes; rm -rf -- "$scratch" "$unfinished"' EXIT
     cd "$scratch"
     for name in build.sh "${build_inputs[@]}"; do
-        ln -L -- "$bundle/$name" "$name" 2>/dev/null || cp -- "$bundle/$name" "$name"
+        ln -L -- "$bundle/$name" "$name" 2>/dev/null || cp -- "$bundle/$name" "$name" ||
+            fail "$name cannot be copied to $scratch. If that disk is full, set TMPDIR to another."
     done
     for index in "${!link_names[@]}"; do
         link_folder "${link_names[index]}" "$(from_bundle "${link_targets[index]}")"
@@ -63,8 +64,13 @@ build() {
         succeeds "$step" aoe.log 'Aoe process finished' || return
     done
     succeeds run_atc atc.log 'ATC run success' || return
-    models=("$om_output"*.om)
-    is_whole "${models[0]}"
+    if [ -s "$om_output.exeom" ]; then
+        models=("$om_output.exeom")
+        if [ -f "$om_output.dbg" ]; then models+=("$om_output.dbg"); fi
+    else
+        models=("$om_output"*.om)
+        is_whole "${models[0]}"
+    fi
 }
 
 bundle_is_unchanged() {
@@ -80,14 +86,14 @@ deliver() {
     if [ -d weight ]; then cp -R weight "$folder/"; fi
     for model in "${models[@]}"; do
         target=$destination${model#"$om_output"}
-        mv -f -- "$model" "$unfinished"
+        mv -f -- "$model" "$unfinished" || fail "$target cannot be written. Its disk may be full."
         mv -fT -- "$unfinished" "$target"
         printf 'Built %s\n' "$target"
     done
 }
 
 keep_by_products() {
-    rm -rf -- build.sh "${build_inputs[@]}" weight aoe_workspace ./*.om
+    rm -rf -- build.sh "${build_inputs[@]}" weight aoe_workspace ./*.om ./*.exeom
     find . -type l -delete
     rm -f -- "$bundle"/atc-output/{aoe.log,{check,fusion}_result.json} 2>/dev/null || true
     # The .om can be bound for another folder, so a bundle that is read-only does not fail the build.

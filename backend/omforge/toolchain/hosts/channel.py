@@ -10,7 +10,7 @@ from queue import Empty, Full, Queue
 from threading import Thread
 from typing import IO, Any
 
-_TICK_SECONDS = 0.04
+TICK_SECONDS = 0.04
 _SECONDS_TO_END = 1.0
 _READ_BYTES = 1 << 18
 _CHUNKS_AHEAD = 8
@@ -49,7 +49,7 @@ class Channel(io.RawIOBase):
         while True:
             self._tick()
             with suppress(Full):
-                return self._outgoing.put(chunk, timeout=_TICK_SECONDS)
+                return self._outgoing.put(chunk, timeout=TICK_SECONDS)
 
     def readable(self) -> bool:
         return True
@@ -58,7 +58,7 @@ class Channel(io.RawIOBase):
         while not self._unread and not self._drained:
             self._tick()
             with suppress(Empty):
-                self._unread = memoryview(self._incoming.get(timeout=_TICK_SECONDS))
+                self._unread = memoryview(self._incoming.get(timeout=TICK_SECONDS))
                 self._drained = not self._unread
         count = min(len(buffer), len(self._unread))
         buffer[:count], self._unread = self._unread[:count], self._unread[count:]
@@ -94,7 +94,7 @@ class Channel(io.RawIOBase):
                 chunk = pipe.read(_READ_BYTES)
                 while not self._ending:
                     with suppress(Full):
-                        self._incoming.put(chunk, timeout=_TICK_SECONDS)
+                        self._incoming.put(chunk, timeout=TICK_SECONDS)
                         break
                 if not chunk:
                     return

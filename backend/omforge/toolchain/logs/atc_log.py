@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from omforge.diagnostics import Diagnostic, Severity, errors_in
+from omforge.toolchain.commands import SUCCESS_LINES, flags_of
 from omforge.toolchain.logs.explain import explain, quoted
+from omforge.toolchain.logs.known_faults import HOW_TO_CHECK
 from omforge.toolchain.logs.messages import Message, split_messages
-from omforge.toolchain.logs.remedies import flags_of
 from omforge.toolchain.logs.source_map import SourceMap
 from omforge.toolchain.logs.stages import Stages
 from omforge.views.atc_steps import AtcStep, Position
 
-_SUCCESS = {"atc": "ATC run success", "aoe": "Aoe process finished"}
 _FAILURE = "ATC run failed"
 _GREETING = "ATC start working"
 _LOGGED = ("[INFO]", "[DEBUG]", "[WARNING]", "[EVENT]", "[TRACE]", "[ERROR]")
@@ -72,7 +72,7 @@ class AtcLog:
         return [*(errors or [self._unexplained(status)]), *warnings]
 
     def _add_plain(self, line: str) -> bool:
-        if _SUCCESS[self._tool] in line or _FAILURE in line:
+        if SUCCESS_LINES[self._tool] in line or _FAILURE in line:
             self._succeeded = _FAILURE not in line
             return self._stages.reach(AtcStep.ENDED)
         if self.position.step is AtcStep.ENDED:
@@ -90,7 +90,7 @@ class AtcLog:
             code="compile.crashed",
             summary=f"{self._tool} was ended by signal {signal}{what}{when}.",
             cause=self._last_words(),
-            fix="Build again. If it happens again, run omforge doctor, or try another CANN release.",
+            fix=f"Build again. If it recurs, check the host or try another CANN release. {HOW_TO_CHECK}",
         )
         if signal == _KILL:
             fix = (

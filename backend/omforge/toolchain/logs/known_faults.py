@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from omforge.settings.remedies import SHELL_ADVICE, WINDOW_ADVICE
 from omforge.toolchain.logs.messages import Message
 
 _VALUE = r"\[?(?P<\1>[^\n]{1,1000}?)\]?"
@@ -34,7 +35,8 @@ class Fault:
 
 
 _REBUILD = "Export the bundle again."
-_OPS_PACKAGE = "Run omforge doctor to check that CANN has the operator package for this chip."
+HOW_TO_CHECK = f"{WINDOW_ADVICE} The host's check is under 'Build on'. {SHELL_ADVICE} Run 'omforge doctor'."
+_OPS_PACKAGE = f"Check that CANN has the operator package for this chip. {HOW_TO_CHECK}"
 
 FAULTS = (
     Fault(
@@ -275,7 +277,7 @@ FAULTS = (
         (r"Failed to import Python module", r"Unsupported Python version", r"^ModuleNotFoundError: "),
         "The Python that atc uses is not fit for it.",
         "atc runs the host's python3, which needs CANN's packages. NumPy 2 breaks older releases.",
-        "Install what is missing into that Python. omforge doctor checks the usual ones.",
+        f"Install what is missing into that Python. A check of the host finds the usual ones. {HOW_TO_CHECK}",
     ),
     Fault(
         "missing-library",
@@ -283,7 +285,7 @@ FAULTS = (
         (r"error while loading shared libraries: (?P<library>[^:\s]+)",),
         "atc cannot start without {library}.",
         "CANN's set_env.sh was not sourced, or a host with no NPU driver lacks devlib on its library path.",
-        "Run omforge doctor for this host.",
+        f"Check this host. {HOW_TO_CHECK}",
     ),
 )
 _BY_CODE = {code: fault for fault in FAULTS for code in fault.codes.split()}

@@ -1,7 +1,7 @@
 """The settings that may mend a failure of atc."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from omforge.chips.operators import PARSER_OPSETS, has_plugin
 from omforge.diagnostics import Remedy
@@ -17,10 +17,6 @@ _STRICT_PRECISION = {
 }
 _CLEARED = ("unknown-flag", "flags-conflict", "wrong-value")
 _NEEDED = ("soc_version", "input_shape")
-
-
-def flags_of(arguments: Sequence[str]) -> dict[str, str]:
-    return {flag.lstrip("-"): value for flag, _, value in (text.partition("=") for text in arguments)}
 
 
 def option_of(flag: str) -> str | None:

@@ -9,6 +9,7 @@ from omforge.diagnostics import Diagnostic, OmforgeError
 from omforge.memory import collector_paused
 from omforge.toolchain.om.container import MAGIC, read_container
 from omforge.toolchain.om.faults import TooLargeError, UnreadableError
+from omforge.toolchain.products import EXEOM
 from omforge.views.compiled import COMPILED_SUFFIXES
 from omforge.views.progress import Progress, ProgressEvent, Stage, ignore_progress
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 def is_compiled(path: Path) -> bool:
     """Whether `read_om` is the reader to try."""
     with suppress(OSError):
-        return path.suffix.lower() in COMPILED_SUFFIXES or (path.is_file() and _has_magic(path))
+        return path.suffix.lower() in (*COMPILED_SUFFIXES, EXEOM) or (path.is_file() and _has_magic(path))
     return False
 
 
@@ -63,6 +64,8 @@ def _read(path: Path, progress: Progress) -> "CompiledModel":
     size = path.stat().st_size
     if not path.is_file():
         raise UnreadableError("om.unreadable", "is not a file", "", "Choose the .om itself.")
+    if path.suffix.lower() == EXEOM:
+        raise UnreadableError("om.other-format", "cannot be shown", "omforge does not read an .exeom.", "")
     with path.open("rb") as stream:
         start = stream.peek(len(MAGIC))
         if path.suffix.lower() == ".json" and not start.startswith(MAGIC):
