@@ -1,24 +1,20 @@
 """The list of commands, and the one place where a failure becomes a message and an exit status."""
 
+import errno
 import gc
 import io
 import signal
 import sys
+from collections import UserDict
 from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
 from types import FrameType
+from typing import Any
 
 import click
 
 from omforge import __version__
-from omforge.cli.atc import atc
-from omforge.cli.compare import compare
-from omforge.cli.compile import compile_command
-from omforge.cli.convert import check, convert
-from omforge.cli.describe import inspect, rules
-from omforge.cli.files import aipp, settings
-from omforge.cli.hosts import doctor, hosts
-from omforge.cli.output import show_failure_json, show_problems
-from omforge.cli.queue import queue
 from omforge.diagnostics import Diagnostic, ExitStatus, OmforgeError
 from omforge.views.progress import Cancelled
 
@@ -30,23 +26,31 @@ _OUT_OF_MEMORY = Diagnostic(
     summary="This computer ran out of memory.",
     fix="Close other programs, or use smaller input shapes or --no-verify.",
 )
+_MODULES = {
+    "aipp": "files",
+    "atc": "atc",
+    "check": "convert",
+    "compare": "compare",
+    "compile": "compile",
+    "convert": "convert",
+    "doctor": "hosts",
+    "hosts": "hosts",
+    "inspect": "describe",
+    "queue": "queue",
+    "rules": "describe",
+    "settings": "files",
+}
+
+
+class _Commands(UserDict[str, Any]):
+    """Holds the name of each command's module, and imports only the one that is asked for."""
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(import_module(f"omforge.cli.{self.data[name]}"), name)
 
 
 @click.group(
-    commands=[
-        convert,
-        check,
-        inspect,
-        settings,
-        aipp,
-        atc,
-        rules,
-        compile_command,
-        queue,
-        doctor,
-        hosts,
-        compare,
-    ],
+    commands=_Commands(_MODULES),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog="Exit status: 0 done; 1 failed; 2 wrong usage or settings; 3 atc is expected to refuse the model; "
     "4 it is forecast to give wrong results.",
@@ -61,6 +65,9 @@ def run() -> None:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     status = main()
     gc.freeze()
+    if status and sys.stdout:
+        with suppress(OSError):  # Python would try again to write what a full disk has refused
+            sys.stdout.close()
     sys.exit(status)
 
 
@@ -71,17 +78,27 @@ def main(arguments: Sequence[str] | None = None) -> int:
     on_terminate = signal.signal(signal.SIGTERM, _cancel)
     try:
         return int(omforge.main(arguments, prog_name="omforge", standalone_mode=False) or ExitStatus.DONE)
-    except click.ClickException as error:
-        error.show()
-        status, problems = error.exit_code, [Diagnostic(code="usage", summary=error.format_message())]
-    except (OmforgeError, click.Abort, Cancelled, MemoryError) as error:
-        status, problems = _outcome(error)
-        show_problems(problems)
+    except (click.UsageError, OmforgeError, click.Abort, Cancelled, MemoryError, OSError) as error:
+        return _failed(error, arguments)
     finally:
         signal.signal(signal.SIGTERM, on_terminate)
-    # Read from the raw arguments, so that a script gets its JSON even when they cannot be parsed.
-    if "--json" in arguments and arguments[0] != atc.name:
-        show_failure_json(problems)
+
+
+def _failed(error: BaseException, arguments: list[str]) -> int:
+    from omforge.cli.output import show_failure_json, show_problems
+    from omforge.cli.usage import usage_problem
+
+    with suppress(OSError):
+        if isinstance(error, click.UsageError):
+            status, problems = error.exit_code, [usage_problem(error)]
+            error.show()
+            click.echo(problems[0].fix, err=True, nl=bool(problems[0].fix))
+        else:
+            status, problems = _outcome(error)
+            show_problems(problems)
+        # Read from the raw arguments, so that a script gets its JSON even when they cannot be parsed.
+        if "--json" in arguments and arguments[0] != "atc":
+            show_failure_json(problems)
     return status
 
 
@@ -90,9 +107,22 @@ def _outcome(error: BaseException) -> tuple[int, list[Diagnostic]]:
         return error.exit_status, list(error.problems)
     if isinstance(error, MemoryError):
         return ExitStatus.FAILED, [_OUT_OF_MEMORY]
+    if isinstance(error, OSError):
+        return ExitStatus.FAILED, [_refused_by_system(error)]
     # click turns Ctrl-C into Abort.
     number = signal.SIGINT if isinstance(error, click.Abort) else signal.SIGTERM
     return _ENDED_BY_SIGNAL + number, [_INTERRUPTED]
+
+
+def _refused_by_system(error: OSError) -> Diagnostic:
+    return Diagnostic(
+        code="system.refused",
+        summary=f"{error.filename or 'A file, or the output,'} cannot be read or written.",
+        cause=f"{error.strerror or error}.",
+        fix="Free some space where the output goes, and in the temporary folder."
+        if error.errno == errno.ENOSPC
+        else "Check that it exists, and that you may use it.",
+    )
 
 
 def _cancel(number: int, frame: FrameType | None) -> None:

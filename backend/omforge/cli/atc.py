@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -14,6 +13,7 @@ import click
 from omforge.cli.output import printable, show_problems
 from omforge.cli.progress import stage_lines
 from omforge.diagnostics import Diagnostic, ExitStatus, OmforgeError, SettingsError, errors_in
+from omforge.scratch import scratch_folder
 from omforge.settings.dialects.results import Imported
 from omforge.settings.kinds.scalars import Folder
 from omforge.settings.options import OPTIONS, Settings
@@ -46,8 +46,12 @@ def atc(context: click.Context, atc_flags: tuple[str, ...]) -> int:
 
     Takes atc's own flags, checks them, prepares and verifies the model, has CANN's atc compile it, and leaves
     the .om where atc would have. Any other job, such as --mode=1 or a Caffe model, is handed to atc
-    unchanged. --no-verify and --no-forecast skip those checks. A model that is forecast to give wrong results
-    is compiled only with --accept-forecast.
+    unchanged. It has three flags of its own:
+
+    \b
+    --no-verify        Run nothing: no verification and no forecast.
+    --no-forecast      Do not forecast the accuracy on the chip.
+    --accept-forecast  Compile a model that is forecast to give wrong results.
 
     \b
     omforge atc --framework=5 --model=net.onnx --output=om/net --soc_version=Ascend310P3
@@ -124,24 +128,24 @@ def _compile(model: Path, settings: Settings, *, accept_forecast: bool) -> int:
     def listen(event: ProgressEvent) -> None:
         announce(event)
         if event.stage is Stage.COMPILE and event.message:
-            click.echo(event.message)  # atc's own words, which scripts search
+            click.echo(printable(event.message))  # atc's own words, which scripts search
 
     conversion = api.open_conversion(model, settings, progress=listen)
     report = conversion.report()
     held_back = any(map(is_wrong_result, report.problems)) and not accept_forecast
     if not held_back and report.verification is not Verdict.FAILED:
-        with tempfile.TemporaryDirectory(prefix="omforge-") as bundle:
-            conversion.export(Path(bundle))
-            report = conversion.compile(Path(bundle), "always", overwrite=True)
-            for left_by_atc in Path(bundle, ATC_OUTPUT).glob("*_result.json"):
+        with scratch_folder("omforge-atc-") as bundle:
+            conversion.export(bundle)
+            report = conversion.compile(bundle, "always", overwrite=True)
+            for left_by_atc in (bundle / ATC_OUTPUT).glob("*_result.json"):
                 with suppress(OSError):  # atc does not fail in a folder that it cannot write to
                     shutil.copyfile(left_by_atc, left_by_atc.name)
     show_problems(_NO_ATC if problem.code == _NO_ATC.code else problem for problem in report.problems)
-    click.echo(f"Verification: {report.verification}. {report.verification_reason}", err=True)
+    click.echo(printable(f"Verification: {report.verification}. {report.verification_reason}"), err=True)
     click.echo(printable(f"Forecast: {report.forecast.status}. {report.forecast.reason}"), err=True)
     if held_back:
         click.echo(f"Nothing was compiled. To compile it all the same, add {_ACCEPT}.", err=True)
         return ExitStatus.WRONG_RESULTS
     if report.om:
-        click.echo(f"Compiled: {report.om}", err=True)
+        click.echo(printable(f"Compiled: {report.om}"), err=True)
     return ExitStatus.DONE if report.om else report.exit_status

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from omforge.cli.convert import ANY_PATH
 from omforge.cli.output import show_json, show_rows
+from omforge.cli.parameters import ANY_PATH, json_option
 from omforge.diagnostics import ExitStatus
 from omforge.settings.options import parse_option
 from omforge.views.forecast import figure, percent
@@ -16,7 +16,7 @@ from omforge.views.forecast import figure, percent
 @click.argument("bundle", type=ANY_PATH)
 @click.argument("outputs", type=ANY_PATH, nargs=-1, required=True)
 @click.option("--tolerance", metavar="COSINE", help="The least similarity, if not the bundle's own.")
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else.")
+@json_option
 def compare(bundle: Path, outputs: tuple[Path, ...], tolerance: str | None, as_json: bool) -> int:
     """Compare outputs from the board with the source model's.
 

@@ -1,12 +1,12 @@
 """`omforge compile`."""
 
+import shlex
 from pathlib import Path
 
 import click
 
-from omforge.cli.convert import ANY_PATH
-from omforge.cli.hosts import host_option
 from omforge.cli.output import printable, show_problems
+from omforge.cli.parameters import ANY_PATH, host_option, json_option
 from omforge.cli.progress import shown_progress
 from omforge.cli.summary import show_summary
 from omforge.diagnostics import Diagnostic, ExitStatus, OmforgeError
@@ -17,16 +17,14 @@ from omforge.views.progress import ProgressEvent
 from omforge.views.report import report_json
 
 
-@click.command("compile")
+@click.command()
 @click.argument("folder", metavar="DIR", type=ANY_PATH)
 @host_option
 @click.option("--rebuild", is_flag=True, help="Run atc even if the host has this build in its cache.")
 @click.option("--detach", is_flag=True, help="Start the build on another host, and leave it running.")
 @click.option("--cancel", is_flag=True, help="End the build that was left running.")
-@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON, and nothing else.")
-def compile_command(
-    folder: Path, host: Host | None, rebuild: bool, detach: bool, cancel: bool, as_json: bool
-) -> int:
+@json_option
+def compile(folder: Path, host: Host | None, rebuild: bool, detach: bool, cancel: bool, as_json: bool) -> int:
     """Compile a bundle, or pick up its build.
 
     DIR was written by convert or by the window. If its build was left running on a host, that one is followed
@@ -52,9 +50,8 @@ def compile_command(
 
             report = compile_bundle(folder, report, "always", listen, host, rebuild=rebuild)
     except Detached:
-        click.echo(
-            printable(f"It goes on building on {host.name}. Pick it up with: omforge compile {folder}")
-        )
+        command = shlex.join(["omforge", "compile", str(folder)])
+        click.echo(printable(f"It goes on building on {host.name}. Pick it up with: {command}"))
         return ExitStatus.DONE
     show_problems(report.problems)
     if as_json:

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import click
 
-from omforge.cli.convert import ANY_PATH
 from omforge.cli.output import labelled, port_rows, show_json, show_rows
+from omforge.cli.parameters import ANY_PATH, json_option
 
 
 @click.command()
 @click.argument("file", type=ANY_PATH)
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def inspect(file: Path, as_json: bool) -> None:
     """Show the inputs, outputs and operators of an .onnx file, an .om file or an .om's JSON dump."""
     from omforge.toolchain.om.read import is_compiled
@@ -56,7 +56,7 @@ def _inspect_onnx(file: Path, as_json: bool) -> None:
 
 
 @click.command()
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def rules(as_json: bool) -> None:
     """List the rewrite rules.
 

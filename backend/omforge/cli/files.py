@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from omforge.cli.convert import ANY_PATH
 from omforge.cli.output import show_file, show_problems
+from omforge.cli.parameters import ANY_PATH
 from omforge.diagnostics import ExitStatus, errors_in
 
 # Settings can be translated on a machine that has none of what they name.

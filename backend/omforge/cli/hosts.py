@@ -1,4 +1,4 @@
-"""`omforge hosts` and `omforge doctor`, and the --host that other commands take."""
+"""`omforge hosts` and `omforge doctor`."""
 
 import shlex
 from dataclasses import asdict
@@ -6,29 +6,25 @@ from dataclasses import asdict
 import click
 
 from omforge.cli.output import printable, show_json, show_problems, show_rows
+from omforge.cli.parameters import host_option, json_option
 from omforge.diagnostics import ExitStatus, errors_in
 from omforge.settings.hosts import THIS_COMPUTER, Host, HostKind, find_host, load_hosts, make_host, save_hosts
 from omforge.settings.pending_builds import pending_builds
 
-host_option = click.option(
-    "--host",
-    metavar="NAME",
-    callback=lambda _context, _option, name: None if name is None else find_host(name),
-    help="The build host, as 'omforge hosts' lists it. Without this, this computer.",
-)
-
 
 @click.command()
+@click.argument("name", required=False)
 @host_option
-@click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON, and nothing else.")
-def doctor(host: Host | None, as_json: bool) -> int:
+@json_option
+def doctor(name: str | None, host: Host | None, as_json: bool) -> int:
     """Check a build host's CANN, and say how to mend it.
 
-    It also fetches that installation's operator tables, which the plan uses when that host is named.
+    NAME is the same as --host. It also fetches that installation's operator tables, which the plan uses when
+    that host is named.
     """
     from omforge.toolchain.doctor import check_host
 
-    host = host or find_host(THIS_COMPUTER.name)
+    host = host or find_host(name or THIS_COMPUTER.name)
     check = check_host(host)
     if as_json:
         show_json(asdict(check))

@@ -1,12 +1,13 @@
 """A flag for every option, made from the declaration, and the settings that flags and --config add up to."""
 
-from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import click
 
+from omforge.cli.parameters import ANY_PATH
 from omforge.diagnostics import Diagnostic, SettingsError, errors_in
 from omforge.settings.declaration import Group, Option
 from omforge.settings.dialects.paths import with_files
@@ -15,6 +16,7 @@ from omforge.settings.kinds.scalars import Choice, File, Folder, Integer, Switch
 from omforge.settings.options import BY_ATC_FLAG, OPTIONS, Settings
 
 _METAVARS = {File: "FILE", Folder: "DIR", Integer: "N", Switch: "[BOOL]", Choice: "CHOICE"}
+_SETTINGS_SUFFIXES = (".toml", ".sh")
 
 
 class OptionFlag(click.Option):
@@ -38,7 +40,18 @@ class CommandWithOptions(click.Command):
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         self.context_settings["token_normalize_func"] = _our_spelling
-        self.params += map(OptionFlag, OPTIONS.values())
+        self.params += [*_settings_parameters(), *map(OptionFlag, OPTIONS.values())]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A bare switch would take the model that follows it for its value."""
+        switches = {option.flag for option in OPTIONS.values() if isinstance(option.kind, Switch)}
+        args = [
+            f"{word}=true"
+            if f"--{_our_spelling(word[2:])}" in switches and following.lower().endswith(".onnx")
+            else word
+            for word, following in pairwise([*args, ""])
+        ]
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {title: [] for title in ("Options", *Group)}
@@ -51,11 +64,14 @@ class CommandWithOptions(click.Command):
 
 
 def gather_settings(
-    model: Path | None, config: Path | None, flags: Mapping[str, tuple[str, ...]]
+    model: Path | None, config: Path | None, no_verify: bool, no_forecast: bool, **flags: tuple[str, ...]
 ) -> Imported:
     """The flags win over `config`, and so silence what it had wrong in the same option."""
+    if model and not config and model.suffix.lower() in _SETTINGS_SUFFIXES:
+        model, config = None, model
+    flags |= {name: ("false",) for name, off in (("verify", no_verify), ("forecast", no_forecast)) if off}
     texts = {name: _joined(OPTIONS[name], given) for name, given in flags.items() if given}
-    typed = with_files(Settings(**texts), Path.absolute)
+    typed = with_files(Settings(**texts), _absolute)
     if config is None:
         return Imported(model, typed)
 
@@ -63,7 +79,7 @@ def gather_settings(
 
     imported = read_settings_file(config, model.name if model else "")
     problems = tuple(
-        in_file(config, problem)
+        _in_file(config, problem)
         for problem in imported.problems
         if problem.option not in texts and problem.code != "atc.missing-flag"
     )
@@ -73,7 +89,22 @@ def gather_settings(
     return Imported(model or imported.model, settings, problems)
 
 
-def in_file(path: Path, problem: Diagnostic) -> Diagnostic:
+def _settings_parameters() -> list[click.Option]:
+    config_help = (
+        "A project file, a MindSpore Lite config or a script with an atc command. Flags win over it."
+    )
+    return [
+        click.Option(["--config"], type=ANY_PATH, metavar="FILE", help=config_help),
+        click.Option(["--no-verify"], is_flag=True, help="Run nothing: no verification and no forecast."),
+        click.Option(["--no-forecast"], is_flag=True, help="Do not forecast the accuracy on the chip."),
+    ]
+
+
+def _absolute(path: Path) -> Path:
+    return Path(ANY_PATH.convert(path, None, None)).absolute()
+
+
+def _in_file(path: Path, problem: Diagnostic) -> Diagnostic:
     return replace(problem, summary=f"{path.name}: {problem.summary}")
 
 

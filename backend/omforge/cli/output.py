@@ -24,7 +24,9 @@ def printable(text: str) -> str:
 
 
 def show_problems(problems: Iterable[Diagnostic]) -> None:
-    for problem in problems:
+    from omforge.settings.audience import for_shell
+
+    for problem in map(for_shell, problems):
         label = click.style(f"{problem.severity}:", fg=_COLOURS[problem.severity], bold=True)
         nodes = f"Nodes: {listing(problem.nodes)}" if problem.nodes else ""
         parts = (f"{problem.summary} [{problem.code}]", problem.cause, nodes, problem.fix)
@@ -35,6 +37,7 @@ def show_problems(problems: Iterable[Diagnostic]) -> None:
 def show_file(text: str) -> None:
     """As UTF-8 with plain line ends on every system, since it is meant to be saved."""
     sys.stdout.flush()
+    text = printable(text) if sys.stdout.isatty() else text
     click.echo(text.encode("utf-8", "surrogateescape"), nl=False)
 
 
@@ -57,7 +60,8 @@ def show_failure_json(problems: Iterable[Diagnostic]) -> None:
 def show_rows(rows: Sequence[tuple[str, str]]) -> None:
     width = max(len(label) for label, _ in rows)
     for label, text in rows:
-        click.echo(printable(f"{label:{width}}  {text}".rstrip()))
+        row = f"{label:{width}}  {text}".rstrip()
+        click.echo(printable(row).replace("\n", "\n" + " " * (width + 2)))  # so that none passes for a row
 
 
 def labelled(label: str, lines: Iterable[str]) -> list[tuple[str, str]]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import click
 
 from omforge.cli.output import printable, show_problems
+from omforge.settings.audience import for_shell
 from omforge.views.builds import BuildEvent
 from omforge.views.progress import Progress, ProgressEvent, Stage
 
@@ -45,7 +46,12 @@ def shown_progress() -> Iterator[Progress]:
             if text := event.status() if isinstance(event, BuildEvent) else event.message:
                 bars.update(task, message=printable(text))
             if isinstance(event, BuildEvent) and event.warning:
-                bars.console.print(printable(f"warning: {event.warning}"), markup=False, highlight=False)
+                bars.console.print(
+                    printable(f"warning: {for_shell(event.warning)}"),
+                    markup=False,
+                    highlight=False,
+                    emoji=False,
+                )
 
         yield listen
 

@@ -2,13 +2,13 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
-from omforge.cli.convert import ANY_PATH
-from omforge.cli.hosts import host_option
 from omforge.cli.option_flags import CommandWithOptions, gather_settings
 from omforge.cli.output import printable, show_json, show_problems, show_rows
+from omforge.cli.parameters import ANY_PATH, folder_option, host_option, json_option
 from omforge.diagnostics import ExitStatus
 from omforge.settings.hosts import Host, find_host
 from omforge.settings.queue_text import MOST_AT_ONCE, read_batch_sizes, read_chips
@@ -17,9 +17,7 @@ from omforge.views.builds import QueueEntry, QueueOrder, QueueState
 
 @click.command(cls=CommandWithOptions)
 @click.argument("models", nargs=-1, type=ANY_PATH)
-@click.option(
-    "-o", "--output", "folder", type=ANY_PATH, metavar="DIR", required=True, help="Where the bundles go."
-)
+@folder_option
 @click.option("--chips", multiple=True, metavar="CHIP,...", help="The chips. Without this, --soc-version.")
 @click.option("--batch-sizes", multiple=True, metavar="N,...", help="A build for each of these batch sizes.")
 @click.option(
@@ -30,9 +28,7 @@ from omforge.views.builds import QueueEntry, QueueOrder, QueueState
     help="How many builds run at once. They share the host's kernel workers. Default: 1.",
 )
 @host_option
-@click.option("--config", type=ANY_PATH, metavar="FILE", help="Settings for every build. Flags win over it.")
-@click.option("--no-verify", is_flag=True, help="Do not compare the prepared models with their sources.")
-@click.option("--json", "as_json", is_flag=True, help="Print the results as JSON, and nothing else.")
+@json_option
 def queue(
     models: tuple[Path, ...],
     folder: Path,
@@ -40,10 +36,8 @@ def queue(
     batch_sizes: tuple[str, ...],
     at_once: int,
     host: Host | None,
-    config: Path | None,
-    no_verify: bool,
     as_json: bool,
-    **flags: tuple[str, ...],
+    **parameters: Any,
 ) -> int:
     """Build models for several chips and batch sizes.
 
@@ -52,7 +46,7 @@ def queue(
     \b
     omforge queue a.onnx b.onnx -o out --chips Ascend310P3,Ascend310B4 --batch-sizes 1,8 --at-once 2
     """
-    given = gather_settings(None, config, flags | ({"verify": ("false",)} if no_verify else {}))
+    given = gather_settings(None, **parameters)
     order = QueueOrder(
         models=models or ((given.model,) if given.model else ()),
         chips=read_chips(",".join(chips) or given.settings.soc_version or ""),
@@ -66,7 +60,9 @@ def queue(
     show_problems(given.problems)
 
     from omforge.build_queue import run_queue
+    from omforge.bundle.workspace import require_writable
 
+    require_writable(folder)
     states: dict[Path, QueueState] = {}
 
     def announce(entry: QueueEntry) -> None:
