@@ -3,7 +3,7 @@
 from PySide6.QtGui import QIcon
 
 from omforge.views.scene import Graph
-from omforge_gui import theme
+from omforge_gui import preferences, theme
 from omforge_gui.graph.pane import GraphPane
 from omforge_gui.mirror import Mirror
 from omforge_gui.session import placeholders
@@ -16,6 +16,8 @@ class GraphTabs(GraphPane):
         super().__init__()
         self._session = session
         session.work.on_viewer_reply = self.receive
+        self.set_horizontal(preferences.graphs_are_horizontal())
+        self.turned.connect(preferences.remember_horizontal)
         self.asked.connect(session.work.ask)
         self.remedied.connect(session.apply)
         mirror.bind(lambda: (session.results, session.shows_only_a_build), self._begin)

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import IO
 
 from omforge.diagnostics import Diagnostic, OmforgeError
+from omforge.framing import Decoder, encode
 from omforge.protocol import (
-    Decoder,
     ExampleWritten,
     Finished,
     Job,
@@ -16,7 +16,6 @@ from omforge.protocol import (
     Request,
     ShowBuild,
     WriteExample,
-    encode,
 )
 from omforge.settings.dialects.files import read_settings_file
 from omforge.views.scene import Graph, Scene

@@ -10,6 +10,7 @@ import os
 import statistics
 import tempfile
 import time
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 
@@ -29,6 +30,19 @@ from tests.benchmarks.netron_page import netron_opener
 
 SIZE = (1600, 1000)
 CHIP = "Ascend310P3"
+
+
+@contextmanager
+def offscreen_application():
+    """Gives a scratch folder, which also holds the preferences."""
+    with tempfile.TemporaryDirectory() as scratch:
+        logging.basicConfig()  # or Netron would have every library print among the tables
+        os.environ.update(QT_QPA_PLATFORM="offscreen", XDG_CONFIG_HOME=scratch, XDG_STATE_HOME=scratch)
+        application = QApplication(["omforge"])
+        QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
+        yield Path(scratch)
+        application.quit()
 
 
 class Desk:
@@ -59,8 +73,9 @@ class Desk:
         started = time.perf_counter()
         self.session.open(Document(Choices(path, Settings(soc_version=CHIP, input_shape=shape))))
         if expanded:
-            self.view.open_all(True)
-        self.drawn(self.view)
+            self.view.open_all(True, side_work=True)
+        self.wait(lambda: self.view.scene is not None)
+        self.view.canvas.viewport().repaint()
         return time.perf_counter() - started
 
     def reshape(self, shape):
@@ -207,20 +222,14 @@ def main():
     parser.add_argument("--models", nargs="*", choices=MODELS)
     parser.add_argument("--pictures", type=Path, help="a folder for screenshots of both")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        logging.basicConfig()  # or Netron would have every library print among the tables
-        os.environ.update(QT_QPA_PLATFORM="offscreen", XDG_CONFIG_HOME=scratch, XDG_STATE_HOME=scratch)
-        application = QApplication(["omforge"])
-        QSettings.setDefaultFormat(QSettings.Format.IniFormat)
-        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
-        desk, folder = Desk(write_example(Path(scratch))), Path(scratch)
+    with offscreen_application() as folder:
+        desk = Desk(write_example(folder))
         chosen = arguments.parts or list(parts)
         for name in chosen:
             if name == next((name for name in chosen if name != "opening"), None):
                 print("\n| | omforge |\n|---|--:|")
             parts[name](desk, folder, arguments)
         desk.window.worker.stop()
-        application.quit()
 
 
 if __name__ == "__main__":

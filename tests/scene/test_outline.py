@@ -3,9 +3,19 @@ import onnx
 import pytest
 
 from omforge.scene.outline import Outline
+from omforge.scene.viewer import Viewer
+from omforge.views.progress import ignore_progress
 from omforge.views.scene import Family, shown_name
 from omforge.views.viewer import Folding
-from tests.support.scenes import assert_clean_scene, boxes_of, labels_of, look, source_of, viewer_of
+from tests.support.scenes import (
+    assert_clean_scene,
+    boxes_of,
+    labels_of,
+    look,
+    source_of,
+    strokes_of,
+    viewer_of,
+)
 
 SIGNATURE = "g (float[N,4] x) => (float[N,4] y)"
 FUNCTION = '<domain: "acme", opset_import: ["" : 18, "acme" : 1]>'
@@ -93,11 +103,82 @@ def test_weights_and_constants_are_lines_of_their_reader(tmp_path):
     assert gemm.family == Family.LAYER
 
 
-def test_a_long_name_of_a_size_gives_way_before_the_numbers(tmp_path):
-    viewer = viewer_of("g (float[made_up_by_the_exporter_0,3] x) => (y) { y = Relu(x) }", tmp_path)
-    assert labels_of(look(viewer).scene) == ["float32 made_up…rter_0×3"]
+@pytest.mark.parametrize(
+    ("size", "shown"),
+    [
+        ("batch_size", "batch_size"),
+        ("sequence_length", "seq_len"),
+        ("made_up_by_the_exporter_0", "?"),
+        ("unk__7", "?"),
+        ("123456789012345678", "123456789012345678"),
+    ],
+)
+def test_a_long_name_of_a_size_gives_way_before_the_numbers(size, shown, tmp_path):
+    viewer = viewer_of(f"g (float[{size},3] x) => (y) {{ y = Relu(x) }}", tmp_path)
+    assert labels_of(look(viewer).scene) == [f"float32 {shown}×3"]
 
 
 def test_lines_carry_shapes_that_the_file_does_not_store(tmp_path):
     viewer = viewer_of(f"{SIGNATURE} {{ t = Transpose(x) n = NonZero(t) y = acme.Mystery(n) }}", tmp_path)
     assert labels_of(look(viewer).scene) == ["float32 4×N", "int64 2×?", "float32 N×4"]
+
+
+def test_shapes_are_followed_through_a_dynamic_reshape_once_the_graph_is_on_show(tmp_path):
+    text = """g (float[N,4] x) => (y) <int64[2] two = {2, 2}> {
+        n = Shape<end=1>(x) s = Concat<axis=0>(n, two) [r] t = Reshape(x, s) y = Concat<axis=0>(t, t) }"""
+    viewer = Viewer((heard := []).append)
+    viewer.show_source(source_of(text, tmp_path), ignore_progress)
+    assert (len(heard), labels_of(look(viewer).scene)) == (1, [])
+    for _ in range(2):
+        viewer.infer_shapes(ignore_progress)
+    sight = look(viewer, selection="r")
+    assert len(heard) == 2
+    assert labels_of(sight.scene) == [
+        "int64 = [N]",
+        "int64 = [N, 2, 2]",
+        "float32 N×2×2",
+        "float32 (2*N)×2×2",
+    ]
+    assert sight.details.sections[2].entries[0].value == "float32 N×2×2"
+
+
+@pytest.mark.parametrize(
+    ("node", "lines"),
+    [
+        ("Conv<strides=[2, 2], dilations=[1, 1], group=1, kernel_shape=[1, 1]>(x, x)", ("strides = [2, 2]",)),
+        ("MaxPool<kernel_shape=[3, 3], pads=[1, 1, 1, 1]>(x)", ("kernel_shape = [3, 3]",)),
+        ("Softmax<axis=-1>(x)", ()),
+        ("Concat<axis=0>(x, x)", ("axis = 0",)),
+    ],
+)
+def test_a_box_gives_the_attributes_that_are_not_as_usual(node, lines, tmp_path):
+    assert look(viewer_of(f"{SIGNATURE} {{ [a] y = {node} }}", tmp_path), selection="a").box.lines == lines
+
+
+def test_an_identity_of_a_weight_is_that_weight(tmp_path):
+    text = f"{SIGNATURE} <float[4] w = {{1, 2, 3, 4}}> {{ [twin] v = Identity(w) [a] y = Add(x, v) }}"
+    box = look(viewer_of(text, tmp_path), selection="twin").box
+    assert (box.id, box.lines) == ("a", ("B = [1.0, 2.0, 3.0, 4.0]",))
+
+
+@pytest.mark.parametrize(
+    ("node", "side_work"),
+    [
+        ("Mul(s, s)", True),
+        ("Gather(few, s)", True),
+        ("Gather(learned, s)", False),
+        ("Reshape(x, s)", False),
+        ("RandomUniformLike(few)", False),
+        ("acme.Mystery(s)", False),
+    ],
+)
+def test_what_follows_from_shapes_and_constants_alone_is_side_work(node, side_work, tmp_path):
+    weights = "<float[2] few = {1, 2}, float[9] learned = {1, 2, 3, 4, 5, 6, 7, 8, 9}>"
+    text = f"{SIGNATURE} {weights} {{ s = Shape(x) [a] t = {node} [b] y = Add(x, t) }}"
+    viewer = viewer_of(text, tmp_path)
+    sight, last = look(viewer, selection="a"), look(viewer, selection="b").box
+    assert (sight.box.family == Family.SHAPE) == side_work
+    arrivals = [
+        s.faint for s in strokes_of(sight.scene) if s.y2 == last.y and last.x < s.x2 < last.x + last.width
+    ]
+    assert sorted(arrivals) == [False, side_work]

@@ -1,18 +1,22 @@
 import queue
 import threading
+from contextlib import suppress
 
 import pytest
 
-from omforge.diagnostics import Diagnostic, Severity
+from omforge.diagnostics import Diagnostic, OmforgeError, Severity
 from omforge.model.record import Rewrite, RewriteRecord
+from omforge.pipeline import Conversion
 from omforge.scene.changes import Changes
 from omforge.scene.viewer import Viewer
+from omforge.settings.options import Settings
 from omforge.views.details import Entry, NodeDetails
 from omforge.views.diagram import Amounts, Categories, Diagram, Item
-from omforge.views.progress import Cancelled, ignore_progress
+from omforge.views.progress import Cancelled, ProgressEvent, Stage, ignore_progress
 from omforge.views.scene import Family, Graph, shown_name
 from omforge.views.viewer import Folding, Light, Look, Mark, Move, Published, Sight, Trace, Unseen
-from tests.support.scenes import boxes_of, layers, look, source_of, viewer_of
+from omforge.worker.gallery import Gallery
+from tests.support.scenes import boxes_of, layers, look, show, source_of, viewer_of
 
 CHIP = {"soc_version": "Ascend310P3"}
 FORK = """g (float[2,4] x) => (float[4,2] y) {
@@ -71,6 +75,57 @@ def test_a_problem_marks_the_block_that_hides_its_node_in_every_graph(tmp_path):
         sight = look(viewer, graph, problems=problems)
         assert having(sight, sight.shading.marks, Mark.ERROR) == {"net/layer.5"}
         assert list(sight.shading.notes.values()) == [("Wrong.", "Slow.")]
+
+
+@pytest.mark.parametrize(
+    ("cut", "here", "away"),
+    [
+        ({"out_nodes": ["p"]}, "left", "right join turn y"),
+        ({"cut_inputs": ["s"]}, "scale", "x"),
+        ({"cut_inputs": ["p"], "out_nodes": ["j"]}, "left join", "turn y"),
+        ({"out_nodes": ["misspelt"]}, "", ""),
+    ],
+)
+def test_the_source_shows_a_cut_even_before_a_chip_is_chosen(cut, here, away, tmp_path):
+    source, gallery = source_of(FORK, tmp_path), Gallery(lambda reply: None)
+    gallery.show_source(source, ignore_progress)
+
+    def marked(**settings):
+        with suppress(OmforgeError):
+            gallery.preview(1, Conversion(source, Settings(**settings)))
+        sight = look(gallery.viewer)
+        marks = sight.shading.marks.ljust(9)
+        return having(sight, marks, Mark.CUT), having(sight, marks, Mark.CUT_AWAY)
+
+    assert marked(**cut) == (set(here.split()), set(away.split()))
+    assert marked(out_nodes=["no such tensor"]) == (set(), set())
+
+
+def test_a_closed_block_shows_whether_a_cut_takes_all_of_it(tmp_path):
+    source = source_of(layers(12), tmp_path)
+    viewer = show(Viewer(lambda reply: None), source)
+    conversion = Conversion(source, Settings(out_nodes=["t10attention2"]))
+    viewer.show_cut(source.summary, conversion.summary, conversion.cut_away)
+    sight = look(viewer)
+    assert having(sight, sight.shading.marks, Mark.CUT) == {"net/layer.10"}
+    assert having(sight, sight.shading.marks, Mark.CUT_AWAY) == {"net/layer.11", "end", "y"}
+
+
+def test_a_job_waits_for_a_look_and_can_still_be_cancelled(tmp_path):
+    release, events = threading.Event(), []
+    viewer = Viewer(lambda reply: isinstance(reply, Sight) and release.wait())
+    show(viewer, source_of(FORK, tmp_path)).ask(Look(Graph.SOURCE))
+
+    def cancel_at_the_second(event):
+        if events:
+            raise Cancelled
+        events.append(event)
+
+    try:
+        with pytest.raises(Cancelled):
+            viewer.giving_way(cancel_at_the_second)(ProgressEvent(Stage.SIMPLIFY))
+    finally:
+        release.set()
 
 
 def test_changes_are_told_apart_and_traced_to_their_rules():

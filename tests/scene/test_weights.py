@@ -3,11 +3,14 @@ import tracemalloc
 import ml_dtypes
 import numpy as np
 import onnx
+import onnx_ir as ir
 import pytest
 
+from omforge.model.tensors import ComputedTensor
+from omforge.scene.viewer import Viewer
 from omforge.views.scene import Graph
 from omforge.views.weights import PAGE_VALUES, ReadPage, SaveWeight, Weigh, WeightId
-from tests.support.scenes import viewer_of
+from tests.support.scenes import show, source_of, viewer_of
 
 WEIGHT = WeightId(Graph.SOURCE, "a", "1")
 
@@ -68,6 +71,19 @@ def test_a_large_weight_is_never_in_memory_whole(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20 << 20 < 64 << 20 < (tmp_path / "w.npy").stat().st_size
+
+
+def test_a_derived_weight_is_computed_once_for_all_its_pages(tmp_path):
+    source, runs = (
+        source_of("g (float[4] x) => (y) <float[1] w = {0}> { [a] y = acme.Use(x, w) }", tmp_path),
+        [],
+    )
+    derived = ComputedTensor(lambda: runs.append(1) or np.arange(2000), ir.DataType.FLOAT, (2000,))
+    source.model.graph.initializers["w"].const_value = derived
+    viewer = show(Viewer(lambda reply: None), source)
+    assert [viewer.weigh(ReadPage(WEIGHT, page)).values[0] for page in (0, 2)] == ["0.0", "1024.0"]
+    assert viewer.weigh(Weigh(WEIGHT)).ends == (0, 1999)
+    assert len(runs) == 1
 
 
 def test_what_goes_wrong_is_said_and_an_earlier_file_is_kept(tmp_path):

@@ -4,7 +4,7 @@ import threading
 
 from PySide6.QtCore import Qt
 
-from omforge.protocol import Decoder, encode
+from omforge.framing import Decoder, encode
 from omforge.scene.viewer import Viewer
 from omforge.views.viewer import Look, Stop
 from omforge_gui.graph.atlas import head_of

@@ -43,6 +43,7 @@ def layers(count, *, named=True, first=0):
 def show(viewer, source, **settings):
     """With settings, the prepared graph too."""
     viewer.show_source(source, ignore_progress)
+    viewer.infer_shapes(ignore_progress)
     if settings:
         viewer.show_prepared(prepare(source, Settings(**settings), ignore_progress), ignore_progress)
     return viewer
@@ -60,20 +61,29 @@ def look(viewer, graph=Graph.SOURCE, **changes):
 
 def boxes_of(scene):
     """By id, in the order that they run."""
-    boxes = (Box(*row) for tile in (*scene.boxes, *scene.frames) for row in unpack(tile))
+    boxes = (box for tile in (*scene.boxes, *scene.frames) for box in unpack(tile, Box))
     return {box.id: box for box in sorted(boxes, key=lambda box: box.number)}
 
 
 def strokes_of(scene):
-    return [Stroke(*row) for tile in scene.strokes for row in unpack(tile)]
+    return [stroke for tile in scene.strokes for stroke in unpack(tile, Stroke)]
 
 
 def labels_of(scene):
-    return [Label(*row).text for tile in scene.labels for row in unpack(tile)]
+    return [label.text for tile in scene.labels for label in unpack(tile, Label)]
 
 
 def steps(points):
     return pairwise(zip(points[::2], points[1::2], strict=True))
+
+
+def crossings(paths):
+    lines = {step for path in paths for step in steps(path)}
+    pairs = combinations(lines, 2)
+    return sum(
+        max(ay, cy) < min(by, dy) and (ax - cx) * (bx - dx) < 0
+        for ((ax, ay), (bx, by)), ((cx, cy), (dx, dy)) in pairs
+    )
 
 
 def overlap(a, b):
@@ -98,7 +108,7 @@ def assert_clean(rectangles, paths, width, height):
 def assert_clean_scene(scene):
     """As `assert_clean`. Frames nest, and every line goes on from a box or from another line."""
     strokes = strokes_of(scene)
-    every = {box: (box.x, box.y, box.x + box.width, box.y + box.height) for box in _hashable(scene)}
+    every = {box: (box.x, box.y, box.x + box.width, box.y + box.height) for box in boxes_of(scene).values()}
     solid = [rectangle for box, rectangle in every.items() if box.form != "open"]
     assert_clean(solid, [stroke[:4] for stroke in strokes], scene.width, scene.height)
     for frame in (rectangle for box, rectangle in every.items() if box.form == "open"):
@@ -109,10 +119,6 @@ def assert_clean_scene(scene):
         for x, y in (stroke[:2], stroke[2:4]):
             others = (*solid, *lines[:index], *lines[index + 1 :])
             assert any(_holds(other, (x, y, x, y)) for other in others), stroke
-
-
-def _hashable(scene):
-    return [box._replace(lines=()) for box in boxes_of(scene).values()]
 
 
 def _holds(outer, inner):

@@ -9,6 +9,7 @@ from onnx import defs
 from omforge.model.graphs import name_of
 from omforge.model.summary import dtype_name
 from omforge.model.tensors import byte_size
+from omforge.scene.operators import defaults_of
 from omforge.scene.values import contents_text, declared_text, literal_text, tensor_type_text
 from omforge.views.details import Entry, Link, size_text
 
@@ -39,9 +40,8 @@ def attribute_entries(node: ir.Node, schema: defs.OpSchema | None) -> Iterator[E
         else:
             links = weight_links(attr.value, node, name) if attr.type is Kind.TENSOR else ()
             yield Entry(name, "", _text(attr.type, attr.value), _meaning(attr) if schema else "", links)
-    for name, formal in sorted(schema.attributes.items()) if schema else ():
-        if name not in node.attributes and formal.default_value.type:
-            default = ir.serde.deserialize_attribute(formal.default_value)
+    for name, default in defaults_of(schema).items():
+        if name not in node.attributes:
             yield Entry(name, value=_text(default.type, default.value), note="default")
 
 

@@ -21,12 +21,11 @@ from omforge.views.scene import (
 LABEL_DROP = 5
 # The worker has no fonts, so widths are generous guesses per character; the window elides what is left over.
 _TITLE_CHARACTER, _LINE_CHARACTER = 8.4, 6.0
-_LEAST_WIDTH = 88
-_CAPTION_LENGTH, _LINE_LENGTH, _LABEL_LENGTH, _SIZE_LENGTH = 26, 36, 48, 14
-_MOST_LINES, _MOST_LABELS = 7, 4
-# Layers make the trunk, and the path of the data ends where only its shape is taken.
-_LAYER_WEIGHT = 8
-_SHAPE_READERS = ("Shape", "Size")
+_LEAST_WIDTH, _LEAST_LABEL = 88, 48
+_CAPTION_LENGTH, _LINE_LENGTH, _LABEL_LENGTH, _SIZE_LENGTH = 26, 36, 52, 16
+_MOST_LINES = 7
+# Layers make the trunk, and side work has no part in it.
+_WEIGHTS = {Family.LAYER: 8, Family.SHAPE: 0}
 
 
 class Card(NamedTuple):
@@ -54,18 +53,20 @@ def card_of(tree: Tree, unit: Unit, *, is_open: bool) -> Card:
             label_of(line)[0] if item.family in PORTS else shortened(line, _LINE_LENGTH) for line in lines
         )
         return Card(shortened(item.title, _LINE_LENGTH), item.family, Form.NODE, _caption(tree, unit), shown)
-    family = Family.BLOCK if unit.host is None else tree.items[unit.host].family
+    family = Family.SHAPE if tree.is_side_work(unit) else Family.BLOCK
+    family = family if unit.host is None else tree.items[unit.host].family
     title = shortened(unit.title, _LINE_LENGTH)
     if is_open:
         return Card(title, family, Form.OPEN)
     count = f"{len(span_of(unit)):,} nodes"
     caption = f"{shortened(unit.caption, _CAPTION_LENGTH)}, {count}" if unit.caption else count
+    if family is Family.SHAPE:
+        return Card(title, family, Form.CLOSED, caption)
     return Card(title, family, Form.CLOSED, caption, (_contents(tree, unit),))
 
 
 def weight_of(tree: Tree, unit: Unit) -> int:
-    items = (tree.items[index] for index in span_of(unit))
-    return sum(_LAYER_WEIGHT if i.family is Family.LAYER else i.title not in _SHAPE_READERS for i in items)
+    return sum(_WEIGHTS.get(tree.items[index].family, 1) for index in span_of(unit))
 
 
 def title_width(card: Card) -> int:
@@ -74,24 +75,33 @@ def title_width(card: Card) -> int:
 
 @lru_cache(maxsize=4096)
 def label_of(text: str) -> tuple[str, int]:
-    """Exporters make up long names for open sizes, and those give way before any number does."""
-    text = shortened(re.sub(r"[^ ×]+", lambda size: shortened(size[0], _SIZE_LENGTH), text), _LABEL_LENGTH)
+    text = shortened(re.sub(r"[^ ×,\[\]=]+", lambda size: _brief(size[0]), text), _LABEL_LENGTH)
     return text, _width(text, _LINE_CHARACTER)
 
 
-def shows_labels(card: Card, count: int) -> bool:
-    """An input's box gives its type already, and an open block's lines are labelled inside it."""
-    return count <= _MOST_LABELS and card.family is not Family.INPUT and card.form is not Form.OPEN
+def _brief(size: str) -> str:
+    """Long names and formulas of open sizes give way to the numbers: sequence_length becomes seq_len."""
+    if size.lstrip("-").isdecimal():
+        return size
+    size = re.sub(r"[\w.]{11,}", lambda name: re.sub(r"([A-Za-z][a-z]{2})[a-z]{2,}", r"\1", name[0]), size)
+    if len(size) > _SIZE_LENGTH or size.startswith("unk__"):  # a name that some tool's inference made up
+        return "?"
+    return f"({size})" if re.search(r"[-+*/]", size) else size
 
 
 @lru_cache(maxsize=4096)
-def measure(card: Card, labels: tuple[str, ...], weight: int, horizontal: bool) -> tuple[Block, list[int]]:
-    """The box for the layout, whose lines run down, and where each of its lines leaves it."""
+def measure(
+    card: Card, labels: tuple[str | None, ...], weight: int, horizontal: bool
+) -> tuple[Block, list[int]]:
+    """The box for the layout, whose lines run down, and where each of its lines leaves it.
+
+    A line whose label is None has no room for one. An empty one has, so that little moves when it is known.
+    """
     lines = [card.caption, *card.lines] if card.caption else card.lines
     texts = [title_width(card), *(_width(line, _LINE_CHARACTER) for line in lines)]
     width = max(_LEAST_WIDTH, max(texts) + 2 * PADDING)
     height = TITLE_HEIGHT + (len(lines) * LINE_HEIGHT + PADDING // 2 if lines else 0)
-    widest = max((label_of(text)[1] for text in labels), default=0) if shows_labels(card, len(labels)) else 0
+    widest = max((max(label_of(text)[1], _LEAST_LABEL) for text in labels if text is not None), default=0)
     across, along = (height, width) if horizontal else (width, height)
     label_across, label_along = (LABEL_HEIGHT, widest) if horizontal else (widest, LABEL_HEIGHT)
     pitch = label_across + PADDING - 1 if widest else PADDING

@@ -12,9 +12,10 @@ from omforge.model.record import RewriteRecord
 from omforge.model.summary import real_inputs
 from omforge.passes.catalogue import rule_infos
 from omforge.scene.attributes import MOST_LINKS, attribute_entries, node_link, tensor_text, weight_links
+from omforge.scene.layout.parts import Pulse, paced
 from omforge.scene.operators import input_role, output_role, schema_of
-from omforge.scene.shapes import known_type_text
-from omforge.scene.values import constant_of
+from omforge.scene.outline import Outline
+from omforge.scene.values import constant_of, type_text
 from omforge.settings.model_summary import ModelSummary, Port
 from omforge.views.details import Entry, Link, NodeDetails, sections_of, size_text
 from omforge.views.scene import Family, port_id, shape_text, shown_name
@@ -23,29 +24,34 @@ DOCUMENTATION = "About the operator"
 
 
 class ModelPages:
-    """`nodes` are by id. `record` is set on the source's pages too, once there is one."""
+    """The source's pages get a `record` too, and what is `inferred`, once those exist."""
 
     def __init__(
         self,
         model: ir.Model,
-        nodes: Mapping[str, ir.Node],
+        outline: Outline,
         name: str,
         summary: ModelSummary,
         record: RewriteRecord | None,
     ) -> None:
         self.record = record
-        self._model, self._nodes, self._name, self._summary = model, nodes, name, summary
+        self.inferred: Mapping[ir.Value, str] = {}
+        self._model, self._name, self._summary = model, name, summary
+        self._nodes, self._tensors = outline.nodes, outline.tensors
+
+    def labels(self, pulse: Pulse) -> dict[str, str]:
+        return {name: self._type_of(value) for name, value in paced(self._tensors.items(), pulse)}
 
     def page(self, name: str) -> NodeDetails:
         """`name` is a node's, at any depth, the id of an input's or output's box, or "" for the model."""
         model, node = self._model, self._nodes.get(name)
         if node is None:
-            return _port_details(model, name) if name else _summary_page(self._name, self._summary)
+            return self._port_page(name) if name else _summary_page(self._name, self._summary)
         schema = schema_of(node, model.opset_imports)
         sections = sections_of(
             ("Attributes", attribute_entries(node, schema)),
-            ("Inputs", _inputs(node, model)),
-            ("Outputs", _outputs(node, model)),
+            ("Inputs", self._inputs(node)),
+            ("Outputs", self._outputs(node)),
             ("What the passes did", _history(name, self.record) if self.record else []),
             (DOCUMENTATION, _documentation(schema)),
         )
@@ -64,6 +70,62 @@ class ModelPages:
         value = optional_input(node, int(slot)) if slot.isdecimal() else None
         tensor = None if value is None else constant_of(value)
         return None if value is None or tensor is None else (name_of(value), tensor)
+
+    def _type_of(self, value: ir.Value) -> str:
+        return self.inferred.get(value) or type_text(value)
+
+    def _port_page(self, box_id: str) -> NodeDetails:
+        graph, name = self._model.graph, shown_name(box_id)
+        read = (value for node in graph for value in _outer_reads(node))
+        for family, title, values in (
+            (Family.INPUT, "Model input", real_inputs(graph)),
+            (Family.OUTPUT, "Model output", graph.outputs),
+            (Family.MISSING, "Missing tensor", (value for part in (read, graph.outputs) for value in part)),
+        ):
+            if box_id == port_id(family, name) and (
+                value := next((v for v in values if v.name == name), None)
+            ):
+                links = _source_links(value, graph) + _reader_links(value, graph)
+                others = tuple(link for link in links if link.target != box_id)
+                entry = Entry("", value=self._value_text(value), note=_fault(value), links=others)
+                return NodeDetails(title, name, sections=sections_of(("Tensor", [entry])))
+        return NodeDetails("Input of a subgraph", name)
+
+    def _inputs(self, node: ir.Node) -> Iterator[Entry]:
+        given = set(node.inputs)
+        captured = [value for value in dict.fromkeys(_outer_reads(node)) if value not in given]
+        values = [*node.inputs, *captured]
+        for index, value in enumerate(values[:MOST_LINKS]):
+            role = (
+                input_role(node, index, self._model.opset_imports) if index < len(node.inputs) else "captured"
+            )
+            if value is None:
+                yield Entry(role, note="not given")
+                continue
+            links = _source_links(value, self._model.graph)
+            if index < len(node.inputs):
+                links += weight_links(constant_of(value), node, str(index))
+            yield Entry(role, name_of(value), self._value_text(value), _fault(value), links)
+        if len(values) > MOST_LINKS:
+            yield Entry("", note=f"and {len(values) - MOST_LINKS:,} more")
+
+    def _outputs(self, node: ir.Node) -> Iterator[Entry]:
+        for index, value in enumerate(node.outputs[:MOST_LINKS]):
+            links = _reader_links(value, self._model.graph)
+            note = "" if links else "the subgraph's result" if value.is_graph_output() else "not used"
+            if len(value.consumers()) > MOST_LINKS:
+                note = f"{len(value.consumers()):,} readers, of which the first {MOST_LINKS}"
+            yield Entry(
+                output_role(node, index, self._model.opset_imports),
+                name_of(value),
+                self._type_of(value),
+                note,
+                links,
+            )
+
+    def _value_text(self, value: ir.Value) -> str:
+        tensor = constant_of(value)
+        return self._type_of(value) if tensor is None else tensor_text(tensor)
 
 
 def _summary_page(name: str, summary: ModelSummary) -> NodeDetails:
@@ -92,59 +154,6 @@ def _outer_reads(node: ir.Node) -> list[ir.Value]:
     """The node's inputs, and the values from outside that the graphs inside it capture."""
     inner = {graph for root in subgraphs(node) for graph in all_graphs(root)}
     return [value for value in values_read(node) if value.graph not in inner]
-
-
-def _port_details(model: ir.Model, box_id: str) -> NodeDetails:
-    graph, name = model.graph, shown_name(box_id)
-    read = (value for node in graph for value in _outer_reads(node))
-    for family, title, values in (
-        (Family.INPUT, "Model input", real_inputs(graph)),
-        (Family.OUTPUT, "Model output", graph.outputs),
-        (Family.MISSING, "Missing tensor", (value for part in (read, graph.outputs) for value in part)),
-    ):
-        if box_id == port_id(family, name) and (value := next((v for v in values if v.name == name), None)):
-            links = _source_links(value, graph) + _reader_links(value, graph)
-            others = tuple(link for link in links if link.target != box_id)
-            entry = Entry("", value=_value_text(value, model), note=_fault(value), links=others)
-            return NodeDetails(title, name, sections=sections_of(("Tensor", [entry])))
-    return NodeDetails("Input of a subgraph", name)
-
-
-def _inputs(node: ir.Node, model: ir.Model) -> Iterator[Entry]:
-    given = set(node.inputs)
-    captured = [value for value in dict.fromkeys(_outer_reads(node)) if value not in given]
-    values = [*node.inputs, *captured]
-    for index, value in enumerate(values[:MOST_LINKS]):
-        role = input_role(node, index, model.opset_imports) if index < len(node.inputs) else "captured"
-        if value is None:
-            yield Entry(role, note="not given")
-            continue
-        links = _source_links(value, model.graph)
-        if index < len(node.inputs):
-            links += weight_links(constant_of(value), node, str(index))
-        yield Entry(role, name_of(value), _value_text(value, model), _fault(value), links)
-    if len(values) > MOST_LINKS:
-        yield Entry("", note=f"and {len(values) - MOST_LINKS:,} more")
-
-
-def _outputs(node: ir.Node, model: ir.Model) -> Iterator[Entry]:
-    for index, value in enumerate(node.outputs[:MOST_LINKS]):
-        links = _reader_links(value, model.graph)
-        note = "" if links else "the subgraph's result" if value.is_graph_output() else "not used"
-        if len(value.consumers()) > MOST_LINKS:
-            note = f"{len(value.consumers()):,} readers, of which the first {MOST_LINKS}"
-        yield Entry(
-            output_role(node, index, model.opset_imports),
-            name_of(value),
-            known_type_text(value, model),
-            note,
-            links,
-        )
-
-
-def _value_text(value: ir.Value, model: ir.Model) -> str:
-    tensor = constant_of(value)
-    return known_type_text(value, model) if tensor is None else tensor_text(tensor)
 
 
 def _fault(value: ir.Value) -> str:

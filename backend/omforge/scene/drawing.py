@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 from uuid import uuid4
 
 from omforge.scene.blocks.group import Group, Unit
 from omforge.scene.blocks.tree import Tree, span_of
-from omforge.scene.cards import LABEL_DROP, label_of, shows_labels
+from omforge.scene.cards import LABEL_DROP, label_of
 from omforge.scene.frames import Frame
 from omforge.scene.layout.parts import Pulse, paced
 from omforge.scene.layout.routes import Points
-from omforge.views.diagram import Diagram
-from omforge.views.scene import LABEL_HEIGHT, Box, Family, Form, Label, Scene, Stroke, Tile, pack
+from omforge.views.scene import LABEL_HEIGHT, Box, Family, Form, Label, Part, Scene, Stroke, Tile, pack
 
-Row = TypeVar("Row", bound=tuple[Any, ...])
 Bounds = tuple[int, int, int, int]
 
 _TILE_ROWS = 200
@@ -29,6 +27,7 @@ class Leg(NamedTuple):
     target: Unit | None
     points: Points
     pointed: bool
+    faint: bool
     left: int
     top: int
 
@@ -36,27 +35,26 @@ class Leg(NamedTuple):
 class Drawing:
     """`boxes` and `units` go by a box's number; `showing` gives that number for each item."""
 
-    def __init__(self, tree: Tree, diagram: Diagram, whole: Frame, horizontal: bool, pulse: Pulse) -> None:
+    def __init__(self, tree: Tree, whole: Frame, horizontal: bool, pulse: Pulse) -> None:
         self.edition = uuid4().hex
         self.horizontal = horizontal
         self.boxes: list[Box] = []
         self.units: list[Unit] = []
         self.showing = [0] * len(tree.items)
         self.legs: dict[str, list[Leg]] = {}
-        self._tree, self._texts = tree, diagram.labels
+        self._tree = tree
         self._numbers: dict[Group, int] = {}
         labels: list[Label] = []
         self._place(whole, 0, 0, labels, pulse)
         strokes = [stroke for legs in paced(self.legs.values(), pulse) for stroke in self.strokes(legs)]
         solid = [box for box in self.boxes if box.form is not Form.OPEN]
-        inputs = [box for box in solid if box.family is Family.INPUT]
         self.scene = Scene(
             _tiles(solid, _box_bounds, pulse),
             _tiles([box for box in self.boxes if box.form is Form.OPEN], _box_bounds, pulse),
             _tiles(strokes, _stroke_bounds, pulse),
             _tiles(labels, _label_bounds, pulse),
             _tiles(solid[:: len(solid) // _SAMPLE + 1], _box_bounds, pulse) if len(solid) > _SAMPLE else (),
-            min(inputs or solid, key=lambda box: self.turned(box.x, box.y)[::-1], default=None),
+            self._first(solid, whole.axis),
             *self.turned(whole.width, whole.height),
             horizontal,
         )
@@ -64,6 +62,10 @@ class Drawing:
     def turned(self, x: int, y: int) -> tuple[int, int]:
         """Between the scene's coordinates and those of the layout, across and along the flow."""
         return (y, x) if self.horizontal else (x, y)
+
+    def middle(self, box: Box) -> tuple[int, int]:
+        """Across and along the flow."""
+        return self.turned(box.x + box.width // 2, box.y + box.height // 2)
 
     def box_of(self, unit: Unit) -> Box:
         """Its own box, or that of the closed block which hides it."""
@@ -74,8 +76,8 @@ class Drawing:
     def strokes(self, legs: Iterable[Leg]) -> Iterator[Stroke]:
         """Each stretch once, however many legs share it, and straight ones joined up."""
         ends: dict[tuple[int, int, bool], int] = {}
-        others: dict[tuple[int, int, int, int, bool], None] = {}
-        for _, _, points, pointed, left, top in legs:
+        others: dict[tuple[int, int, int, int, bool, bool], None] = {}
+        for _, _, points, pointed, faint, left, top in legs:
             xs, ys = points[::2], points[1::2]
             corners = [
                 (x + left, y + top)
@@ -84,11 +86,25 @@ class Drawing:
             ]
             for (x1, y1), (x2, y2) in pairwise(corners):
                 if (last := pointed and (x2, y2) == corners[-1]) or x1 != x2 or y2 < y1:
-                    others[x1, y1, x2, y2, last] = None
+                    others[x1, y1, x2, y2, last, faint] = None
                 else:
-                    ends[x1, y1, False] = max(y2, ends.get((x1, y1, False), y2))
-        for x1, y1, x2, y2, pointed in (*others, *((x, y, x, end, no) for (x, y, no), end in ends.items())):
-            yield Stroke(y1, x1, y2, x2, pointed) if self.horizontal else Stroke(x1, y1, x2, y2, pointed)
+                    ends[x1, y1, faint] = max(y2, ends.get((x1, y1, faint), y2))
+        straight = ((x, y, x, end, False, faint) for (x, y, faint), end in ends.items())
+        for x1, y1, x2, y2, pointed, faint in (*others, *straight):
+            yield (
+                Stroke(y1, x1, y2, x2, pointed, faint)
+                if self.horizontal
+                else Stroke(x1, y1, x2, y2, pointed, faint)
+            )
+
+    def _first(self, boxes: list[Box], trunk: int) -> Box | None:
+        """Where reading starts: the input nearest to the top of the trunk."""
+
+        def distance(box: Box) -> int:
+            across, along = self.middle(box)
+            return abs(across - trunk) + along
+
+        return min([box for box in boxes if box.family is Family.INPUT] or boxes, key=distance, default=None)
 
     def _place(self, frame: Frame, x: int, y: int, labels: list[Label], pulse: Pulse) -> None:
         pulse()
@@ -105,34 +121,29 @@ class Drawing:
             else:
                 span = span_of(unit)
                 self.showing[span.start : span.stop] = [number] * len(span)
-
-        leaving = [0] * len(frame.blocks)
-        for net in frame.nets.values():
-            leaving[net.source] += 1
-        for (tensor, net), paths in paced(zip(frame.nets.items(), frame.placed.routes, strict=True), pulse):
-            legs, inside = self.legs.setdefault(tensor, []), net.source < len(children)
-            for place, path in zip(net.targets, paths, strict=True):
-                target = children[place] if place < len(children) else None
-                points = path if inside else (path[0], -frame.top, *path)
-                if target is None:
-                    points = (*points, path[-2], frame.height - frame.top)
-                legs.append(
-                    Leg(
-                        frame.group,
-                        target,
-                        points,
-                        target is not None and place not in frame.inner,
-                        left,
-                        top,
-                    )
+        for line, net, paths in paced(zip(frame.lines, frame.nets, frame.placed.routes, strict=True), pulse):
+            ways = dict(zip(net.targets, paths, strict=True))
+            for tensor, places in line.tensors.items():
+                legs = (
+                    self._leg(frame, tensor, net.source, place, ways[place], left, top) for place in places
                 )
-            if (
-                inside
-                and self._texts.get(tensor)
-                and shows_labels(frame.cards[net.source], leaving[net.source])
-            ):
+                self.legs.setdefault(tensor, []).extend(legs)
+            if line.label:
                 end = frame.placed.corners[net.source][1] + frame.blocks[net.source].height
-                labels.append(self._label(self._texts[tensor], left + paths[0][0], top + end + LABEL_DROP))
+                labels.append(self._label(line.label, left + paths[0][0], top + end + LABEL_DROP))
+
+    def _leg(
+        self, frame: Frame, tensor: str, source: int, place: int, way: Points, left: int, top: int
+    ) -> Leg:
+        group = frame.group
+        if source >= len(group.children):
+            way = (way[0], -frame.top, *way)
+        if place >= len(group.children):
+            faint = not self._tree.carries_data(tensor, group.end, len(self.showing))
+            return Leg(group, None, (*way, way[-2], frame.height - frame.top), False, faint, left, top)
+        span = span_of(target := group.children[place])
+        faint = not self._tree.carries_data(tensor, span.start, span.stop)
+        return Leg(group, target, way, place not in frame.inner, faint, left, top)
 
     def _label(self, text: str, across: int, along: int) -> Label:
         text, width = label_of(text)
@@ -146,7 +157,7 @@ def _box_bounds(box: Box) -> Bounds:
 
 
 def _stroke_bounds(stroke: Stroke) -> Bounds:
-    x1, y1, x2, y2, _ = stroke
+    x1, y1, x2, y2, _, _ = stroke
     return min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)
 
 
@@ -154,7 +165,7 @@ def _label_bounds(label: Label) -> Bounds:
     return label.x, label.y, label.x + label.width, label.y + LABEL_HEIGHT
 
 
-def _tiles(rows: Sequence[Row], bounds_of: Callable[[Row], Bounds], pulse: Pulse) -> tuple[Tile, ...]:
+def _tiles(rows: Sequence[Part], bounds_of: Callable[[Part], Bounds], pulse: Pulse) -> tuple[Tile, ...]:
     """Large parts go together, or each would stretch a tile of small ones over the whole drawing."""
     bounds = [bounds_of(row) for row in paced(rows, pulse)]
     keys = [

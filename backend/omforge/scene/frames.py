@@ -1,11 +1,12 @@
-"""Lay out each open block by itself, from the inside out. To the block round it, it is one large box.
+"""Lay out each open block by itself. To the block round it, it is one large box.
 
 All of this runs downwards. A horizontal drawing is measured sideways, and turned when it is put together.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from omforge.scene.blocks.group import Group, Unit
 from omforge.scene.blocks.tree import Tree, span_of
@@ -13,25 +14,41 @@ from omforge.scene.cards import Card, card_of, measure, title_width, weight_of
 from omforge.scene.layout.arrange import Arrangement, arrange
 from omforge.scene.layout.parts import Block, Net, Pulse, paced
 from omforge.views.diagram import Diagram
-from omforge.views.scene import PADDING, TITLE_HEIGHT
+from omforge.views.scene import PADDING, TITLE_HEIGHT, Family, Form
 
 _MARGIN = 24
 _INSET = 10
-_INLET, _OUTLET = Block(0, 0, 0, 1, pin=-1), Block(0, 0, 0, 1, pin=1)
+_MOST_LABELS = 4
+
+
+class Line(NamedTuple):
+    """What one net carries: each tensor with the places that it goes to."""
+
+    tensors: dict[str, list[int]]
+    label: str | None = None
+
+
+class _Traffic(NamedTuple):
+    """By tensor: the places that it goes to in a group, and those at which it comes in and goes out."""
+
+    targets: dict[str, list[int]]
+    entering: dict[str, int]
+    leaving: dict[str, int]
 
 
 @dataclass
 class Frame:
     """`blocks` are the group's children, then the lines that come in, then those that go out.
 
-    `left` and `top` are where the arrangement lies in the frame.
+    `lines` and `nets` go together. `left` and `top` are where the arrangement lies in the frame.
     """
 
     group: Group
     cards: list[Card]
     inner: dict[int, "Frame"]
     blocks: list[Block]
-    nets: dict[str, Net]
+    lines: list[Line]
+    nets: list[Net]
     placed: Arrangement
     ports: dict[str, int]
     left: int = _MARGIN
@@ -47,97 +64,151 @@ class Frame:
         """How far to the right of the axis the tensor crosses the frame."""
         return self.placed.corners[self.ports[tensor]][0] - self.placed.trunk
 
+    def ranks_at(self, places: Collection[int]) -> dict[int, dict[str, int]]:
+        """For each of these children, the order from the left of the tensors that enter or leave it.
+
+        Those whose far end is one plain box tie, as that takes them in any order.
+        """
+        xs: dict[int, dict[str, int]] = {place: {} for place in places}
+        ties: dict[Hashable, int] = {}
+        for line, net, paths in zip(self.lines, self.nets, self.placed.routes, strict=True) if xs else ():
+            ways = dict(zip(net.targets, paths, strict=True))
+            for tensor, targets in line.tensors.items():
+                if net.source in xs:
+                    free = xs.keys().isdisjoint(targets)
+                    xs[net.source][tensor] = ties.setdefault(
+                        (net.source, *targets) if free else tensor, paths[0][0]
+                    )
+                for target in xs.keys() & targets:
+                    far = tensor if net.source in xs else net.source
+                    xs[target][tensor] = ties.setdefault((far, None, target), ways[target][-2])
+        return {place: _ranked(own) for place, own in xs.items()}
+
 
 class Framer:
     def __init__(self, tree: Tree, diagram: Diagram) -> None:
         self._tree, self._labels = tree, diagram.labels
         # Like blocks are laid out once, and a block that stays as it is keeps its layout when another opens.
         self._known: dict[Hashable, Arrangement] = {}
+        self._used: dict[Hashable, Arrangement] = {}
 
     def whole(self, is_open: Callable[[Group], bool], horizontal: bool, pulse: Pulse) -> Frame:
-        used: dict[Hashable, Arrangement] = {}
-
-        def frame_of(group: Group) -> Frame:
+        def frame_of(group: Group, ranks: dict[str, int]) -> Frame:
             pulse()
-            inner = {
-                place: frame_of(child)
-                for place, child in enumerate(group.children)
-                if isinstance(child, Group) and is_open(child)
+            traffic = self._traffic(group, pulse)
+            opened = {
+                at: own for at, own in enumerate(group.children) if isinstance(own, Group) and is_open(own)
             }
-            frame = self._arranged(group, inner, horizontal, used, pulse)
-            if group is self._tree.root:
-                frame.width, frame.height = (
-                    frame.placed.width + 2 * _MARGIN,
-                    frame.placed.height + 2 * _MARGIN,
-                )
-            else:
+            # A sketch with them closed tells the blocks inside in what order their lines come and go.
+            sketch = self._arranged(group, {}, traffic, ranks, horizontal, pulse)
+            orders = sketch.ranks_at(opened)
+            inner = {place: frame_of(child, orders[place]) for place, child in opened.items()}
+            frame = self._arranged(group, inner, traffic, ranks, horizontal, pulse) if inner else sketch
+            if group is not self._tree.root:
                 _enclose(frame, title_width(card_of(self._tree, group, is_open=True)), horizontal)
             return frame
 
-        frame = frame_of(self._tree.root)
-        self._known = used
+        self._used = {}
+        frame = frame_of(self._tree.root, {})
+        frame.width, frame.height = frame.placed.width + 2 * _MARGIN, frame.placed.height + 2 * _MARGIN
+        self._known = self._used
         return frame
 
     def _arranged(
         self,
         group: Group,
         inner: dict[int, Frame],
+        traffic: _Traffic,
+        ranks: dict[str, int],
         horizontal: bool,
-        used: dict[Hashable, Arrangement],
         pulse: Pulse,
     ) -> Frame:
-        tree = self._tree
-        cards, blocks = [], []
-        sources: dict[str, tuple[int, int]] = {}
-        targets: dict[str, list[int]] = {}
+        targets, entering, leaving = traffic
+        cards, blocks, lines, nets = [], [], [], []
         for place, child in paced(enumerate(group.children), pulse):
-            cards.append(card_of(tree, child, is_open=place in inner))
-            made = tree.makes(child)
-            block, offsets = self._block(child, cards[-1], made, inner.get(place), horizontal)
+            card = card_of(self._tree, child, is_open=place in inner)
+            own = self._lines(card, {tensor: targets[tensor] for tensor in self._tree.makes(child)}, inner)
+            block, offsets = self._block(child, card, own, inner.get(place), horizontal)
+            cards.append(card)
             blocks.append(block)
-            sources.update((tensor, (place, offset)) for tensor, offset in zip(made, offsets, strict=True))
-            for tensor in tree.reads(child):
-                targets.setdefault(tensor, []).append(place)
-        ports, end = {}, span_of(group).stop
-        for tensor in [tensor for tensor in targets if tensor not in sources]:
-            ports[tensor], sources[tensor] = len(blocks), (len(blocks), 0)
-            blocks.append(_INLET)
-        for tensor in [t for t in sources if t not in ports and tree.readers[t][-1] >= end]:
-            ports[tensor] = len(blocks)
-            targets.setdefault(tensor, []).append(len(blocks))
-            blocks.append(_OUTLET)
-
-        nets = {t: Net(source, tuple(targets[t]), offset) for t, (source, offset) in sources.items()}
+            lines += own
+            nets += (Net(place, _goals(line), offset) for line, offset in zip(own, offsets, strict=True))
+        for pin, tensors in ((-1, entering), (1, leaving)):
+            blocks += (Block(0, 0, 0, 1, pin=pin, rank=ranks.get(tensor, 0)) for tensor in tensors)
+        for tensor, place in entering.items():
+            lines.append(Line({tensor: targets[tensor]}))
+            nets.append(Net(place, tuple(targets[tensor])))
         inlets = {
             (number, target): inner[target].offset(tensor)
-            for number, (tensor, net) in enumerate(nets.items() if inner else ())
-            for target in net.targets
+            for number, line in enumerate(lines if inner else ())
+            for tensor, places in line.tensors.items()
+            for target in places
             if target in inner
         }
-        key = (tuple(blocks), tuple(nets.values()), tuple(inlets.items()))
-        placed = used.get(key) or self._known.get(key) or arrange(blocks, key[1], inlets, pulse)
-        used[key] = placed
-        return Frame(group, cards, inner, blocks, nets, placed, ports)
+        key = (tuple(blocks), tuple(nets), tuple(inlets.items()))
+        placed = self._used.get(key) or self._known.get(key) or arrange(blocks, nets, inlets, pulse)
+        self._used[key] = placed
+        return Frame(group, cards, inner, blocks, lines, nets, placed, entering | leaving)
+
+    def _traffic(self, group: Group, pulse: Pulse) -> _Traffic:
+        tree, targets = self._tree, dict[str, list[int]]()
+        for place, child in paced(enumerate(group.children), pulse):
+            for tensor in tree.reads(child):
+                targets.setdefault(tensor, []).append(place)
+        foreign = (tensor for tensor in targets if tree.maker[tensor] not in span_of(group))
+        entering = {tensor: place for place, tensor in enumerate(foreign, len(group.children))}
+        made = () if group is tree.root else tree.makes(group)
+        leaving = {tensor: place for place, tensor in enumerate(made, len(group.children) + len(entering))}
+        for tensor, place in leaving.items():
+            targets.setdefault(tensor, []).append(place)
+        return _Traffic(targets, entering, leaving)
+
+    def _lines(self, card: Card, made: dict[str, list[int]], inner: dict[int, Frame]) -> list[Line]:
+        """Out of a closed block, all side work shares a line, and a crowd has one for each way it goes."""
+        sides = {tensor for tensor in made if self._tree.is_side_work(self._tree.maker[tensor])}
+        crowded = len(made) - len(sides) > _MOST_LABELS
+        bundles: dict[Hashable, dict[str, list[int]]] = {}
+        for tensor, places in made.items():
+            key: Hashable = tensor
+            if card.form is Form.CLOSED and inner.keys().isdisjoint(places):
+                key = () if tensor in sides else tuple(places) if crowded else tensor
+            bundles.setdefault(key, {})[tensor] = places
+        # An input's box gives its type already, and an open block's lines are labelled inside it.
+        if card.family is Family.INPUT or card.form is Form.OPEN or len(bundles) > _MOST_LABELS:
+            return [Line(bundle) for bundle in bundles.values()]
+        return [Line(bundle, self._label(list(bundle))) for bundle in bundles.values()]
+
+    def _label(self, tensors: list[str]) -> str:
+        return self._labels.get(tensors[0], "") if len(tensors) == 1 else f"{len(tensors):,} tensors"
 
     def _block(
-        self, unit: Unit, card: Card, made: list[str], frame: Frame | None, horizontal: bool
+        self, unit: Unit, card: Card, lines: list[Line], frame: Frame | None, horizontal: bool
     ) -> tuple[Block, list[int]]:
         weight = weight_of(self._tree, unit)
         if frame is None:
-            return measure(card, tuple(self._labels.get(tensor, "") for tensor in made), weight, horizontal)
+            return measure(card, tuple(line.label for line in lines), weight, horizontal)
         lean = frame.width // 2 - frame.axis
         block = Block(frame.width, frame.height, frame.width, weight, lean=lean, frame=True)
-        return block, [frame.offset(tensor) for tensor in made]
+        return block, [frame.offset(tensor) for line in lines for tensor in line.tensors]
+
+
+def _ranked(xs: dict[str, int]) -> dict[str, int]:
+    ranks = {x: rank for rank, x in enumerate(sorted(set(xs.values())))}
+    return {tensor: ranks[x] for tensor, x in xs.items()}
+
+
+def _goals(line: Line) -> tuple[int, ...]:
+    return tuple({place: None for places in line.tensors.values() for place in places})
 
 
 def _enclose(frame: Frame, title: int, horizontal: bool) -> None:
     """Size the frame, with its title in the top left corner and clear of the lines that come in."""
     placed, title = frame.placed, title + 2 * PADDING
-    entries = [placed.corners[port][0] for port in frame.ports.values() if frame.blocks[port] is _INLET]
+    entries = [placed.corners[port][0] for port in frame.ports.values() if frame.blocks[port].pin < 0]
     if horizontal:
         frame.left, frame.top = TITLE_HEIGHT + 2, 0 if entries else _INSET
     else:
         frame.left = max(_INSET, title - min(entries, default=title))
-        frame.top = TITLE_HEIGHT - (_INSET if entries else -2)
+        frame.top = TITLE_HEIGHT + (-6 if entries else 2)
     frame.width = max(frame.left + placed.width + _INSET, 0 if horizontal else title)
     frame.height = max(frame.top + placed.height + 2, title if horizontal else 0)

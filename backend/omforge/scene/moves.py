@@ -24,7 +24,9 @@ def refolded(tree: Tree, folding: Folding, opened: frozenset[Group], unit: Unit,
     chosen = settled(tree, folding).chosen
     chosen.update((group.id, True) for group in tree.around(unit))
     if isinstance(unit, Group) and move is not Move.REVEAL:
-        inner = unit.groups() if move is Move.TOGGLE_DEEP else ()
+        inner = list(unit.groups()) if move is Move.TOGGLE_DEEP else []
+        if unit not in opened and not tree.is_side_work(unit):
+            inner = [group for group in inner if not tree.is_side_work(group)]
         chosen.update((group.id, unit not in opened) for group in (unit, *inner))
     return replace(folding, chosen=chosen, peek="")
 
@@ -43,10 +45,7 @@ def next_match(hits: Sequence[int], unit: Unit | None, move: Move) -> int:
 
 def stepped(tree: Tree, drawing: Drawing, box: Box | None, move: Move) -> Box | None:
     """Where an arrow key, Home or End leads from the box."""
-
-    def middle(other: Box) -> tuple[int, int]:
-        return drawing.turned(other.x + other.width // 2, other.y + other.height // 2)
-
+    middle = drawing.middle
     if move is Move.LAST:
         return max(
             (b for b in drawing.boxes if b.form is not Form.OPEN), key=lambda b: middle(b)[1], default=None

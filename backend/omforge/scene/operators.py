@@ -19,11 +19,11 @@ _MEMBERS = {
         LpPool MaxPool MaxRoiPool MaxUnpool NonMaxSuppression ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp
         ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Resize RoiAlign TopK
         Upsample""",
-    Family.MOVEMENT: """CenterCropPad Col2Im Compress Concat DepthToSpace Expand Gather GatherElements
-        GatherND NonZero OneHot Pad ReverseSequence Scatter ScatterElements ScatterND Slice SpaceToDepth
-        Split TensorScatter Tile Transpose Trilu Unique""",
-    Family.SHAPE: """Constant ConstantOfShape Dropout EyeLike Flatten Identity Range Reshape Shape Size
-        Squeeze Unsqueeze""",
+    Family.MOVEMENT: """CenterCropPad Col2Im Compress Concat ConstantOfShape DepthToSpace Dropout Expand
+        EyeLike Flatten Gather GatherElements GatherND Identity NonZero OneHot Pad Range Reshape
+        ReverseSequence Scatter ScatterElements ScatterND Slice SpaceToDepth Split Squeeze TensorScatter Tile
+        Transpose Trilu Unique Unsqueeze""",
+    Family.SHAPE: "Constant Shape Size",
     Family.QUANTIZATION: "Cast CastLike DequantizeLinear DynamicQuantizeLinear QuantizeLinear",
     Family.CONTROL: "If Loop Scan SequenceMap",
 }
@@ -41,6 +41,16 @@ def family_named(operator: str) -> Family:
 
 def schema_of(node: ir.Node, opsets: Mapping[str, int]) -> defs.OpSchema | None:
     return _schema(node.op_type, node.domain, opsets.get(node.domain, 0))
+
+
+@cache
+def defaults_of(schema: defs.OpSchema | None) -> dict[str, ir.Attr]:
+    formals = sorted(schema.attributes.items()) if schema else ()
+    return {
+        name: ir.serde.deserialize_attribute(own.default_value)
+        for name, own in formals
+        if own.default_value.type
+    }
 
 
 def input_role(node: ir.Node, index: int, opsets: Mapping[str, int]) -> str:

@@ -1,47 +1,50 @@
 """An ONNX model as a diagram. Weights fold into their readers; subgraphs and functions become blocks."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
-from operator import itemgetter
 
 import onnx_ir as ir
 
+from omforge.model.analysis.operators import RANDOM
 from omforge.model.graphs import UniqueNames, given_inputs, name_of, walk
 from omforge.model.record import RewriteRecord
 from omforge.model.summary import real_inputs
 from omforge.scene.blocks.scopes import Scope, implied_scope
 from omforge.scene.layout.parts import Pulse, paced
-from omforge.scene.operators import family_of, input_role
-from omforge.scene.shapes import known_type_text
-from omforge.scene.values import constant_of, contents_text, is_weight, type_text
+from omforge.scene.node_text import attribute_lines, attribute_words, weight_lines
+from omforge.scene.operators import family_of
+from omforge.scene.values import is_weight, stored_form, type_text
 from omforge.views.diagram import Item
 from omforge.views.scene import Family, port_id
 
 Kind = ir.AttributeType
 
-_MOST_VALUES = 6
-_LONGEST_CONTENTS = 26
 # Functions that call each other can stand for more nodes than any memory holds.
 _MOST_NODES, _DEEPEST_CALL = 200_000, 12
 # A framework's operator that was exported as fewer nodes than this is no block.
 _LEAST_EXPANSION = 8
-_SEARCHED = (Kind.INT, Kind.INTS, Kind.FLOAT, Kind.STRING)
+# A constant that is this small, or of such a type, is no learned weight.
+_FEW_VALUES, _INDEX_TYPES = 8, (ir.DataType.INT64, ir.DataType.BOOL)
 
 
 class Outline:
-    """`nodes` has each node by its id, with those of a function once for every call."""
+    """`nodes` has each node by its id, with those of a function once for every call.
+
+    `tensors` are those that the items make.
+    """
 
     def __init__(
         self, model: ir.Model, record: RewriteRecord | None, source_scopes: Mapping[str, Scope], pulse: Pulse
     ) -> None:
         self.items: list[Item] = []
-        self.labels: dict[str, str] = {}
+        self.tensors: dict[str, ir.Value] = {}
         self.nodes = {name_of(node): node for node in walk(model.graph)}
         self._model, self._record, self._source_scopes, self._pulse = model, record, source_scopes, pulse
         self._ids = UniqueNames(self.nodes)
         self._inner_tensors: dict[ir.Value, str] = {}
         self._arguments: dict[ir.Value, ir.Value] = {}
+        self._side_work: set[ir.Value] = set()
         self._calls: list[ir.Node] = []
         self._scopes = _exported_scopes(model.graph)
 
@@ -69,9 +72,9 @@ class Outline:
         return self._inner_tensors.setdefault(value, f"{len(self._inner_tensors)}\0{name_of(value)}")
 
     def _make(self, values: Iterable[ir.Value]) -> tuple[str, ...]:
-        labels = {self._tensor(value): known_type_text(value, self._model) for value in values if value.name}
-        self.labels.update(labels)
-        return tuple(labels)
+        made = {self._tensor(value): value for value in values if value.name}
+        self.tensors.update(made)
+        return tuple(made)
 
     def _add_graph(self, graph: ir.Graph, scope: Scope | None) -> None:
         for node in paced(graph, self._pulse):
@@ -85,7 +88,9 @@ class Outline:
         inputs = [None if value is None else self._arguments.get(value, value) for value in node.inputs]
         weights = {place: v for place, v in enumerate(inputs) if v is not None and is_weight(v)}
         reads = [value for place, value in enumerate(inputs) if value is not None and place not in weights]
-        lines = list(self._weight_lines(node, weights))
+        family = self._family(node, reads, weights.values())
+        opsets = self._model.opset_imports
+        lines = [*weight_lines(node, weights, opsets), *attribute_lines(node, family, opsets)]
         if any(value.producer() is node for value in reads):
             lines.append("reads its own output")
         if scope is None and self._record is None:
@@ -102,17 +107,27 @@ class Outline:
             Item(
                 name,
                 node.op_type,
-                family_of(node),
+                family,
                 tuple(tensors),
                 self._make(node.outputs),
                 tuple(lines),
                 origins,
                 scope,
                 tuple(maker for value in weights.values() for maker in _makers(value)),
-                " ".join([*_attribute_words(node), *map(name_of, weights.values())]),
+                " ".join([*attribute_words(node), *map(name_of, weights.values())]),
                 hosts=bool(bodies),
             )
         )
+
+    def _family(self, node: ir.Node, reads: list[ir.Value], weights: Iterable[ir.Value]) -> Family:
+        """Any operator is side work where it gets only shapes and constants."""
+        family = family_of(node)
+        plain = node.inputs and family not in (Family.CUSTOM, Family.CONTROL) and node.op_type not in RANDOM
+        if plain and self._side_work.issuperset(reads) and not any(map(_is_learned, weights)):
+            family = Family.SHAPE
+        if family is Family.SHAPE:
+            self._side_work.update(node.outputs)
+        return family
 
     def _origins(self, name: str) -> tuple[str, ...]:
         return self._record.origins(name) if self._record else (name,)
@@ -168,13 +183,6 @@ class Outline:
             results += (self._arguments.get(value, value) for value in body.outputs)
         return [self._tensor(v) for v in (*wired, *results) if v.producer() is not None or not is_weight(v)]
 
-    def _weight_lines(self, node: ir.Node, weights: dict[int, ir.Value]) -> Iterator[str]:
-        """Neighbours that read the same share a line: "scale, B, mean, var (64)"."""
-        texts = [(place, _weight_text(value)) for place, value in weights.items()]
-        for text, same in groupby(texts, key=itemgetter(1)):
-            roles = (input_role(node, place, self._model.opset_imports) for place, _ in same)
-            yield f"{', '.join(roles)} {text}"
-
 
 def _exported_scopes(graph: ir.Graph) -> dict[str, Scope]:
     """By PyTorch's `namespace`, such as "net: pkg.Net/net.fc: torch.nn.Linear/linear: aten.linear"."""
@@ -192,21 +200,9 @@ def _exported_scopes(graph: ir.Graph) -> dict[str, Scope]:
     return scopes
 
 
-def _attribute_words(node: ir.Node) -> Iterator[str]:
-    for name, attr in node.attributes.items():
-        if attr.type not in _SEARCHED or attr.value is None:
-            yield name
-        elif attr.type is Kind.INTS:
-            yield f"{name}={list(attr.value[:16])}"
-        else:
-            yield f"{name}={attr.value:.6g}" if attr.type is Kind.FLOAT else f"{name}={attr.value!s:.80}"
-
-
-def _weight_text(value: ir.Value) -> str:
-    contents = contents_text(constant_of(value), _MOST_VALUES)
-    if contents and len(contents) < _LONGEST_CONTENTS:
-        return f"= {contents}"
-    return f"({type_text(value).removeprefix('float32 ')})"
+def _is_learned(weight: ir.Value) -> bool:
+    form = stored_form(weight)
+    return form is not None and form[0] not in _INDEX_TYPES and math.prod(form[1]) > _FEW_VALUES
 
 
 def _makers(weight: ir.Value) -> list[str]:

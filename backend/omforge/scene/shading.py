@@ -15,6 +15,7 @@ from omforge.views.viewer import PLAIN, Light, Mark, Shading
 
 _MOST_BEACONS, _MOST_NOTED, _MOST_NOTES = 400, 2000, 5
 _MOST_CATEGORIES = 8
+_CUTS = (Mark.CUT, Mark.CUT_AWAY)
 _STEPS = (100, 30, 10, 3)
 
 
@@ -108,11 +109,13 @@ def _items_at_fault(sheet: Sheet, problem: Diagnostic) -> list[int]:
 
 
 def _change_marks(sheet: Sheet, drawing: Drawing, changes: Mapping[str, Mark]) -> dict[int, str]:
-    """A closed block has its nodes' mark if they all share one, and is otherwise changed."""
+    """A closed block has its nodes' mark if they all share one, and is otherwise cut or changed."""
     marks: dict[int, str] = {}
     for item, number in zip(sheet.tree.items, drawing.showing, strict=True) if changes else ():
         mark = changes.get(item.id, PLAIN)
-        marks[number] = mark if marks.get(number, mark) == mark else Mark.CHANGED
+        if (earlier := marks.get(number, mark)) != mark:
+            mark = Mark.CUT if earlier in _CUTS or mark in _CUTS else Mark.CHANGED
+        marks[number] = mark
     return marks
 
 

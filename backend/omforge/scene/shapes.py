@@ -1,47 +1,54 @@
-"""Types and shapes to show. Exports rarely store those between nodes, so they are inferred on the side."""
+"""The types and shapes that a file does not store, as exports rarely do those between nodes."""
 
-from weakref import WeakKeyDictionary
+import math
+import traceback
 
-import onnx
 import onnx_ir as ir
 
-from omforge.model.graphs import name_of
-from omforge.model.write import Location, weightless_proto
-from omforge.scene.values import declared_text, type_text
+from omforge.model.analysis.annotate import analyse
+from omforge.model.analysis.inference import Analysis
+from omforge.model.graphs import walk
+from omforge.model.source import Source
+from omforge.model.summary import dtype_name
+from omforge.scene.layout.parts import Pulse, paced
+from omforge.scene.values import declared_text, is_weight
 
-# Inference cannot be cancelled, and past this it would take most of a second.
-_MOST_NODES = 20_000
-
-_inferred: WeakKeyDictionary[ir.Model, dict[str, str]] = WeakKeyDictionary()
-
-
-def known_type_text(value: ir.Value, model: ir.Model) -> str:
-    if value.shape is not None or value.graph is not model.graph:
-        return type_text(value)
-    if model not in _inferred:
-        _inferred[model] = _infer(model)
-    return _inferred[model].get(name_of(value)) or type_text(value)
+_MOST_SIZES = 8
 
 
-def _infer(model: ir.Model) -> dict[str, str]:
-    shaped = sum(value.shape is not None for node in model.graph for value in node.outputs)
-    if not 2 * shaped < len(model.graph) <= _MOST_NODES:
-        return {}
+def inferred_texts(source: Source, pulse: Pulse) -> dict[ir.Value, str]:
+    """For each tensor of which more can be said than the file does."""
     try:
-        graph = onnx.shape_inference.infer_shapes(
-            weightless_proto(model, lambda _: Location("unread", 0))
-        ).graph
-    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, ValueError, RuntimeError):
-        return {}  # a broken model is drawn with what it declares
-    infos = [(info.name, info.type.SerializeToString()) for info in (*graph.value_info, *graph.output)]
-    texts = {kind: _text(onnx.TypeProto.FromString(kind)) for kind in {kind for _, kind in infos}}
-    return {name: texts[kind] for name, kind in infos}
+        analysis = analyse(source.model, pulse=pulse)
+    except Exception:  # the graph is still worth seeing, with what it declares
+        if not source.problems:
+            traceback.print_exc()
+        return {}
+    made = (value for node in paced(walk(source.model.graph), pulse) for value in node.outputs)
+    texts = ((value, _text(value, analysis)) for value in made if not is_weight(value))
+    return {value: text for value, text in texts if text}
 
 
-def _text(kind: onnx.TypeProto) -> str:
-    for size in kind.tensor_type.shape.dim:
-        if size.dim_param.startswith("unk__"):  # a name that inference made up
-            size.Clear()
-    return declared_text(
-        ir.serde.deserialize_type_proto_for_type(kind), ir.serde.deserialize_type_proto_for_shape(kind)
+def _text(value: ir.Value, analysis: Analysis) -> str:
+    facts = analysis.facts(value)
+    if facts.dtype is None or facts.container:
+        return ""
+    if facts.rank in (0, 1) and 0 < (facts.size or 0) <= _MOST_SIZES and facts.dtype.is_integer():
+        # A shape that is being worked out says more by its value than by its length.
+        sizes = ", ".join("?" if "?" in str(size) else str(size) for size in facts.dims or ())
+        if sizes.strip("?, "):
+            return f"{dtype_name(facts.dtype)} = {f'[{sizes}]' if facts.rank else sizes}"
+    shape = analysis.shown_shape(value)
+    if value.shape is not None and _vagueness(value.shape) <= _vagueness(shape):
+        return ""
+    return declared_text(ir.TensorType(facts.dtype), shape)
+
+
+def _vagueness(shape: ir.Shape | None) -> float:
+    if shape is None:
+        return math.inf
+    return sum(
+        1 + (size.value is None or size.value.startswith("unk__"))
+        for size in shape
+        if not isinstance(size, int)
     )

@@ -12,16 +12,16 @@ from omforge.scene.layout.parts import Pulse, paced
 from omforge.views.details import Entry
 from omforge.views.diagram import Colouring, Diagram
 from omforge.views.scene import Graph, shown_name
-from omforge.views.viewer import Folding
+from omforge.views.viewer import Folding, Mark
 
 Annotation = Callable[[str], Iterable[Entry]]
 
 
 class Sheet:
-    def __init__(self, graph: Graph, diagram: Diagram, source_scopes: Mapping[str, Scope], pulse: Pulse):
-        self.graph, self.diagram = graph, diagram
-        self.tree = Tree(diagram.items, source_scopes, pulse)
+    def __init__(self, graph: Graph, diagram: Diagram, tree: Tree) -> None:
+        self.graph, self.diagram, self.tree = graph, diagram, tree
         self.colourings: dict[str, Colouring] = {}
+        self.cuts: Mapping[str, Mark] = {}
         self.annotations: dict[str, Annotation] = {}
         self._framer = Framer(self.tree, diagram)
         self._drawn: tuple[tuple[frozenset[Group], bool], Drawing] | None = None
@@ -40,7 +40,8 @@ class Sheet:
             for child in group.children:
                 if isinstance(child, Group):
                     model = like.tree if like and child.id in like.tree.by_id else self.tree
-                    usual = child.id in model.first_open if folding.every is None else folding.every
+                    every = folding.every and (folding.side_work or not self.tree.is_side_work(child))
+                    usual = child.id in model.first_open if every is None else every
                     if child in peeked or folding.chosen.get(child.id, usual):
                         opened.append(child)
         return frozenset(opened[1:])
@@ -48,7 +49,7 @@ class Sheet:
     def draw(self, opened: frozenset[Group], horizontal: bool, pulse: Pulse) -> Drawing:
         if self._drawn is None or self._drawn[0] != (opened, horizontal):
             whole = self._framer.whole(opened.__contains__, horizontal, pulse)
-            self._drawn = (opened, horizontal), Drawing(self.tree, self.diagram, whole, horizontal, pulse)
+            self._drawn = (opened, horizontal), Drawing(self.tree, whole, horizontal, pulse)
         return self._drawn[1]
 
     def search(self, query: str, pulse: Pulse) -> list[int]:

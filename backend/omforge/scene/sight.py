@@ -115,7 +115,7 @@ class Looking:
     def _shading(self, drawing: Drawing, found: list[int], lit: list[int] | None) -> Shading:
         look, sheet = self._look, self._sheet
         changes = self._changes.marks[look.graph] if self._changes and look.comparing else {}
-        shading = shade(sheet, drawing, look.problems, changes, found, lit)
+        shading = shade(sheet, drawing, look.problems, {**changes, **sheet.cuts}, found, lit)
         for owner in (sheet, *reversed(list(self._sheets.values()))):
             if colouring := owner.colourings.get(look.colouring):
                 return tinted(shading, drawing, colouring, values_on(sheet, owner, colouring))

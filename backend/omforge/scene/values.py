@@ -1,5 +1,7 @@
 """Tensors, types and shapes as text. Nothing here reads a weight from disk."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import onnx_ir as ir
 
@@ -18,6 +20,7 @@ _LITERALS = {
 
 def constant_of(value: ir.Value) -> ir.TensorProtocol | None:
     """The tensor of an initializer or of a Constant node."""
+    value = _twin_of(value) or value
     node = value.producer()
     if node is None:
         return value.const_value
@@ -39,7 +42,16 @@ def is_weight(value: ir.Value) -> bool:
     node = value.producer()
     if node is None:
         return value.is_initializer()
-    return not node.domain and (node.op_type == "Constant" or _filled_shape(node) is not None)
+    stored = node.op_type == "Constant" or _twin_of(value) is not None or _filled_shape(node) is not None
+    return stored and not node.domain
+
+
+def _twin_of(value: ir.Value) -> ir.Value | None:
+    """PyTorch stores equal weights once, and gives the others as an Identity of that one."""
+    node = value.producer()
+    if node is None or node.op_type != "Identity" or node.domain or len(node.inputs) != 1:
+        return None
+    return twin if (twin := node.inputs[0]) is not None and twin.is_initializer() else None
 
 
 def _filled_shape(node: ir.Node) -> list[int] | None:
@@ -51,13 +63,19 @@ def _filled_shape(node: ir.Node) -> list[int] | None:
     return [int(size) for size in shape.numpy().flat]
 
 
+def stored_form(value: ir.Value) -> tuple[ir.DataType, Sequence[int]] | None:
+    """The element type and the shape of a weight."""
+    if (tensor := constant_of(value)) is not None:
+        return tensor.dtype, tensor.shape.numpy()
+    if (node := value.producer()) and (shape := _filled_shape(node)) is not None:
+        return getattr(attribute(node, "value"), "dtype", ir.DataType.FLOAT), shape
+    return None
+
+
 def type_text(value: ir.Value) -> str:
     """The element type and the shape, with whatever is unknown left out."""
-    if (tensor := constant_of(value)) is not None:
-        return tensor_type_text(tensor)
-    if value.shape is None and (node := value.producer()) and (shape := _filled_shape(node)) is not None:
-        dtype = getattr(attribute(node, "value"), "dtype", ir.DataType.FLOAT)
-        return f"{dtype_name(dtype)} {shape_text(shape)}"
+    if form := stored_form(value):
+        return f"{dtype_name(form[0])} {shape_text(form[1])}"
     return declared_text(value.type, value.shape)
 
 
@@ -83,7 +101,7 @@ def contents_text(tensor: ir.TensorProtocol | None, most: int) -> str:
 
 
 def _at_hand(tensor: ir.TensorProtocol, most: int) -> bool:
-    return tensor.size <= most and not isinstance(tensor, DeferredTensor)
+    return not isinstance(tensor, DeferredTensor) and tensor.size <= most
 
 
 def _nested(item: object) -> str:

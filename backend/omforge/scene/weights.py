@@ -1,6 +1,7 @@
 """Look into a weight. One that is on disk is read a chunk at a time, however large it is."""
 
 import math
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +11,7 @@ import numpy as np
 import onnx_ir as ir
 
 from omforge.model.summary import dtype_name
-from omforge.model.tensors import Array, DiskTensor, byte_size
+from omforge.model.tensors import Array, ComputedTensor, DiskTensor, byte_size
 from omforge.scene.values import literal_text
 from omforge.views.details import size_text
 from omforge.views.weights import (
@@ -28,6 +29,28 @@ from omforge.views.weights import (
 # Like a page, a multiple of 8, so that both start on a whole byte of a packed type.
 _CHUNK_VALUES = 1 << 18
 _BINS = 64
+
+
+class Computed:
+    """Keeps the last weight that a rule derived, so that its pages and statistics take one computation."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._last: tuple[ComputedTensor, ir.TensorProtocol] | None = None
+
+    def at_hand(self, tensor: ir.TensorProtocol) -> ir.TensorProtocol:
+        if not isinstance(tensor, ComputedTensor):
+            return tensor
+        with self._lock:
+            if self._last is None or self._last[0] is not tensor:
+                self._last = None  # two may not fit
+                self._last = (
+                    tensor,
+                    ir.Tensor(
+                        np.ascontiguousarray(tensor.numpy()).reshape(tensor.shape.numpy()), tensor.dtype
+                    ),
+                )
+            return self._last[1]
 
 
 def answer_about(query: WeightQuery, name: str, tensor: ir.TensorProtocol) -> WeightReply:
@@ -65,8 +88,6 @@ def _weigh(weight: WeightId, tensor: ir.TensorProtocol) -> Weighed:
     facts = {"Values": f"{tensor.size:,}", "Size": size_text(byte_size(tensor))}
     if tensor.dtype in (ir.DataType.STRING, ir.DataType.COMPLEX64, ir.DataType.COMPLEX128) or not tensor.size:
         return Weighed(weight, facts)
-    if not isinstance(tensor, DiskTensor):
-        tensor = ir.Tensor(tensor.numpy(), tensor.dtype)  # a derived weight is worked out once
     lows, highs, count, zeros, total = [], [], 0, 0, 0.0
     with np.errstate(all="ignore"):
         for chunk in _finite_chunks(tensor):

@@ -4,13 +4,13 @@ Coordinates are whole pixels at 100% zoom. The parts cross the pipe packed in ti
 only those that come into view, so that a scene of any size costs it the same.
 """
 
-import base64
-import json
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
+
+import msgspec
 
 # The worker sizes boxes by these, and the window draws by them.
 TITLE_HEIGHT = 22
@@ -36,6 +36,8 @@ GRAPH_TITLES = {
 
 
 class Family(StrEnum):
+    """`SHAPE` is side work: what follows from shapes and constants alone, whatever the data."""
+
     INPUT = "input"
     OUTPUT = "output"
     MISSING = "missing"
@@ -87,17 +89,21 @@ class Box(NamedTuple):
     family: Family
     form: Form
     caption: str
-    lines: Sequence[str]
+    lines: tuple[str, ...]
 
 
 class Stroke(NamedTuple):
-    """Straight along the flow, or else an S-curve inside the rectangle of its ends, the second `pointed`."""
+    """Straight along the flow, or else an S-curve inside the rectangle of its ends, the second `pointed`.
+
+    One that only serves side work is `faint`.
+    """
 
     x1: int
     y1: int
     x2: int
     y2: int
     pointed: bool
+    faint: bool
 
 
 class Label(NamedTuple):
@@ -114,16 +120,18 @@ class Tile(NamedTuple):
     top: int
     right: int
     bottom: int
-    packed: str
+    packed: bytes
 
 
-def pack(rows: Sequence[tuple[Any, ...]]) -> str:
-    return base64.b64encode(zlib.compress(json.dumps(rows, separators=(",", ":")).encode(), 1)).decode()
+Part = TypeVar("Part", Box, Stroke, Label)
 
 
-def unpack(tile: Tile) -> list[list[Any]]:
-    rows: list[list[Any]] = json.loads(zlib.decompress(base64.b64decode(tile.packed)))
-    return rows
+def pack(parts: Sequence[Part]) -> bytes:
+    return zlib.compress(msgspec.msgpack.encode(parts), 1)
+
+
+def unpack(tile: Tile, kind: type[Part]) -> list[Part]:
+    return msgspec.msgpack.decode(zlib.decompress(tile.packed), type=list[kind])  # type: ignore[valid-type]
 
 
 @dataclass(frozen=True)

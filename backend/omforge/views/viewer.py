@@ -45,6 +45,8 @@ class Mark(StrEnum):
     ERROR = "e"
     WARNING = "w"
     NOTE = "n"
+    CUT = "x"
+    CUT_AWAY = "o"
     FUSED = "f"
     CHANGED = "c"
     ADDED = "a"
@@ -64,11 +66,13 @@ class Folding:
     """Which blocks are open: those round `peek`, else as in `chosen`, else as `every` says, else as at first.
 
     A search sets `peek`, so that stepping through matches leaves no trail of open blocks.
+    `every` opens the blocks of side work only with `side_work`.
     """
 
     every: bool | None = None
     chosen: dict[str, bool] = field(default_factory=dict)
     peek: str = ""
+    side_work: bool = False
 
 
 @dataclass(frozen=True)

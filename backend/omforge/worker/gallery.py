@@ -60,9 +60,12 @@ class Gallery:
             self.viewer.show_source(source, progress)
             self._send(SourceDrawn(source.path))
             self._source = source
+        self.viewer.infer_shapes(self.viewer.giving_way(progress))
 
     def preview(self, revision: int, conversion: Conversion) -> None:
+        conversion.progress = self.viewer.giving_way(conversion.progress)
         self._send(InputsKnown(revision, conversion.summary))
+        self.viewer.show_cut(conversion.source.summary, conversion.summary, conversion.cut_away)
         self._show_prepared(revision, conversion)
         prepared = conversion.prepare()
         # Verification drops a rule that it finds faulty, and the forecast mends the precision.

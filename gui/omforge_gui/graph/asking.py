@@ -71,7 +71,7 @@ class Asking:
 
     def start_afresh(self) -> None:
         self._published, self._serial, self._queue = False, 0, []
-        self.look = Look(self.look.graph, horizontal=self.look.horizontal)
+        self.look = Look(self.look.graph)
 
     def _next(self) -> None:
         if self.busy and not self._serial:

@@ -39,17 +39,17 @@ def handle_of(box: Box) -> QRectF:
 
 @lru_cache(_KEPT_TILES)
 def _boxes(tile: Tile) -> list[Box]:
-    return list(map(Box._make, unpack(tile)))
+    return unpack(tile, Box)
 
 
 @lru_cache(_KEPT_TILES)
 def _strokes(tile: Tile) -> list[Stroke]:
-    return list(map(Stroke._make, unpack(tile)))
+    return unpack(tile, Stroke)
 
 
 @lru_cache(_KEPT_TILES)
 def _labels(tile: Tile) -> list[Label]:
-    return list(map(Label._make, unpack(tile)))
+    return unpack(tile, Label)
 
 
 class Atlas:

@@ -209,7 +209,7 @@ class Canvas(Panner):
             return ""
         said = [box.title, shown_name(box.id), *shading.notes.get(box.number, ())]
         if (mark := shading.marks[box.number : box.number + 1]) in BADGES and mark not in PROBLEMS:
-            said.append(f"{BADGES[mark].word} by the passes")
+            said.append(BADGES[mark].word)
         if (tint := shading.tints[box.number : box.number + 1]).isdigit():
             said.append(shading.legend[int(tint)])
         return "\n".join(dict.fromkeys(said))

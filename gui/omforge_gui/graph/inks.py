@@ -74,6 +74,7 @@ class Inks:
         self.muted = theme.colour(theme.Tone.MUTED)
         self.accent = theme.colour(theme.Tone.NOTE)
         self.wire = QColor("#8b929c" if dark else "#727a86")
+        self.faint_wire = QColor("#57554f" if dark else "#cbc6ba")
         self.found = QColor("#b98a12" if dark else "#ffd43b")
         self.frame = QColor("#49566a" if dark else "#bcc9db")
         self.frame_fill = QColor("#22262c" if dark else "#f8fafd")

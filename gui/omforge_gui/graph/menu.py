@@ -10,6 +10,7 @@ from omforge.diagnostics import Remedy
 from omforge.settings.options import Settings
 from omforge.views.scene import Form, shown_name
 from omforge.views.viewer import Move, Sight, Trace
+from omforge_gui import theme
 from omforge_gui.graph.edits import override, switches_for
 from omforge_gui.graph.view import GraphView
 
@@ -24,6 +25,7 @@ class GraphMenu(QMenu):
             self._add_edits(sight)
             self.addSeparator()
         self.addAction("Op&en Every Block\tE", partial(view.open_all, True))
+        self.addAction("Open Those of &Shapes Too\tShift+E", partial(view.open_all, True, side_work=True))
         self.addAction("&Close Every Block\tC", partial(view.open_all, False))
         self._add_switch("&Horizontal\tH", sight.look.horizontal, view.turn)
 
@@ -50,7 +52,7 @@ class GraphMenu(QMenu):
             attributes = self.addMenu("Override &Attribute")
             for name, value in sight.subject.attributes.items():
                 asking = partial(self._ask_override, sight.subject.nodes[0], name, value)
-                attributes.addAction(f"{name.replace('&', '&&')}…", asking)
+                attributes.addAction(f"{theme.plain_caption(name)}…", asking)
 
     def _add_switch(self, label: str, on: bool, action: Callable[[], object]) -> None:
         switch = self.addAction(label)

@@ -19,11 +19,11 @@ from omforge.views.scene import (
     Form,
     Stroke,
 )
-from omforge.views.viewer import PLAIN, Light, Mark, Shading
+from omforge.views.viewer import PLAIN, Light, Shading
 from omforge_gui import theme
 from omforge_gui.graph.atlas import Atlas, rect_of
 from omforge_gui.graph.inks import Inks
-from omforge_gui.graph.marks import BADGES, PROBLEMS
+from omforge_gui.graph.marks import BADGES, GHOSTS, PROBLEMS
 from omforge_gui.graph.wires import paint_wires, pen_of
 
 # The zooms from which each is drawn.
@@ -54,7 +54,7 @@ def paint_specks(painter: QPainter, boxes: Sequence[Box], shading: Shading) -> N
     layers: dict[tuple[int, int], list[Box]] = defaultdict(list)
     for box in boxes[:: len(boxes) // _MOST_SPECKS + 1]:
         mark = _at(shading.marks, box)
-        if _at(shading.lights, box) == Light.DIMMED or mark == Mark.REMOVED:
+        if _at(shading.lights, box) == Light.DIMMED or mark in GHOSTS:
             ink = inks.frame
         else:
             ink = inks.of_box(box, shading).speck
@@ -103,13 +103,7 @@ class _Painting:
         frames = atlas.frames_in(area) if self._zoom >= _WIRES else []
         self._frames(frames)
         if self._zoom >= _WIRES:
-            plain = inks.frame if Light.DIMMED in self._shading.lights else inks.wire
-            for strokes, pen in (
-                (atlas.strokes_in(area), pen_of(painter, plain)),
-                (emphasis.routes, pen_of(painter, inks.accent, 2)),
-            ):
-                exact = area.contains(atlas.whole) and self._zoom >= _SMALL_PRINT
-                paint_wires(painter, strokes, area, pen, horizontal=atlas.scene.horizontal, exact=exact)
+            self._wires(atlas)
         if self._zoom >= TITLES:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for frame in frames:
@@ -124,6 +118,17 @@ class _Painting:
             paint_specks(painter, atlas.boxes_in(area), self._shading)
         if emphasis.selected:
             self._ring(emphasis.selected, inks.accent, 2.5, max(2, 3 / self._zoom))
+
+    def _wires(self, atlas: Atlas) -> None:
+        painter, inks, area = self._painter, self._inks, self._area
+        strokes, dimmed = atlas.strokes_in(area), Light.DIMMED in self._shading.lights
+        exact = area.contains(atlas.whole) and self._zoom >= _SMALL_PRINT
+        for layer, pen in (
+            ([stroke for stroke in strokes if stroke.faint], pen_of(painter, inks.faint_wire)),
+            ([s for s in strokes if not s.faint], pen_of(painter, inks.frame if dimmed else inks.wire)),
+            (self._emphasis.routes, pen_of(painter, inks.accent, 2)),
+        ):
+            paint_wires(painter, layer, area, pen, horizontal=atlas.scene.horizontal, exact=exact)
 
     def _frames(self, frames: list[Box]) -> None:
         """Cut to the view, as one can be a million pixels long. Only the outermost are filled."""
@@ -143,7 +148,7 @@ class _Painting:
         mark, paint = _at(self._shading.marks, box), inks.of_box(box, self._shading)
         if _at(self._shading.lights, box) == Light.FOUND and box != self._emphasis.selected:
             self._ring(box, inks.found, 4, 3)
-        removed, small_print = mark == Mark.REMOVED, self._zoom >= _SMALL_PRINT
+        removed, small_print = mark in GHOSTS, self._zoom >= _SMALL_PRINT
         # Half a pixel in, so that the border falls on whole pixels at 100%.
         frame = rect_of(box).adjusted(0.5, 0.5, -0.5, -0.5)
         style = Qt.PenStyle.DashLine if removed else Qt.PenStyle.SolidLine

@@ -30,6 +30,7 @@ class GraphPane(QWidget):
     asked = Signal(object)
     remedied = Signal(object)
     selected = Signal(object, str)
+    turned = Signal(bool)
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -38,6 +39,7 @@ class GraphPane(QWidget):
         self._settings = Settings()
         self._problems: tuple[Diagnostic, ...] = ()
         self._colouring = ""
+        self._horizontal = False
         self._selection = (self.graph, "")
         self.inspector = Inspector()
         self.inspector.followed.connect(self._follow)
@@ -46,6 +48,7 @@ class GraphPane(QWidget):
         for graph, view in self.views.items():
             self.tabs.addTab(GRAPH_TITLES[graph])
             view.asked.connect(self.asked)
+            view.turned.connect(self._turn)
             view.seen.connect(self._inspect)
             view.menu_wanted.connect(partial(self._show_menu, view))
             view.canvas.entered.connect(partial(self._enter, graph))
@@ -117,6 +120,10 @@ class GraphPane(QWidget):
     def set_settings(self, settings: Settings) -> None:
         self._settings = settings
 
+    def set_horizontal(self, horizontal: bool) -> None:
+        self._horizontal = horizontal
+        self._ask_all(horizontal=horizontal)
+
     def show_problems(self, problems: Iterable[Diagnostic]) -> None:
         placed = tuple(replace(problem, remedy=None) for problem in problems if problem.nodes)
         if placed != self._problems:
@@ -129,7 +136,7 @@ class GraphPane(QWidget):
         self._colouring = ""
         for view in self.views.values():
             view.start_afresh()
-            view.ask(problems=self._problems)
+            view.ask(problems=self._problems, horizontal=self._horizontal)
         self.show_only(*_PAIR)
 
     def show_only(self, *graphs: Graph) -> None:
@@ -180,6 +187,10 @@ class GraphPane(QWidget):
         self._sides.refresh()
         self._tandem.lead(self.view if comparing else None)
         self._inspect()
+
+    def _turn(self, horizontal: bool) -> None:
+        self.set_horizontal(horizontal)
+        self.turned.emit(horizontal)
 
     def _enter(self, graph: Graph) -> None:
         if self.compare.isChecked() and graph in _PAIR and graph is not self.graph:

@@ -25,6 +25,7 @@ _IN_PLACE = (Move.STAY, Move.TOGGLE, Move.TOGGLE_DEEP)
 class GraphView(QWidget):
     asked = Signal(object)
     seen = Signal()
+    turned = Signal(bool)
     menu_wanted = Signal(QPoint)
 
     def __init__(self, graph: Graph) -> None:
@@ -134,11 +135,11 @@ class GraphView(QWidget):
         if self.scene is not None:
             self.find_bar.open()
 
-    def open_all(self, opened: bool) -> None:
-        self.ask(folding=Folding(every=opened))
+    def open_all(self, opened: bool, *, side_work: bool = False) -> None:
+        self.ask(folding=Folding(every=opened, side_work=side_work))
 
     def turn(self) -> None:
-        self.ask(horizontal=not self.asking.look.horizontal)
+        self.turned.emit(not self.asking.look.horizontal)
 
     def trace(self, trace: Trace) -> None:
         """Again to stop."""
@@ -157,8 +158,9 @@ class GraphView(QWidget):
         self.canvas.fit()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
+        shifted = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
         actions: dict[Qt.Key, Callable[[], None]] = {
-            Key.Key_E: partial(self.open_all, True),
+            Key.Key_E: partial(self.open_all, True, side_work=shifted),
             Key.Key_C: partial(self.open_all, False),
             Key.Key_H: self.turn,
             Key.Key_U: partial(self.trace, Trace.UPSTREAM),

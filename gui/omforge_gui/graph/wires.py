@@ -51,7 +51,7 @@ def paint_wires(
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(pen.color())
-        for x1, y1, x, y, pointed in seen:
+        for x1, y1, x, y, pointed, _ in seen:
             if pointed and left <= x <= right and top <= y <= bottom:
                 back = -6 if (x1 < x if horizontal else y1 < y) else 6
                 wings = [QPoint(back, side) if horizontal else QPoint(side, back) for side in (-3, 3)]
@@ -63,7 +63,7 @@ def _distinct(strokes: Sequence[Stroke], area: QRectF, zoom: float, horizontal: 
     """Cut off at the sides of the view, and only one of those that fall on the same pixels."""
     low, high = (area.top(), area.bottom()) if horizontal else (area.left(), area.right())
     lines = {}
-    for x1, y1, x2, y2, _ in strokes:
+    for x1, y1, x2, y2, _, _ in strokes:
         a1, b1, a2, b2 = (y1, x1, y2, x2) if horizontal else (x1, y1, x2, y2)
         if a1 > a2:
             a1, b1, a2, b2 = a2, b2, a1, b1
@@ -79,7 +79,7 @@ def _distinct(strokes: Sequence[Stroke], area: QRectF, zoom: float, horizontal: 
 
 def _path(curves: Sequence[Stroke], horizontal: bool) -> QPainterPath:
     path = QPainterPath()
-    for x1, y1, x2, y2, _ in curves:
+    for x1, y1, x2, y2, _, _ in curves:
         path.moveTo(x1, y1)
         if horizontal:
             path.cubicTo((x1 + 3 * x2) / 4, y1, (3 * x1 + x2) / 4, y2, x2, y2)

@@ -74,7 +74,9 @@ class Inspector(QTextBrowser):
         menu.addSeparator()
         texts = {"Name": self._page.name} | {part.title: _as_text(part) for part in self._page.sections}
         for title, text in texts.items():
-            menu.addAction(f"Copy {title}", partial(QApplication.clipboard().setText, text))
+            menu.addAction(
+                f"Copy {theme.plain_caption(title)}", partial(QApplication.clipboard().setText, text)
+            )
         menu.popup(self.viewport().mapToGlobal(at))
 
     def createMimeDataFromSelection(self) -> QMimeData:

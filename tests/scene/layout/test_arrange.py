@@ -1,5 +1,5 @@
 import random
-from itertools import combinations, permutations
+from itertools import permutations
 
 import pytest
 from hypothesis import given, settings
@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from omforge.scene.layout.arrange import arrange
 from omforge.scene.layout.parts import Block, Net
-from tests.support.scenes import assert_clean, steps
+from tests.support import scenes
 
 PLAIN = Block(width=100, height=40, room=100, weight=1, footer=16)
 
@@ -26,17 +26,15 @@ def lay_out(edges, blocks=None):
 
 
 def crossings(placed):
-    lines = {step for paths in placed.routes for path in paths for step in steps(path)}
-    found = 0
-    for ((ax, ay), (bx, by)), ((cx, cy), (dx, dy)) in combinations(lines, 2):
-        found += max(ay, cy) < min(by, dy) and (ax - cx) * (bx - dx) < 0
-    return found
+    return scenes.crossings(path for paths in placed.routes for path in paths)
 
 
 def assert_sound(blocks, edges):
     placed = lay_out(edges, blocks)
     boxes = [(x, y, x + b.width, y + b.height) for (x, y), b in zip(placed.corners, blocks, strict=True)]
-    assert_clean(boxes, [path for paths in placed.routes for path in paths], placed.width, placed.height)
+    scenes.assert_clean(
+        boxes, [path for paths in placed.routes for path in paths], placed.width, placed.height
+    )
     for net, paths in zip(nets_of(edges), placed.routes, strict=True):
         for target, path in zip(net.targets, paths, strict=True):
             for (left, top, right, bottom), (x, y) in (

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from omforge.views.diagram import Item
-from omforge.views.scene import Family
+from omforge.views.scene import Family, port_id, shown_name
 
 # What says most about a block comes first.
 _TELLING = (Family.LAYER, Family.CONTROL, Family.CUSTOM, Family.NORMALIZATION, Family.ACTIVATION)
+_RANKS = {family: rank for rank, family in enumerate(_TELLING, -len(_TELLING))} | {Family.SHAPE: 1}
 
 
 @dataclass(eq=False)
@@ -51,12 +52,22 @@ def leaves(units: Iterable[Unit]) -> list[int]:
     return found
 
 
+def named_after(kind: str, first: Unit, items: Sequence[Item]) -> str:
+    """The id of a block with no name. Its first member is what other settings are least likely to disturb."""
+    name = shown_name(first.id if isinstance(first, Group) else items[first].id)
+    return port_id(Family.BLOCK, f"{kind} from {name}")
+
+
+def stem_of(title: str) -> str:
+    """What the titles of like blocks share: "layer" of "layer.3"."""
+    return title.partition(" · ")[0].rstrip("0123456789").rstrip("._ ") or "block"
+
+
 def main_operators(items: Sequence[Item]) -> list[tuple[str, int]]:
     """Each operator with its count, the most telling first."""
-
-    def rank(entry: tuple[tuple[str, Family], int]) -> tuple[int, int]:
-        (_, family), count = entry
-        return _TELLING.index(family) if family in _TELLING else len(_TELLING), -count
-
-    counts = Counter((item.title, item.family) for item in items)
-    return [(title, count) for (title, _), count in sorted(counts.items(), key=rank)]
+    counts: Counter[str] = Counter()
+    ranks: dict[str, int] = {}
+    for item in items:
+        counts[item.title] += 1
+        ranks[item.title] = min(_RANKS.get(item.family, 0), ranks.get(item.title, 1))
+    return sorted(counts.items(), key=lambda entry: (ranks[entry[0]], -entry[1]))

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
-from omforge.scene.blocks.group import Group, Unit, leaves, main_operators
+from omforge.scene.blocks.group import Group, Unit, leaves, main_operators, named_after, stem_of
+from omforge.scene.blocks.side_work import is_side_work, set_aside
 from omforge.scene.layout.parts import Pulse, paced
 from omforge.views.diagram import Item
-from omforge.views.scene import PORTS, Family, port_id, shown_name
+from omforge.views.scene import PORTS, Family
 
 # A graph of no more items than this is read whole.
 SMALL_GRAPH = 80
@@ -39,8 +40,10 @@ class Repeats:
         hosts = [u for u in units[-1:] if isinstance(u, int) and self._items[u].hosts]
         apart = {*ports, *hosts}
         inner = self._stacked([unit for unit in units if unit not in apart], depth)
-        if len(inner) > _CROWDED and any(isinstance(unit, Group) for unit in inner):
+        blocks = (unit for unit in inner if isinstance(unit, Group))
+        if len(inner) > _CROWDED and not is_side_work(blocks, self._items):
             inner = list(self._between(inner, depth))
+        inner = set_aside(inner, self._items, self._feeders, depth)
         if len(inner) > 2 * _MOST_UNITS:
             starts = range(0, len(inner), _MOST_UNITS)
             inner = [
@@ -59,6 +62,7 @@ class Repeats:
         contents = [leaves([unit]) for unit in paced(units, self._pulse)]
         sizes = [0, *accumulate(map(len, contents))]
         taken, stacks = bytearray(len(units)), {}
+        crowded = sum(not is_side_work([unit], self._items) for unit in units) > _CROWDED
         runs = sorted(self._runs(units, contents), key=lambda r: (sizes[r.start] - sizes[r.end], r.period))
         for start, end, period in paced(runs, self._pulse):
             start = taken.find(0, start, end)
@@ -67,10 +71,11 @@ class Repeats:
             if start < 0 or count < 2:
                 continue
             size = sizes[start + period] - sizes[start]
-            named = size > period
             if size < _LEAST_PERIOD or (count == 2 and period > 1 and size < _LEAST_PAIR):
                 continue
-            if named or len(units) > _CROWDED:
+            # Two of a mixed run would hide more names than their stack saves room.
+            worth_it = crowded or (size > period and (count > 2 or period == 1))
+            if worth_it and not is_side_work(units[start : start + period], self._items):
                 start += self._best_shift(contents[start : start + spare + period], spare)
                 end = start + count * period
                 taken[start:end] = b"\1" * (end - start)
@@ -105,7 +110,7 @@ class Repeats:
         """Layers of one stack differ in their shape arithmetic, so only what has weight is counted."""
         if isinstance(unit, int):
             return self._items[unit].title, -1
-        return _stem(unit.title), sum(self._items[index].family is Family.LAYER for index in inside)
+        return stem_of(unit.title), sum(self._items[index].family is Family.LAYER for index in inside)
 
     def _best_shift(self, contents: list[list[int]], spare: int) -> int:
         """Where a run is longer than its whole repeats, cut them where the fewest lines cross."""
@@ -122,31 +127,27 @@ class Repeats:
         return min(range(spare + 1), key=lambda shift: (crossing[shift], not heavy[shift]))
 
     def _stack(self, units: list[Unit], period: int, depth: int) -> Group:
-        if period == 1 and isinstance(first := units[0], Group):
-            return self._group("stack", f"{len(units):,} × {_stem(first.title)}", units, depth)
+        titles = [unit.title.partition(" · ")[0] for unit in units if isinstance(unit, Group)]
+        span = f"{titles[0]} to {titles[-1].removeprefix(f'{stem_of(titles[0])}.')}" if titles else ""
+        if period == 1 and titles:
+            return self._group("stack", f"{len(units):,} × {stem_of(titles[0])}", units, depth, span)
         layers: list[Unit] = [
             self._group("repeat", f"block {number}", self.gather(units[at : at + period], depth), depth)
             for number, at in enumerate(range(0, len(units), period), 1)
         ]
-        return self._group("stack", f"{len(layers):,} × block", layers, depth)
+        return self._group("stack", f"{len(layers):,} × block", layers, depth, span)
 
     def _between(self, units: list[Unit], depth: int) -> Iterator[Unit]:
         for loose, run in groupby(units, lambda unit: isinstance(unit, int)):
             stretch = list(run)
-            if loose and _LEAST_STRETCH <= len(stretch) <= 2 * _MOST_UNITS:
-                operators = main_operators([self._items[index] for index in leaves(stretch)])
-                yield self._group("stretch", f"{operators[0][0]} and others", stretch, depth)
+            data = [unit for unit in stretch if not is_side_work([unit], self._items)]
+            if loose and len(data) > 1 and _LEAST_STRETCH <= len(stretch) <= 2 * _MOST_UNITS:
+                operator, _ = main_operators([self._items[index] for index in leaves(data)])[0]
+                children = set_aside(stretch, self._items, self._feeders, depth)
+                yield self._group("stretch", f"{operator} and others", children, depth)
             else:
                 yield from stretch
 
-    def _group(self, kind: str, title: str, children: list[Unit], depth: int) -> Group:
-        """Named after its first member, which a change of settings is least likely to disturb."""
-        first = children[0]
-        name = shown_name(first.id if isinstance(first, Group) else self._items[first].id)
-        return Group(
-            port_id(Family.BLOCK, f"{kind} from {name}"), title, children, depth, stack=kind == "stack"
-        )
-
-
-def _stem(title: str) -> str:
-    return title.partition(" · ")[0].rstrip("0123456789").rstrip("._ ") or "block"
+    def _group(self, kind: str, title: str, children: list[Unit], depth: int, caption: str = "") -> Group:
+        name = named_after(kind, children[0], self._items)
+        return Group(name, title, children, depth, caption, stack=kind == "stack")

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby, takewhile
 
-from omforge.scene.blocks.group import Group, Unit
+from omforge.scene.blocks.cycles import rings_of
+from omforge.scene.blocks.group import Group, Unit, named_after, stem_of
 from omforge.scene.blocks.repeats import Repeats
 from omforge.scene.layout.parts import Net, Pulse, paced
 from omforge.scene.layout.rows import flow_order
@@ -14,6 +15,9 @@ from omforge.views.scene import PORTS, Family, port_id
 Scope = tuple[str, ...]
 # A scope's name, or None for an item in none, and its items.
 Part = tuple[str | None, list[int]]
+
+# The innermost scope of the items on a cycle starts so, as no name in a model can.
+CYCLE = "\0cycle"
 
 _DEEPEST = 32
 _LEAST_ITEMS = 4
@@ -54,7 +58,7 @@ def settle_scopes(
 
 
 class Nester:
-    """`items` are in an order in which they could run."""
+    """`items` are in an order in which they could run, but for the steps within one `CYCLE`."""
 
     def __init__(
         self, items: Sequence[Item], scopes: Sequence[Scope], feeders: Sequence[Sequence[int]], pulse: Pulse
@@ -68,33 +72,48 @@ class Nester:
         return self._repeats.gather(self._level(list(range(len(self._items))), ()), 0)
 
     def _level(self, indices: list[int], path: Scope) -> list[Unit]:
-        units: list[Unit] = []
         nodes = sum(self._items[index].family not in PORTS for index in indices)
-        for name, members in paced(self._parts(indices, len(path)), self._pulse):
-            if name is None:
-                units += members
-                continue
-            inner = (*path, name)
-            children = self._level(members, inner)
-            if inner in self._hosts or path in self._hosts or _earns_a_frame(len(members), nodes, children):
-                units.append(self._group(inner, children))
+        parts = [
+            (name, self._contents(members, path, name), len(members))
+            for name, members in paced(self._parts(indices, len(path)), self._pulse)
+        ]
+        earned = [bool(name) and _earns_a_frame(size, nodes, children) for name, children, size in parts]
+        # Of numbered stages the small get a frame with the large, or loose nodes would break up the outline.
+        stems = {stem_of(name) for (name, _, _), own in zip(parts, earned, strict=True) if name and own}
+        units: list[Unit] = []
+        for (name, children, _), own in zip(parts, earned, strict=True):
+            if name and (
+                own
+                or (len(children) > 1 and name != stem_of(name) and stem_of(name) in stems)
+                or (not name.startswith(CYCLE) and (path in self._hosts or (*path, name) in self._hosts))
+            ):
+                units.append(self._group((*path, name), children))
             else:
                 units += children
         return units
+
+    def _contents(self, members: list[int], path: Scope, name: str | None) -> list[Unit]:
+        if name is None:
+            return list(members)
+        if name.startswith(CYCLE):
+            return [
+                Group(named_after("cycle", members[0], self._items), "cycle", list(members), len(path) + 1)
+            ]
+        return self._level(members, (*path, name))
 
     def _group(self, path: Scope, children: list[Unit]) -> Group:
         self._pieces[path] += 1
         name = "/".join(part.partition(": ")[0] for part in path)
         title, _, kind = path[-1].partition(": ")
         children = self._repeats.gather(children, len(path))
-        stack = False
+        stack, depth = False, len(path)
         if len(children) == 1 and isinstance(only := children[0], Group) and only.host is None:
-            title, children, stack = f"{title} · {only.title}", only.children, only.stack
+            title, children, stack, depth = f"{title} · {only.title}", only.children, only.stack, only.depth
         piece = f" ({self._pieces[path]})" if self._pieces[path] > 1 else ""
         host = self._hosts.get(path) if self._hosts.get(path) in children else None
         if host is not None:
             title = self._items[host].title
-        return Group(port_id(Family.BLOCK, name + piece), title, children, len(path), kind, host, stack)
+        return Group(port_id(Family.BLOCK, name + piece), title, children, depth, kind, host, stack)
 
     def _parts(self, indices: list[int], depth: int) -> list[Part]:
         """The items by the scope that they have at this depth, in an order in which the parts could run."""
@@ -109,7 +128,8 @@ class Nester:
         whole: dict[str | int, list[int]] = {}
         for key, members in runs:
             whole.setdefault(key, []).extend(members)
-        rings = dict(zip(whole, _rings(len(whole), self._nets(whole.values()), self._pulse), strict=True))
+        keys, found = list(whole), rings_of(len(whole), self._nets(whole.values()), self._pulse)
+        rings = {keys[place]: number for number, ring in enumerate(found) for place in ring}
         parts: list[tuple[str | int, list[int]]] = []
         latest: dict[int, tuple[str | int, list[int]]] = {}
         for key, members in runs:
@@ -137,18 +157,3 @@ def _earns_a_frame(size: int, around: int, children: list[Unit]) -> bool:
     if len(children) == 1 or size < _LEAST_ITEMS or size == around:
         return False
     return size > _FEW_ITEMS or 2 * size <= around
-
-
-def _rings(count: int, nets: Sequence[Net], pulse: Pulse) -> list[int]:
-    """A number for each part, shared by those that lie on a cycle together (Kosaraju's components)."""
-    targets: list[list[int]] = [[] for _ in range(count)]
-    for net in nets:
-        targets[net.source] += net.targets
-    rings = [-1] * count
-    for start in paced(reversed(flow_order(count, nets, pulse)), pulse):
-        pending = [start]
-        while pending:
-            if rings[part := pending.pop()] < 0:
-                rings[part] = start
-                pending += targets[part]
-    return rings

@@ -1,12 +1,14 @@
 """A diagram's items in their blocks, numbered so that each block is one range."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
 
+from omforge.scene.blocks.cycles import rings_of
 from omforge.scene.blocks.group import Group, Unit, leaves
 from omforge.scene.blocks.repeats import SMALL_GRAPH
-from omforge.scene.blocks.scopes import Nester, Scope, common_scope, settle_scopes
+from omforge.scene.blocks.scopes import CYCLE, Nester, Scope, common_scope, settle_scopes
 from omforge.scene.layout.parts import Net, Pulse, paced
-from omforge.scene.layout.rows import flow_order
 from omforge.views.diagram import Item
 from omforge.views.scene import PORTS, Family, port_id
 
@@ -14,19 +16,19 @@ _FIRST_BOXES = 32
 
 
 class Tree:
-    """A graph with a cycle has no blocks, as they would hide the fault."""
+    """`homes` has the block round each item. `maker` and `readers` are by tensor."""
 
     def __init__(self, items: Sequence[Item], source_scopes: Mapping[str, Scope], pulse: Pulse) -> None:
         feeders = _feeders(items, pulse)
+        cycles: list[range] = []
         if _runs_backwards(feeders):
-            nets = [Net(feeder, (index,)) for index, own in enumerate(feeders) for feeder in own]
-            items = [items[index] for index in flow_order(len(items), nets, pulse)]
+            items, cycles = _in_running_order(items, feeders, pulse)
             feeders = _feeders(items, pulse)
         scopes = settle_scopes(items, feeders, source_scopes, pulse)
-        if _runs_backwards(feeders):
-            units: list[Unit] = list(range(len(items)))
-        else:
-            units = Nester(items, scopes, feeders, pulse).top_level()
+        for cycle in cycles:
+            scope = (*(common_scope(scopes[index] for index in cycle) or ()), f"{CYCLE} {cycle.start}")
+            scopes[cycle.start : cycle.stop] = [scope] * len(cycle)
+        units = Nester(items, scopes, feeders, pulse).top_level()
 
         order = leaves(units)
         self.items = [items[index] for index in order]
@@ -44,7 +46,10 @@ class Tree:
                 self.by_id.setdefault(member, index)
             for tensor in self.reads(index):
                 self.readers.setdefault(tensor, []).append(index)
+        self._data_before = [0, *accumulate(item.family is not Family.SHAPE for item in self.items)]
         self.first_open = self._first_open()
+        for cycle in cycles:  # it is a fault, so nothing may hide it
+            self.first_open.update(group.id for group in self.around(self.by_id[items[cycle.start].id]))
 
     def find(self, name: str) -> tuple[str, Unit] | None:
         """The id that a node's, input's or output's name stands for, and the unit that shows it."""
@@ -63,6 +68,10 @@ class Tree:
             yield group
             group = group.parent
 
+    def is_side_work(self, unit: Unit) -> bool:
+        span = span_of(unit)
+        return self._data_before[span.start] == self._data_before[span.stop]
+
     def reads(self, unit: Unit) -> list[str]:
         """The tensors that come into it."""
         span = span_of(unit)
@@ -73,7 +82,16 @@ class Tree:
         """The tensors that leave it."""
         span = span_of(unit)
         made = (t for index in span for t in self.items[index].makes if self.maker[t] == index)
-        return [t for t in made if t in self.readers and (len(span) == 1 or self.readers[t][-1] >= span.stop)]
+        read = ((tensor, self.readers[tensor]) for tensor in made if tensor in self.readers)
+        return [tensor for tensor, readers in read if readers[0] < span.start or readers[-1] >= span.stop]
+
+    def carries_data(self, tensor: str, first: int, end: int) -> bool:
+        """To any of these items, rather than only shapes, or data of which only the shape is taken."""
+        readers = self.readers[tensor]
+        places = range(bisect_left(readers, first), bisect_left(readers, end))
+        return not self.is_side_work(self.maker[tensor]) and not all(
+            self.is_side_work(readers[p]) for p in places
+        )
 
     def _number(self, group: Group, pulse: Pulse) -> None:
         group.start, host = len(self.homes), group.host
@@ -110,7 +128,8 @@ class Tree:
         if group.parent and group.parent.stack:
             return False
         minor_stack = group.stack and 2 * len(span_of(group)) < len(self.items)
-        return not minor_stack and any(isinstance(child, Group) for child in group.children)
+        blocks = (child for child in group.children if isinstance(child, Group))
+        return not minor_stack and not all(map(self.is_side_work, blocks))
 
 
 def span_of(unit: Unit) -> range:
@@ -127,6 +146,20 @@ def _feeders(items: Sequence[Item], pulse: Pulse) -> list[list[int]]:
         [maker[tensor] for tensor in item.reads if maker.get(tensor, index) != index]
         for index, item in paced(enumerate(items), pulse)
     ]
+
+
+def _in_running_order(
+    items: Sequence[Item], feeders: Sequence[Sequence[int]], pulse: Pulse
+) -> tuple[list[Item], list[range]]:
+    """And where each cycle's items then are. A host among them no longer stands for its block."""
+    nets = [Net(feeder, (index,)) for index, own in enumerate(feeders) for feeder in own]
+    ordered: list[Item] = []
+    cycles = []
+    for ring in rings_of(len(items), nets, pulse):
+        if len(ring) > 1:
+            cycles.append(range(len(ordered), len(ordered) + len(ring)))
+        ordered += (items[index]._replace(hosts=False) if len(ring) > 1 else items[index] for index in ring)
+    return ordered, cycles
 
 
 def _runs_backwards(feeders: Sequence[Sequence[int]]) -> bool:

@@ -34,17 +34,17 @@ def arrange(blocks: Sequence[Block], nets: Sequence[Net], inlets: Inlets, pulse:
     if not blocks:
         return Arrangement([], [], 0, 0, 0)
     flow = flow_order(len(blocks), nets, pulse)
-    downward, origins = _turn_downward(nets, flow, pulse)
+    downward, origins = _turn_downward(blocks, nets, flow, pulse)
+    turned = {origin: index for index, origin in enumerate(origins)} if inlets else {}
+    inlets = {(turned[net], target): offset for (net, target), offset in inlets.items()}
     rows = assign_rows(flow, blocks, downward, pulse)
-    columns = cut_into_columns(blocks, downward, rows, pulse)
-    order = allow_bends(columns, order_columns(columns, pulse), rows, pulse)
+    columns = cut_into_columns(blocks, downward, inlets, rows, pulse)
+    order = allow_bends(columns, order_columns(columns, blocks, pulse), rows, pulse)
     xs = space_columns(columns, order, blocks, rows, pulse)
 
     reaches = [(xs[column], block.reach) for column, block in zip(columns.of_cell, blocks, strict=False)]
     left = min(*xs, *(x - reach[0] for x, reach in reaches))
     right = max(*xs, *(x + reach[1] for x, reach in reaches))
-    turned = {origin: index for index, origin in enumerate(origins)} if inlets else {}
-    inlets = {(turned[net], target): offset for (net, target), offset in inlets.items()}
     _untangle_outlets(blocks, nets, downward, origins, columns, xs, inlets)
     router = Router(blocks, downward, rows, columns, [x - left for x in xs], inlets, pulse)
 
@@ -65,14 +65,17 @@ def arrange(blocks: Sequence[Block], nets: Sequence[Net], inlets: Inlets, pulse:
     )
 
 
-def _turn_downward(nets: Sequence[Net], flow: Sequence[int], pulse: Pulse) -> tuple[list[Net], list[int]]:
+def _turn_downward(
+    blocks: Sequence[Block], nets: Sequence[Net], flow: Sequence[int], pulse: Pulse
+) -> tuple[list[Net], list[int]]:
     """The nets with each step that closes a cycle turned round, and the index that each came from."""
     turn = {block: index for index, block in enumerate(flow)}
     downward, origins = [], []
     for index, (source, targets, offset) in paced(enumerate(nets), pulse):
         onward = tuple(target for target in targets if turn[target] > turn[source])
         parts = [Net(source, onward, offset)] if onward else []
-        parts += [Net(target, (source,), PORT_SPACING) for target in targets if turn[target] < turn[source]]
+        back = (target for target in targets if turn[target] < turn[source])
+        parts += (Net(target, (source,), min(PORT_SPACING, blocks[target].width // 3)) for target in back)
         downward += parts
         origins += [index] * len(parts)
     return downward, origins

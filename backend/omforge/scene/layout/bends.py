@@ -36,6 +36,6 @@ def allow_bends(columns: Columns, order: Sequence[int], rows: Sequence[int], pul
     columns.of_cell = [columns.at_row(column, top) for column, top in paced(cells, pulse)]
     columns.links = joints + [
         Link(row, columns.at_row(upper, row), columns.at_row(lower, row + 1))
-        for row, upper, lower in paced(columns.links, pulse)
+        for row, upper, lower, _, _ in paced(columns.links, pulse)
     ]
     return [piece for column in order for piece in (column, *pieces.get(column, ()))]

@@ -17,7 +17,8 @@ class Block(NamedTuple):
 
     The heaviest path is drawn straightest. A block of `weight` 0, and what only it feeds, is side work.
     Its middle is `lean` to the right of its column. A `frame` has a drawing inside, so its nets cannot swap
-    places. One with a `pin` is where a net crosses the top (-1) or the bottom (1) of this drawing.
+    places. One with a `pin` is where a net crosses the top (-1) or the bottom (1) of this drawing, and its
+    `rank` is its place from the left among the nets outside.
     """
 
     width: int
@@ -28,6 +29,7 @@ class Block(NamedTuple):
     lean: int = 0
     frame: bool = False
     pin: int = 0
+    rank: int = 0
 
     @property
     def reach(self) -> tuple[int, int]:
@@ -44,11 +46,16 @@ class Net(NamedTuple):
 
 
 class Link(NamedTuple):
-    """A step from one column in `row` to another in the next row."""
+    """A step from one column in `row` to another in the next row.
+
+    At a frame its end is fixed, `leaves` or `enters` to the right of that column.
+    """
 
     row: int
     upper: int
     lower: int
+    leaves: int = 0
+    enters: int = 0
 
 
 @dataclass

@@ -61,7 +61,7 @@ class Router:
 
     def _swerves(self) -> Iterator[tuple[int, int]]:
         """The row below which a line moves sideways, and by how much."""
-        for row, upper, lower in self._columns.links:
+        for row, upper, lower, _, _ in self._columns.links:
             yield row, self._xs[upper] - self._xs[lower]
         for net, (source, targets, offset) in enumerate(self._nets):
             for target, carrier in zip(targets, self._columns.carriers[net], strict=True):

@@ -41,8 +41,11 @@ def assign_rows(
             entering[target].append(net)
 
     rows = [0] * len(order)
+    top = int(any(block.pin < 0 for block in blocks))  # where lines come in, the first row is theirs
     for block in paced(order, pulse):
-        rows[block] = max((rows[net.source] + 1 for net in entering[block]), default=0)
+        rows[block] = max(
+            (rows[net.source] + 1 for net in entering[block]), default=0 if blocks[block].pin else top
+        )
     # Side work, such as shape arithmetic, sinks to where it is needed instead of trailing a line down to it.
     for block in paced(reversed(order), pulse):
         below = (rows[target] - 1 for net in leaving[block] for target in net.targets)

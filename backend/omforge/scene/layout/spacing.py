@@ -27,9 +27,10 @@ def space_columns(
         return min([wanted, *(xs[other] - gap for other, gap in rights[column].items())])
 
     linked: list[list[int]] = [[] for _ in order]
-    for _, upper, lower in paced(columns.links, pulse):
-        linked[upper].append(lower)
-        linked[lower].append(upper)
+    for _, upper, lower, _, _ in paced(columns.links, pulse):
+        if upper != lower:
+            linked[upper].append(lower)
+            linked[lower].append(upper)
     outside_in = [column for column in (*order[:trunk], *reversed(order[trunk + 1 :])) if linked[column]]
     for column in paced(outside_in * _ROUNDS, pulse):
         pulls = sorted(xs[other] for other in linked[column])
