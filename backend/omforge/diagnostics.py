@@ -11,6 +11,11 @@ class Severity(StrEnum):
     WARNING = "warning"
     NOTE = "note"
 
+    @property
+    def rank(self) -> int:
+        """For sorting, worst first."""
+        return list(Severity).index(self)
+
 
 class ExitStatus(IntEnum):
     DONE = 0
@@ -52,7 +57,7 @@ def errors_in(problems: Iterable[Diagnostic]) -> list[Diagnostic]:
 def worst_first(problems: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
     """Each once, although two stages may have found it."""
     unique = {(p.code, p.summary, p.cause, p.option, p.nodes): p for p in problems}
-    return tuple(sorted(unique.values(), key=lambda problem: list(Severity).index(problem.severity)))
+    return tuple(sorted(unique.values(), key=lambda problem: problem.severity.rank))
 
 
 class OmforgeError(Exception):

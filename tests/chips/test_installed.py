@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import pytest
@@ -92,9 +93,9 @@ def test_a_custom_package_adds_to_our_tables(tmp_path):
     model = text_model(
         CUSTOM.replace("y = mine.Blur(x)", "r = Relu(x)  y = mine.Blur(r)"), domains={"mine": 1}
     )
-    assert {kernel.engine for kernel in case_of(model, custom_opp_path=str(package)).kernels} == {
-        Engine.AICORE
-    }
+    for folders in (package, f"{tmp_path / 'absent'}{os.pathsep}{package}"):
+        case = case_of(model, custom_opp_path=str(folders))
+        assert {kernel.engine for kernel in case.kernels} == {Engine.AICORE}
 
 
 def test_a_copy_of_the_listed_files_is_enough(tmp_path):

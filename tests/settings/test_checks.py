@@ -134,7 +134,6 @@ ERRORS = [
     ),
 ]
 WARNINGS = [
-    (IPV350 | {"mode": 30}, None, "chip.no-om", "mode"),
     (BATCHES | {"dynamic_batch_size": "1,4096"}, IMAGE, "gears.large-batch", "dynamic_batch_size"),
     (
         BATCHES,
@@ -280,3 +279,31 @@ def test_any_mixture_is_checked_without_raising_and_every_remedy_is_valid(mixtur
         assert problem.option in OPTIONS
         if problem.remedy:
             assert settings.updated(problem.remedy.changes) != settings
+
+
+@pytest.mark.parametrize(
+    ("options", "codes"),
+    [
+        ({"aoe_tuning_options_map": "job_type=1"}, ["map.no-tuning"]),
+        ({"aoe_global_options_map": "--job_type=1"}, []),
+        ({"aoe_global_options_map": "--job_type=3"}, ["map.wrong-value"]),
+    ],
+)
+def test_the_aoe_maps_are_checked_as_the_command_reads_them(options, codes):
+    problems = check_settings(Settings(soc_version="Ascend310P3", **options), None)
+    assert [problem.code for problem in problems] == codes
+
+
+@pytest.mark.parametrize(
+    ("gears", "mended"),
+    [("8;16", ((8, 8), (16, 16))), ("8,8;16", ((8, 8), (16, 16))), ("8,9,9;16,16,16", None)],
+)
+def test_a_gear_of_one_size_is_offered_for_every_open_size(gears, mended):
+    settings = Settings(soc_version="Ascend310P3", input_shape="x:1,3,-1,-1", dynamic_dims=gears)
+    (problem,) = errors_in(check_settings(settings, IMAGE))
+    assert (problem.remedy and settings.updated(problem.remedy.changes).dynamic_dims) == mended
+
+
+def test_the_flag_offered_for_pasting_runs_nothing_from_a_name():
+    (problem,) = errors_in(check_settings(Settings(soc_version="Ascend310P3"), summary_of("$(id):1,n")))
+    assert problem.fix.endswith("--input-shape '$(id):1,<n>'")

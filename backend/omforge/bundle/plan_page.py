@@ -6,8 +6,8 @@ Its tables all go through one loop of the template, which takes longer to compil
 from typing import Any
 
 from omforge.views import plan_text
-from omforge.views.details import size_text
 from omforge.views.plan_sheet import PlanSheet
+from omforge.views.units import size_text
 
 _SLOWEST = 10
 _KERNEL_HEADINGS = (*plan_text.TASK_HEADINGS[:5], "Result", "Confidence", "Name")

@@ -5,12 +5,14 @@ with no fallback to a nearby version. docs/legalize.md gives the table's sources
 """
 
 import csv
-import pkgutil
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
+
+from msgspec import Struct
+
+from omforge.chips.resources import table_lines
 
 PARSER_OPSETS = range(11, 19)
 
@@ -21,8 +23,7 @@ class Effect(StrEnum):
     DOUBTED = "doubted"  # ruled out by an old list, or by the kernel and not the parser
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(Struct, frozen=True):
     """`when` holds terms that must all be true: `a` (given), `!a`, `a=x|y`, `a!=x|y`, `a<n`, `a>n`, `a%n`."""
 
     when: str
@@ -66,8 +67,7 @@ def _holds(term: str, properties: Mapping[str, object]) -> bool:
 
 @cache
 def _rows(name: str) -> list[dict[str, str]]:
-    table = (pkgutil.get_data("omforge_resources", name) or b"").decode("utf-8")
-    return list(csv.DictReader(table.splitlines()))
+    return list(csv.DictReader(table_lines(name)))
 
 
 @cache

@@ -1,9 +1,10 @@
 """The chips that a model can be built for."""
 
 import csv
-import pkgutil
 from dataclasses import dataclass
 from functools import cache
+
+from omforge.chips.resources import table_lines
 
 # Chip family -> the product line, by which the vendor's manual says what is supported.
 _PRODUCTS = {
@@ -74,7 +75,6 @@ class Chip:
 
 @cache
 def all_chips() -> dict[str, Chip]:
-    table = (pkgutil.get_data("omforge_resources", "chips.csv") or b"").decode("utf-8")
     return {
         row["name"]: Chip(
             name=row["name"],
@@ -82,7 +82,7 @@ def all_chips() -> dict[str, Chip]:
             bf16=row["bf16"] == "1",
             **{figure: int(row[figure]) if row[figure] else None for figure in _FIGURES},
         )
-        for row in csv.DictReader(table.splitlines())
+        for row in csv.DictReader(table_lines("chips.csv"))
     }
 
 

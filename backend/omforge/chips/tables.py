@@ -1,12 +1,12 @@
 """The operator tables of one chip. docs/device-plan.md gives the schema, the sources and their age."""
 
-import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import NamedTuple
 
 from omforge.chips.registry import Basis, Entry, plain_dtype, ports, signature
+from omforge.chips.resources import table_lines
 from omforge.chips.socs import Chip, find_chip
 
 # Chip family -> the family whose table it uses, and where that comes from.
@@ -90,5 +90,5 @@ def _aicpu_types(op: str) -> tuple[str, ...] | None:
 
 @cache
 def _rows(table: str) -> dict[str, list[str]]:
-    text = (pkgutil.get_data("omforge_resources", f"device/{table}.tsv") or b"").decode("utf-8")
-    return {cells[0]: cells[1:] for cells in (line.split("\t") for line in text.splitlines()[1:])}
+    rows = (line.split("\t") for line in table_lines(f"device/{table}.tsv")[1:])
+    return {cells[0]: cells[1:] for cells in rows}

@@ -18,6 +18,7 @@ from omforge.plan.sizes import Shapes
 from omforge.plan.steps import Step, StepGraph
 from omforge.plan.tasks import Buffer, Task, TaskGraph
 from omforge.views.plan import (
+    DOUBT,
     CasePlan,
     Confidence,
     Duration,
@@ -31,8 +32,6 @@ from omforge.views.plan import (
 )
 
 Origins = Callable[[str], tuple[str, ...]]
-
-_STRENGTH = {confidence: rank for rank, confidence in enumerate(Confidence)}
 
 
 class Hardware(NamedTuple):
@@ -140,12 +139,13 @@ class Schedule:
     def _outline(self, group: Group) -> Kernel:
         """What a kernel is whatever its sizes, and so with no tensors, time or memory yet."""
         inputs, main, choice, facts = group.inputs, group.main, group.main.choice, self._graph.facts
-        nodes, fused, confidence = [], [], choice.confidence
+        nodes: list[str] = []
+        fused, confidence = [], choice.confidence
         for task in group.tasks:
             fused.append(task.choice.op)
             if task.step and not task.inserted:
                 nodes += map(name_of, task.step.nodes)
-                if _STRENGTH[task.choice.confidence] > _STRENGTH[confidence]:
+                if DOUBT[task.choice.confidence] > DOUBT[confidence]:
                     confidence = task.choice.confidence
         if main.step and not nodes:
             nodes = [main.step.name]

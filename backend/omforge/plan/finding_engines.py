@@ -1,19 +1,18 @@
 """Findings about nodes that do not run on the AI Core."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from omforge.diagnostics import Diagnostic, Remedy, Severity
-from omforge.plan.finding_notes import cost_text, finding, matters, time_of
+from omforge.plan.finding_notes import cost_text, finding, matters, operators_text, time_of
 from omforge.settings.options import Settings
+from omforge.settings.precision_modes import ORIGIN, precision_mode
 from omforge.settings.remedies import remedy
-from omforge.settings.typed_text import listing
+from omforge.settings.typed_text import counted
 from omforge.views.plan import CasePlan, Engine, Kernel, NodeVerdict, PlanTensor
 from omforge.views.plan_sheet import written_behind
-from omforge.views.plan_text import counted
 
 NARROW_INTEGERS, INT32_PORTS, NARROW_FLOATS = "int64-to-int32", "int32-inputs-outputs", "float64-to-float32"
-_NEVER_NARROWING = ("must_keep_origin_dtype", "origin")
 _WORTH_A_WARNING = 0.05
 _MOST_GROUPS = 3
 
@@ -29,7 +28,7 @@ def on_ai_cpu(case: CasePlan, settings: Settings) -> Iterator[Diagnostic]:
         groups[_MOST_GROUPS - 1 :] = [("", [k for _, kernels in groups[_MOST_GROUPS - 1 :] for k in kernels])]
     for dtype, kernels in groups:
         kernels.sort(key=lambda kernel: -time_of([kernel]))
-        subject = f"{dtype or 'other'} {_operators(kernel.op for kernel in kernels)}"
+        subject = f"{dtype or 'other'} {operators_text(kernel.op for kernel in kernels)}"
         subject = (
             f"One {subject} falls" if len(kernels) == 1 else f"{len(kernels):,} kernels of {subject} fall"
         )
@@ -55,7 +54,7 @@ def without_verdict(case: CasePlan, settings: Settings, refused: Collection[str]
     chip = settings.soc_version
     if rejected := judged(Engine.REJECTED):
         fix, offered = "Compile it to be sure. If atc refuses, export those nodes in another type.", None
-        if _never_narrows(settings) and any(verdict.dtype == "float32" for verdict in rejected):
+        if precision_mode(settings) == ORIGIN and any(verdict.dtype == "float32" for verdict in rejected):
             fix, offered = _allowing_float16()
         yield finding(
             "no-kernel",
@@ -77,11 +76,7 @@ def without_verdict(case: CasePlan, settings: Settings, refused: Collection[str]
 
 
 def _nodes(verdicts: list[NodeVerdict]) -> str:
-    return f"{counted(len(verdicts), 'node')} ({_operators(verdict.onnx_op for verdict in verdicts)})"
-
-
-def _operators(names: Iterable[str]) -> str:
-    return listing(dict.fromkeys(names), 4)
+    return f"{counted(len(verdicts), 'node')} ({operators_text(verdict.onnx_op for verdict in verdicts)})"
 
 
 def _working_type(kernel: Kernel) -> str:
@@ -112,16 +107,12 @@ def _way_off_ai_cpu(
     if dtype == "float64" and NARROW_FLOATS not in enabled and len(kernels) > len(ports):
         fix = f"If float32 is precise enough, add {NARROW_FLOATS} to enabled_rules."
         return fix, remedy("Compute in float32", enabled_rules=(*enabled, NARROW_FLOATS))
-    if dtype == "float32" and _never_narrows(settings):
+    if dtype == "float32" and precision_mode(settings) == ORIGIN:
         return _allowing_float16()
     return (
         "If it is at an end of the model, cut it off (out_nodes, cut_inputs) and run it on the host.",
         None,
     )
-
-
-def _never_narrows(settings: Settings) -> bool:
-    return (settings.precision_mode or settings.precision_mode_v2) in _NEVER_NARROWING
 
 
 def _allowing_float16() -> tuple[str, Remedy | None]:

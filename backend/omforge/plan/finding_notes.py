@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from omforge.diagnostics import Diagnostic, Remedy, Severity
-from omforge.views.plan import CasePlan, Confidence, Kernel, NodeVerdict, summed
+from omforge.settings.typed_text import listing
+from omforge.views.plan import DOUBT, CasePlan, Confidence, Kernel, NodeVerdict, summed
 from omforge.views.plan_text import range_text, share_of, share_text, support_text
 
-_RANKS = list(Confidence)
 # Below this, the start of a call outweighs anything that could be saved.
 _LEAST_MICROSECONDS = 50
 
@@ -23,7 +23,7 @@ def finding(
     confidence: Confidence | None = None,
 ) -> Diagnostic:
     """It is only as sure as the least sure of its subjects."""
-    confidence = confidence or max((subject.confidence for subject in subjects), key=_RANKS.index)
+    confidence = confidence or max((subject.confidence for subject in subjects), key=DOUBT.__getitem__)
     return Diagnostic(
         severity=severity,
         code=f"plan.{code}",
@@ -33,6 +33,10 @@ def finding(
         nodes=tuple(dict.fromkeys(node for subject in subjects for node in subject.source_nodes[:1])),
         remedy=remedy,
     )
+
+
+def operators_text(names: Iterable[str]) -> str:
+    return listing(dict.fromkeys(names), 4)
 
 
 def time_of(kernels: Iterable[Kernel]) -> float:

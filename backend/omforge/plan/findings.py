@@ -5,15 +5,14 @@ from dataclasses import replace
 
 from omforge.diagnostics import Diagnostic, Severity, errors_in
 from omforge.plan import finding_engines, finding_times
-from omforge.plan.finding_notes import finding
+from omforge.plan.finding_notes import finding, operators_text
 from omforge.settings.gears import gear_option
 from omforge.settings.input_shapes import InputShapes
 from omforge.settings.options import Settings
 from omforge.settings.remedies import remedy
-from omforge.settings.typed_text import listing
-from omforge.views.details import size_text
-from omforge.views.plan import CasePlan, Confidence, Engine, Kernel, Plan, PlanTensor
-from omforge.views.plan_text import counted
+from omforge.settings.typed_text import counted, listing
+from omforge.views.plan import CasePlan, Confidence, Engine, Plan, PlanTensor
+from omforge.views.units import size_text
 
 _FEWEST_GEARS = 2
 
@@ -81,10 +80,11 @@ def _sized_by_data(case: CasePlan, shapes: InputShapes) -> Iterator[Diagnostic]:
     sources = [k for k in unsized if _are_sized(k.inputs) and k.engine is not Engine.UNKNOWN]
     if not sources:
         return
+    operators = operators_text(kernel.op for kernel in sources)
     inside = ", even within a gear" * shapes.geared
     yield finding(
         "dynamic-shapes",
-        f"Sizes after {_operators(sources)} are not known until the model runs{inside}.",
+        f"Sizes after {operators} are not known until the model runs{inside}.",
         sources,
         cause=f"That leaves {counted(len(unsized), 'kernel')} to be set up on every call, "
         "and their time and memory are missing from the estimates.",
@@ -108,7 +108,3 @@ def _open_shapes(plan: Plan, shapes: InputShapes) -> Iterator[Diagnostic]:
 
 def _are_sized(tensors: Iterable[PlanTensor]) -> bool:
     return all(tensor.shape is not None and None not in tensor.shape for tensor in tensors)
-
-
-def _operators(kernels: Iterable[Kernel]) -> str:
-    return listing(dict.fromkeys(kernel.op for kernel in kernels), 4)

@@ -15,10 +15,11 @@ from omforge.plan.describe import tensors_at
 from omforge.plan.edges import IMAGE, Edge
 from omforge.plan.layouts import PLAIN
 from omforge.plan.planner import tables_for
-from omforge.plan.policy import FP16, Policy
+from omforge.plan.policy import Policy
 from omforge.plan.precision import F16, F32
 from omforge.plan.steps import StepGraph
 from omforge.settings.options import Settings
+from omforge.settings.precision_modes import FP16
 from omforge.views.plan import Sizes
 
 

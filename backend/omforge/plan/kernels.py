@@ -1,16 +1,17 @@
 """The fourth stage: which tasks run as one kernel, and which need none because they work in place."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from omforge.chips.registry import FRACTAL_NZ, NC1HWC0
 from omforge.chips.socs import Chip
 from omforge.model.graphs import attribute
 from omforge.plan.admission import is_elementwise
+from omforge.plan.inference import DEQUANTISERS, QUANTISERS
 from omforge.plan.layouts import BLOCK, PLAIN, byte_count, element_count, padded_shape
 from omforge.plan.policy import Policy
 from omforge.plan.precision import CASTS
-from omforge.plan.quantised import DEQUANTISERS, QUANTISERS
 from omforge.plan.sizes import Shapes
 from omforge.plan.tasks import Buffer, Task
 from omforge.views.plan import Engine
@@ -36,8 +37,7 @@ _QUANTISING = QUANTISERS + DEQUANTISERS
 _GATES = (("Sigmoid",), ("Softplus", "Tanh"))
 
 
-@dataclass(slots=True, eq=False)
-class Group:
+class Group(Struct, eq=False):
     """The tasks of one kernel, in order. Only the last one's results leave it."""
 
     main: Task

@@ -1,9 +1,9 @@
 """The types in which the chip is predicted to compute and store, for emulating it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import onnx_ir as ir
+from msgspec import Struct
 
 from omforge.model.graphs import name_of
 from omforge.plan.kernels import Kernels
@@ -14,8 +14,7 @@ from omforge.plan.tasks import TaskGraph
 from omforge.views.plan import Engine
 
 
-@dataclass(frozen=True, kw_only=True)
-class Numerics:
+class Numerics(Struct, frozen=True, kw_only=True):
     """By the prepared model's node and tensor names. Views and folded nodes are not in `compute` or `reads`.
 
     `stored` is a tensor's type as its producer writes it, and only `boundaries` are ever written to memory.

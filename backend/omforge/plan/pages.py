@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from omforge.settings.typed_text import counted
 from omforge.views import plan_text
-from omforge.views.details import Entry, Link, NodeDetails, Section, size_text
+from omforge.views.details import Entry, Link, NodeDetails, Section
 from omforge.views.plan import CasePlan, Kernel, NodeVerdict, PlanTensor, SupportClass
 from omforge.views.plan_sheet import PlanSheet, sizes_text
 from omforge.views.scene import Family, Graph, port_id
+from omforge.views.units import size_text
 
 ON_THE_DEVICE = "On the device (predicted)"
 _MOST_LINKS = 24
@@ -48,7 +50,7 @@ class PlanPages:
         if verdict.kernel is not None:
             kernel = self._case.kernels[verdict.kernel]
             others = len(kernel.nodes) - 1
-            shared = f"Shared with {plan_text.counted(others, 'other node')}." if others > 0 else ""
+            shared = f"Shared with {counted(others, 'other node')}." if others > 0 else ""
             entries += [Entry("Kernel", note=shared, links=self._links([verdict.kernel])), self._time(kernel)]
             entries += _shape_strings(kernel)
         return entries

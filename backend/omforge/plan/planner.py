@@ -1,5 +1,6 @@
 """Predict what the chip will do with a prepared model: support, precision, formats, kernels, cost."""
 
+import os
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
@@ -16,16 +17,19 @@ from omforge.model.record import RewriteRecord
 from omforge.model.summary import real_inputs
 from omforge.plan.compiler import Compiler, Meter
 from omforge.plan.cost import CostModel
+from omforge.plan.declared import declared_results
 from omforge.plan.describe import Hardware, Schedule
 from omforge.plan.edges import input_edges, output_edges
+from omforge.plan.inference import inferred_facts
 from omforge.plan.numerics import Numerics, gather_numerics
 from omforge.plan.policy import Policy
 from omforge.plan.precision import CONFIDENCE
-from omforge.plan.quantised import quantised_facts
 from omforge.plan.sizes import Shapes, Sizer, stated_facts
 from omforge.plan.steps import Step, StepGraph
 from omforge.settings.input_shapes import InputShapes
 from omforge.settings.options import Settings
+from omforge.settings.precision_modes import stated_mode
+from omforge.settings.typed_text import split
 from omforge.views.plan import Engine, Plan
 from omforge.views.progress import Progress, Stage, ignore_progress
 
@@ -37,7 +41,8 @@ def tables_for(settings: Settings, home: Path | None = None) -> tuple[DeviceTabl
     if home or settings.custom_opp_path:
         from omforge.chips.installed import installed_tables
 
-        custom = [Path(settings.custom_opp_path)] if settings.custom_opp_path else []
+        folders = split(settings.custom_opp_path or "", os.pathsep)
+        custom = [Path(os.path.expanduser(folder)) for folder in folders]  # noqa: PTH111
         tables, problems = installed_tables(chip, home, custom)
     own = {name: read_entry(name, fields) for name, fields in settings.operator_registry.items()}
     return replace(tables, added={**tables.added, **own}), problems
@@ -50,8 +55,10 @@ def make_plan(
     record: RewriteRecord,
     progress: Progress = ignore_progress,
     tables: DeviceTables | None = None,
+    source: ir.Model | None = None,
 ) -> Plan:
-    return Planner(model, settings, shapes, record, tables).plan(progress)
+    """`source` is the model before the passes, for what it declares of custom operators."""
+    return Planner(model, settings, shapes, record, tables, source).plan(progress)
 
 
 class Planner:
@@ -65,11 +72,14 @@ class Planner:
         shapes: InputShapes,
         record: RewriteRecord,
         tables: DeviceTables | None = None,
+        source: ir.Model | None = None,
     ) -> None:
         self._tables = tables or tables_for(settings)[0]
         self._settings, self._cases, self._origins = settings, shapes.cases, cache(record.origins)
-        self._policy, quantised = Policy(settings, self._tables.chip, record), quantised_facts(model.graph)
-        facts = cache(lambda value: quantised.get(value) or stated_facts(value))
+        self._policy = Policy(settings, self._tables.chip, record)
+        declared = {} if source is None else declared_results(model.graph, source.graph)
+        inferred = inferred_facts(model.graph, declared)
+        facts = cache(lambda value: inferred.get(value) or stated_facts(value))
         graph = StepGraph(
             model.graph, model.graph.outputs, facts, len(shapes.cases) > 1 and not shapes.geared
         )
@@ -117,7 +127,7 @@ class Planner:
         return Plan(
             chip=chip.name,
             chip_memory_bytes=chip.memory_bytes,
-            precision_mode=self._policy.stated_mode,
+            precision_mode=stated_mode(self._settings),
             tables=CONFIDENCE[self._tables.basis],
             cases=cases,
         )

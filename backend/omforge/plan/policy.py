@@ -7,24 +7,8 @@ from omforge.chips.registry import plain_dtype
 from omforge.chips.socs import Chip
 from omforge.model.record import RewriteRecord
 from omforge.settings.options import Settings
-from omforge.settings.side_files.kinds import CUSTOMIZE_DTYPES, FUSION_SWITCHES, KEEP_DTYPE, MIX_LIST
-from omforge.settings.side_files.load import load_table
-from omforge.settings.side_files.table import NODE, Row, SideFile
-
-FP16, ORIGIN, FP32 = "force_fp16", "must_keep_origin_dtype", "force_fp32"
-CUBE_FP16, TO_BF16 = "allow_fp32_to_fp16", "allow_fp32_to_bf16"
-MIXED_FP16, MIXED_BF16 = "allow_mix_precision", "allow_mix_precision_bf16"
-# No table has hifloat8 rows, so those modes are planned as their float16 counterparts.
-_SAME_MODE = {
-    "fp16": FP16,
-    "origin": ORIGIN,
-    "cube_fp16in_fp32out": FP32,
-    "allow_mix_precision_fp16": MIXED_FP16,
-    "mixed_float16": MIXED_FP16,
-    "mixed_bfloat16": MIXED_BF16,
-    "mixed_hif8": MIXED_FP16,
-    "cube_hif8": CUBE_FP16,
-}
+from omforge.settings.precision_modes import precision_mode
+from omforge.settings.side_files.given import given_tables
 
 
 class Dictated(NamedTuple):
@@ -37,28 +21,31 @@ class Dictated(NamedTuple):
 class Policy:
     def __init__(self, settings: Settings, chip: Chip, record: RewriteRecord) -> None:
         self.settings, self._chip, self._record = settings, chip, record
-        self.stated_mode = settings.precision_mode_v2 or settings.precision_mode or FP16
-        self.mode = _SAME_MODE.get(self.stated_mode, self.stated_mode)
-
-        kept = self._rows(KEEP_DTYPE)
-        self.kept_types = {row.name for row in kept if row.scope != NODE}
-        self.kept_nodes = set(self._prepared(row.name for row in kept if row.scope == NODE))
-        self.kept_nodes.update(self._pinned(settings.fp32_nodes))
-
+        self.mode = precision_mode(settings)
+        self.kept_types: set[str] = set()
+        self.kept_nodes = set(self._pinned(settings.fp32_nodes))
         self.dictated_types: dict[str, Dictated] = {}
         self.dictated_nodes: dict[str, Dictated] = {}
-        for row in self._rows(CUSTOMIZE_DTYPES):
-            ports = Dictated(*(tuple(map(plain_dtype, filter(None, cell.split(",")))) for cell in row.values))
-            table = self.dictated_nodes if row.scope == NODE else self.dictated_types
-            for name in self._prepared([row.name]) if row.scope == NODE else [row.name]:
-                table.setdefault(name, ports)
+        self._mix_changes: list[tuple[str, str, str]] = []
+        self._switches: dict[tuple[str, str], str] = {}
+        for kind, table, _ in given_tables(settings):
+            for row in table.rows:
+                self._add(kind.option, kind.names_node(row), *row.cells)
         for name in self._pinned(settings.fp16_nodes):
             self.dictated_nodes.setdefault(name, Dictated(("float16",), ("float16",)))
 
-        self._mix_changes = [
-            (row.name, row.scope.removesuffix("-list"), row.values[0]) for row in self._rows(MIX_LIST)
-        ]
-        self._switches = {(row.scope, row.name): row.values[0] for row in self._rows(FUSION_SWITCHES)}
+    def _add(self, option: str, is_node: bool, scope: str, name: str, *values: str) -> None:
+        names = self._prepared([name]) if is_node else [name]
+        if option == "keep_dtype":
+            (self.kept_nodes if is_node else self.kept_types).update(names)
+        elif option == "customize_dtypes":
+            ports = Dictated(*(tuple(map(plain_dtype, filter(None, cell.split(",")))) for cell in values))
+            for each in names:
+                (self.dictated_nodes if is_node else self.dictated_types).setdefault(each, ports)
+        elif option == "modify_mixlist":
+            self._mix_changes.append((name, scope.removesuffix("-list"), values[0]))
+        elif option == "fusion_switch_config_file_path":
+            self._switches[scope, name] = values[0]
 
     def mix_list(self, names: tuple[str, ...], listed: str) -> str:
         changes = [(colour, action) for name, colour, action in self._mix_changes if name in names]
@@ -78,10 +65,6 @@ class Policy:
             "off" if self.settings.oo_level == "O1" else "on",
         ]
         return next(filter(None, states)) != "off"
-
-    def _rows(self, kind: SideFile) -> tuple[Row, ...]:
-        path = getattr(self.settings, kind.option)
-        return load_table(kind, path)[0].rows if path else ()
 
     def _prepared(self, source_names: Iterable[str]) -> Iterator[str]:
         return (name for source in source_names for name in self._record.successors(source))

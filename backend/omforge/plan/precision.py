@@ -9,10 +9,10 @@ import onnx_ir as ir
 from omforge.chips.registry import Basis, Entry, Signature
 from omforge.chips.tables import DeviceTables
 from omforge.model.graphs import name_of
-from omforge.plan import policy as modes
 from omforge.plan.policy import Dictated, Policy
 from omforge.plan.steps import VIEWS, Step, StepGraph
 from omforge.plan.support import Offer
+from omforge.settings import precision_modes as modes
 from omforge.views.plan import Confidence, Engine
 
 F16, F32, BF16 = "float16", "float32", "bfloat16"

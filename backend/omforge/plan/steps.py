@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cache
 
 import onnx_ir as ir
+from msgspec import Struct
 
 from omforge.model.analysis.facts import TRACKED_ELEMENTS
 from omforge.model.analysis.operands import Lookup
@@ -18,8 +18,7 @@ VIEWS = frozenset(("Dropout", "Identity", "Reshape", "Squeeze", "Unsqueeze"))
 _dtype_name = cache(dtype_name)
 
 
-@dataclass(slots=True, eq=False)
-class Step:
+class Step(Struct, eq=False):
     """One operator. Once others are fused into it, `nodes` has them all and `kind` says what it now is.
 
     A step with a `free` reason needs no kernel. `transposed` are the inputs that a MatMul reads so.

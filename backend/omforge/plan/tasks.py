@@ -1,9 +1,9 @@
 """The graph that runs: every step, with a Cast or a TransData wherever the two ends of an edge disagree."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 
 import onnx_ir as ir
+from msgspec import Struct, field
 
 from omforge.chips.socs import Chip
 from omforge.model.graphs import UniqueNames, name_of
@@ -15,8 +15,7 @@ from omforge.plan.steps import Step, StepGraph
 from omforge.views.plan import Confidence, Engine
 
 
-@dataclass(slots=True, eq=False)
-class Buffer:
+class Buffer(Struct, eq=False):
     """One form of the tensor named `origin`. A view has a `base`, whose memory it shares."""
 
     name: str
@@ -36,8 +35,7 @@ class Buffer:
         return self.base or self
 
 
-@dataclass(slots=True, eq=False)
-class Task:
+class Task(Struct, eq=False):
     """An `inserted` task is a conversion, and its `step` the one for which it was first needed."""
 
     name: str

@@ -1,7 +1,7 @@
 """One message for two readers: the window names an option by its label, and the shell by its flag.
 
-A message names an option as `title` does, or by any words followed by " (its_name)". A fix may end with
-WINDOW_ADVICE and then SHELL_ADVICE, each followed by what only that reader can do. Reports keep it all.
+A message names an option as `title` does, by any words followed by " (its_name)", or bare. A fix may end
+with WINDOW_ADVICE and then SHELL_ADVICE, each followed by what only that reader can do. Reports keep it all.
 """
 
 import re
@@ -13,13 +13,20 @@ from omforge.settings.declaration import Option
 from omforge.settings.options import OPTIONS
 from omforge.settings.remedies import SHELL_ADVICE, WINDOW_ADVICE
 
+# These quote a file or a tool, whose own keys may be spelled like an option.
+_ABOUT_OTHER_TEXT = ("aipp.", "aoe.", "atc.", "map.", "mslite.", "side-file.")
+_BARE_NAME = r"(?<![^ (])[a-z0-9]+(?:_[a-z0-9]+)+(?=$|[ ),;]|\.(?:$| ))"
+
 
 def for_window(problem: Diagnostic) -> Diagnostic:
     summary = problem.summary
     if problem.option in OPTIONS and summary.startswith(f"{problem.option}: "):
         summary = OPTIONS[problem.option].label + summary.removeprefix(problem.option)
     general, in_window, _ = _advice(problem.fix)
-    return _reworded(problem, summary, general + in_window, without_option_names)
+    reworded = _reworded(problem, summary, general + in_window, without_option_names)
+    if problem.code.startswith(_ABOUT_OTHER_TEXT):
+        return replace(reworded, fix=_with_labels(reworded.fix))
+    return _reworded(reworded, reworded.summary, reworded.fix, _with_labels)
 
 
 def for_shell(problem: Diagnostic) -> Diagnostic:
@@ -29,6 +36,12 @@ def for_shell(problem: Diagnostic) -> Diagnostic:
 
 def without_option_names(text: str) -> str:
     return _respelled(text, lambda _: "")
+
+
+def _with_labels(text: str) -> str:
+    return re.sub(
+        _BARE_NAME, lambda name: f"'{OPTIONS[name[0]].label}'" if name[0] in OPTIONS else name[0], text
+    )
 
 
 def _with_flags(text: str) -> str:

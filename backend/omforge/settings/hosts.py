@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -17,6 +16,7 @@ import tomli_w
 from omforge.diagnostics import Diagnostic, SettingsError, Severity
 from omforge.plain_data import typed
 from omforge.settings.dialects.saving import save_text
+from omforge.settings.remedies import SHELL_ADVICE, WINDOW_ADVICE
 from omforge.settings.typed_text import listing, quote
 
 MOST_WORKERS = 32
@@ -73,8 +73,11 @@ THIS_COMPUTER = Host(name="local", kind=HostKind.LOCAL)
 
 
 def preferences_folder() -> Path:
-    chosen = os.environ.get("XDG_CONFIG_HOME")
-    return Path(chosen, "omforge") if chosen else Path(click.get_app_dir("omforge"))
+    folder = Path(os.environ.get("XDG_CONFIG_HOME", ""), "omforge")
+    if not folder.is_absolute():
+        folder = Path(click.get_app_dir("omforge"))
+    # click follows an empty or relative XDG_CONFIG_HOME, which the standard says to ignore.
+    return folder if folder.is_absolute() else Path.home() / ".config" / "omforge"
 
 
 def hosts_file() -> Path:
@@ -99,7 +102,10 @@ def _stripped(value: object) -> object:
 def load_hosts() -> dict[str, Host]:
     """By name, with this computer first."""
     try:
-        tables = tomllib.loads(hosts_file().read_text(encoding="utf-8-sig"))
+        text = hosts_file().read_text(encoding="utf-8-sig")
+        import tomllib  # most users have no such file
+
+        tables = tomllib.loads(text)
         if stray := [name for name, table in tables.items() if not isinstance(table, dict)]:
             raise ValueError(f"{quote(stray[0])} stands outside any [host] table")
         hosts = [make_host(**table | {"name": name}) for name, table in tables.items()]
@@ -147,6 +153,6 @@ def find_host(name: str | None) -> Host:
             code="host.unknown",
             summary=f"There is no build host called {quote(name)}.",
             cause=f"The hosts are: {listing(hosts)}.",
-            fix="Add it with 'omforge hosts add', or under 'Build on' in the window.",
+            fix=f"{WINDOW_ADVICE} Add it under 'Build on'. {SHELL_ADVICE} Add it with 'omforge hosts add'.",
         )
     )

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from omforge.settings.model_summary import ModelSummary, Port
 from omforge.settings.options import Settings
@@ -39,8 +40,7 @@ def fixed_size(port: Port, axis: int) -> int | None:
     return size if isinstance(size, int) and size >= 0 else None
 
 
-@dataclass
-class FilledShapes:
+class FilledShapes(Struct):
     """None stands for a size, or a whole shape, that must be asked for."""
 
     shapes: dict[str, tuple[int | Range | None, ...] | None] = field(default_factory=dict)

@@ -47,6 +47,23 @@ def known_keys(stage: str) -> dict[str, str]:
     return keys | (KEYS_WITHOUT_FLAG if stage == "build" else {})
 
 
+def ge_key_meant(key: str) -> str | None:
+    """The GE key that this one is, but for its case or a known misspelling."""
+    return MISSPELT_KEYS.get(key) or next(
+        (known for known in BY_GE_KEY if known.lower() == key.lower()), None
+    )
+
+
+def aoe_flags(table: dict[str, str]) -> dict[str, str]:
+    """An aoe map, whose keys people also write with their dashes."""
+    return {key.lstrip("-"): text for key, text in table.items()}
+
+
+def is_tuned(settings: Settings) -> bool:
+    """As in Lite, a job_type starts tuning only from the global map."""
+    return bool(settings.aoe_mode) or "job_type" in aoe_flags(settings.aoe_global_options_map)
+
+
 def ge_entries(settings: Settings) -> Iterator[tuple[str, str, str]]:
     """(map, key, text), the build map first, since it is the more specific."""
     for name in reversed(GE_MAPS.values()):

@@ -110,7 +110,7 @@ def _unknown(name: str) -> Diagnostic:
     return Diagnostic(
         code="settings.unknown-option",
         summary=f"There is no option named {quote(name)}.",
-        fix=did_you_mean(name, OPTIONS) or "Remove it. 'omforge convert --help' lists the options.",
+        fix=did_you_mean(name, OPTIONS) or "Remove it, or look up its name among the options.",
     )
 
 

@@ -96,7 +96,9 @@ def gear_table(settings: Settings, summary: ModelSummary | None, option: str) ->
     written = gear_axes(given_shapes(settings, summary))
     if summary is None or any(len(gear) != len(written) for gear in gears):
         width = max(len(written), *map(len, gears), 1)
-        return [Size(f"Size {column + 1}", ()) for column in range(width)], gears
+        labels = [_alone(axis).label for axis in written]
+        labels += [f"Size {column + 1}" for column in range(len(written), width)]
+        return [Size(label, ()) for label in labels], gears
     if not written:
         values = values_by_axis(settings, summary)
         opened = [size for size in sizes_of(summary) if size.is_open]

@@ -6,26 +6,56 @@ from collections.abc import Iterable
 
 LARGEST_INTEGER = 2**31 - 1
 
+DOUBLE_QUOTES, SINGLE_QUOTES = '"“”＂', "'‘’＇"
+
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
-_LOOKALIKES = str.maketrans("、。【】“”‘’〜−–—\u3000\u00a0", ",.[]\"\"''~---  ", "\u200b\ufeff")
-_PLAIN = _FULL_WIDTH | _LOOKALIKES
+# One character for one, so that a place in the plain text is a place in the typed one.
+_LOOKALIKES = _FULL_WIDTH | str.maketrans("、。【】“”‘’〜−–—\u3000\u00a0", ",.[]\"\"''~---  ")
+_INVISIBLE = str.maketrans("", "", "\u200b\ufeff")
+_MARKS_IN_NAMES = frozenset("（）【】〜–—")
 
 
 def ascii_punctuation(text: str) -> str:
-    """The text with ASCII in place of a Chinese keyboard's punctuation."""
-    return text.translate(_PLAIN)
+    """Undoes what a Chinese keyboard or a word processor does to punctuation."""
+    return visible(text).translate(_LOOKALIKES)
+
+
+def visible(text: str) -> str:
+    return text.translate(_INVISIBLE)
+
+
+def unquoted(text: str) -> str:
+    """The text without outer blanks or quotes, and otherwise as it was typed."""
+    text = visible(text).strip()
+    seen = text.translate(_LOOKALIKES)
+    quoted = len(seen) > 1 and seen[0] == seen[-1] and seen[0] in "\"'" and seen[0] not in seen[1:-1]
+    return text[1:-1].strip() if quoted else text
 
 
 def plain(text: str) -> str:
     """The text with ASCII punctuation, and without outer blanks or quotes."""
-    text = ascii_punctuation(text).strip()
-    quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" and text[0] not in text[1:-1]
-    return text[1:-1].strip() if quoted else text
+    return ascii_punctuation(unquoted(text))
+
+
+def model_name(text: str) -> str:
+    """A model's own name may hold full-width marks: beside Chinese letters, or as brackets and dashes.
+
+    Such a name stays as it is. In any other they are a slip of the keyboard.
+    """
+    name, narrow = text.strip(), ascii_punctuation(text).strip()
+    return narrow if narrow.isascii() and _MARKS_IN_NAMES.isdisjoint(name) else name
 
 
 def split(text: str, separators: str) -> list[str]:
-    """The trimmed items between any of the separators; empty ones are dropped."""
-    return [item.strip() for item in re.split(f"[{separators}]", text) if item.strip()]
+    """The trimmed items between any of the separators or their lookalikes; empty ones are dropped."""
+    items = re.finditer(f"[^{separators}]+", text.translate(_LOOKALIKES))
+    return [item for found in items if (item := text[found.start() : found.end()].strip())]
+
+
+def partition(text: str, mark: str, *, last: bool = False) -> tuple[str, str, str]:
+    """As `str.partition`, or `rpartition`, but a lookalike of the mark counts too."""
+    before, found, _ = (str.rpartition if last else str.partition)(text.translate(_LOOKALIKES), mark)
+    return text[: len(before)], found, text[len(before) + len(found) :]
 
 
 def quote(text: object) -> str:
@@ -71,6 +101,10 @@ def near_matches(word: str, known: Iterable[str], count: int = 3) -> list[str]:
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     matches = near_matches(word, known)
     return f"Did you mean {' or '.join(map(quote, matches))}?" if matches else ""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def listing(names: Iterable[object], limit: int = 12) -> str:

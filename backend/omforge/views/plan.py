@@ -42,6 +42,9 @@ class Confidence(StrEnum):
     UNKNOWN = "unknown"
 
 
+DOUBT = {confidence: rank for rank, confidence in enumerate(Confidence)}
+
+
 @dataclass(frozen=True, slots=True)
 class Duration:
     """An estimate in microseconds, and the range in which the real time probably lies."""

@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from omforge.views.details import size_text
+from omforge.settings.typed_text import counted as counted
 from omforge.views.plan import Confidence, Duration, Engine, Totals
 from omforge.views.plan_sheet import ChipOutcome, PlanSheet, Task
+from omforge.views.units import size_text
 
 ENGINE_TITLES = {
     Engine.AICORE: "AI Core",
@@ -28,10 +29,6 @@ class OperatorTime(NamedTuple):
     op: str
     kernels: int
     share: float
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def range_text(time: Duration | None) -> str:

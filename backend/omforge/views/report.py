@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Literal
+
+from msgspec import to_builtins
 
 from omforge import __version__
 from omforge.diagnostics import Diagnostic, ExitStatus, errors_in
@@ -96,10 +98,12 @@ def refusals_in(problems: Iterable[Diagnostic]) -> list[Diagnostic]:
 
 
 def report_json(report: Report) -> str:
-    """ASCII only, so that it survives any console and any file name."""
-    return json.dumps(report, default=_by_field, indent=2) + "\n"
-
-
-def _by_field(view: Any) -> dict[str, Any]:
-    """`asdict` would first copy every value of a plan's thousands of kernels."""
-    return {entry.name: getattr(view, entry.name) for entry in fields(view)}
+    """ASCII only, so that it survives any console and any file name. Each kernel takes one line."""
+    table = to_builtins(report)
+    if not (tasks := table["plan"] and table["plan"]["tasks"]):
+        return json.dumps(table, indent=2) + "\n"
+    # With an indent, json does without its C encoder, and a plan may have 100,000 kernels.
+    table["plan"]["tasks"] = []
+    before, _, after = json.dumps(table, indent=2).rpartition("[]")
+    rows = ",\n".join(f"      {json.dumps(task)}" for task in tasks)
+    return f"{before}[\n{rows}\n    ]{after}\n"

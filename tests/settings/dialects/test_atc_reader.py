@@ -247,3 +247,7 @@ def test_unreadable_text_is_refused(text, code):
     with pytest.raises(SettingsError) as refusal:
         read(text)
     assert [problem.code for problem in refusal.value.problems] == [code]
+
+
+def test_cd_may_start_at_home():
+    assert read(f"cd ~/models && {CLEAN}").model == Path.home() / "models/m.onnx"

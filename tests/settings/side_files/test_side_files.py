@@ -6,10 +6,12 @@ from omforge.diagnostics import SettingsError
 from omforge.settings.options import Settings
 from omforge.settings.side_files.checks import check_side_files
 from omforge.settings.side_files.export import side_file_bytes
+from omforge.settings.side_files.given import TABLE_OPTIONS
 from omforge.settings.side_files.kinds import SIDE_FILES
 from omforge.settings.side_files.names import named_nodes
+from omforge.settings.side_files.table import NODE, Row
 
-FUSION, KEEP, MIX, DTYPES, MODES = SIDE_FILES
+FUSION, KEEP, MIX, DTYPES, MODES = TABLE_OPTIONS
 
 
 def as_json(document):
@@ -65,6 +67,28 @@ def test_files_as_people_save_them_reach_the_bundle_clean(saved, option, clean, 
     path = saved(HABITS[habit](clean))
     assert problems_of(option, path) == []
     assert exported(option, path) == clean
+
+
+def test_every_kind_of_table_is_looked_for():
+    assert tuple(SIDE_FILES) == TABLE_OPTIONS
+
+
+@pytest.mark.parametrize("name", ["卷积（1）", "层一，输出。", "conv（1）", "a—b"])
+@pytest.mark.parametrize(
+    ("option", "typed", "clean"),
+    [
+        (KEEP, "“{}”", "{}\n"),
+        (DTYPES, "{}：：InputDtype：int8", "{}::InputDtype:int8\n"),
+        (MODES, "【ByNodeName】\n{} ＝ keep_fp16", "[ByNodeName]\n{}=keep_fp16\n"),
+    ],
+)
+def test_a_node_keeps_the_marks_in_its_name(saved, option, typed, clean, name):
+    assert exported(option, saved(typed.format(name))) == clean.format(name)
+
+
+def test_a_pin_that_atc_would_misread_is_refused():
+    with pytest.raises(SettingsError, match="cannot address 'onnx::Conv_1'"):
+        side_file_bytes(DTYPES, None, lambda name: (name,), (Row(NODE, "onnx::Conv_1", ("float16", "")),))
 
 
 @pytest.mark.parametrize(("option", "clean"), CLEAN)

@@ -7,8 +7,8 @@ from typing import Any
 
 from omforge.settings.aipp.config import CLOSING, OPENING, Block, Config
 from omforge.settings.aipp.fields import FIELDS, MEAN, Field, Value
-from omforge.settings.side_files.text import Finding, UnreadableError, ascii_punctuation
-from omforge.settings.typed_text import did_you_mean, quote
+from omforge.settings.side_files.text import Finding, UnreadableError
+from omforge.settings.typed_text import ascii_punctuation, did_you_mean, quote
 
 _STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _BEFORE_COMMENT = re.compile(rf"((?:{_STRING}|[^#＃/]|/(?!/))*+)(?:[#＃]+|//)")

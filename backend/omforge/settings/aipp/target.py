@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from omforge.chips.socs import all_chips
 from omforge.settings.aipp.config import Block
 from omforge.settings.input_shapes import InputShapes
 from omforge.settings.model_summary import ModelSummary, Port
 from omforge.settings.options import Settings
+from omforge.settings.rules.chip import chip_of
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Target:
 
 
 def target_of(settings: Settings, summary: ModelSummary | None, shapes: InputShapes | None) -> Target:
-    chip = all_chips().get(settings.soc_version or "")
+    chip = chip_of(settings)
     inputs = None
     if summary:
         fed = [port for port in summary.inputs if port.name not in settings.input_values]

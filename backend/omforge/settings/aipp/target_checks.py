@@ -6,6 +6,7 @@ from omforge.diagnostics import Severity
 from omforge.settings.aipp import fields
 from omforge.settings.aipp.config import Block
 from omforge.settings.aipp.target import Input, Target
+from omforge.settings.remedies import title
 from omforge.settings.side_files.text import Finding
 
 _WIDEST_PADDED = 4096
@@ -30,7 +31,7 @@ def check_against_target(block: Block, target: Target) -> Iterator[Finding]:
 
 def _check_settings(block: Block, target: Target) -> Iterator[Finding]:
     if target.small_channel and not block.static:
-        summary = "Dynamic AIPP cannot be used with enable_small_channel."
+        summary = f"Dynamic AIPP cannot be used with {title('enable_small_channel')}."
         yield fault(block, "aipp_mode", "small-channel", summary, "Turn that off, or use static AIPP.")
     if target.image_gears and block.static:
         for name in ("crop", "padding", *fields.SOURCE_SIZE):
@@ -72,8 +73,8 @@ def _check_choice_of_input(block: Block, target: Target) -> Iterator[Finding]:
 
 def _check_input(block: Block, port: Input) -> Iterator[Finding]:
     if port.fed_as_fp16:
-        summary = f"Input '{port.name}' has AIPP and is in input_fp16_nodes too."
-        yield fault(block, "related_input_rank", "fp16-input", summary, "Take it out of input_fp16_nodes.")
+        summary = f"Input '{port.name}' has AIPP and is in {title('input_fp16_nodes')} too."
+        yield fault(block, "related_input_rank", "fp16-input", summary, "Take it out of there.")
     if port.shape is None:
         return
     if len(port.shape) not in ((4,) if block.static else (3, 4)):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from omforge.settings.aipp.config import CLOSING, OPENING, Block, Config
 from omforge.settings.aipp.fields import FIELDS, Value
+from omforge.settings.side_files.text import comment_lines
 
 
 def normalised(config: Config) -> Config:
@@ -29,20 +30,16 @@ def spelled(name: str, value: Value) -> str:
 
 
 def write_config(config: Config) -> str:
-    parts = [list(_block_lines(block)) for block in config.blocks] + [_comment_lines(config.remarks)]
+    parts = [list(_block_lines(block)) for block in config.blocks] + [comment_lines(config.remarks)]
     return "\n".join("".join(f"{line}\n" for line in lines) for lines in parts if lines)
 
 
-def _comment_lines(comment: str, indent: str = "") -> list[str]:
-    return [f"{indent}# {line}".rstrip() for line in comment.splitlines()]
-
-
 def _block_lines(block: Block) -> Iterator[str]:
-    yield from _comment_lines(block.comments.get(OPENING, ""))
+    yield from comment_lines(block.comments.get(OPENING, ""))
     yield f"{OPENING} {{"
     for name in FIELDS:
-        yield from _comment_lines(block.comments.get(name, ""), "  ")
+        yield from comment_lines(block.comments.get(name, ""), "  #")
         if name in block.values:
             yield f"  {name}: {spelled(name, block[name])}"
-    yield from _comment_lines(block.comments.get(CLOSING, ""), "  ")
+    yield from comment_lines(block.comments.get(CLOSING, ""), "  #")
     yield CLOSING

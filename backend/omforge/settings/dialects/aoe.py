@@ -1,7 +1,7 @@
 """Settings as the aoe commands that tune a model before atc compiles it."""
 
 from omforge.settings.dialects.atc import atc_flags
-from omforge.settings.option_maps import AOE_KEYS
+from omforge.settings.option_maps import AOE_KEYS, aoe_flags, is_tuned
 from omforge.settings.options import Settings
 
 _JOBS = {"subgraph tuning": "1", "operator tuning": "2"}
@@ -10,10 +10,9 @@ _OURS_TO_GIVE = ("framework", "model")
 
 def aoe_commands(settings: Settings, model: str, output: str) -> list[list[str]]:
     """One command for each job, in the order in which they must run. The maps win over the other options."""
-    global_flags = _without_dashes(settings.aoe_global_options_map)
-    if not settings.aoe_mode and "job_type" not in global_flags:
+    if not is_tuned(settings):
         return []
-    given = _without_dashes(settings.aoe_tuning_options_map) | global_flags
+    given = aoe_flags(settings.aoe_tuning_options_map) | aoe_flags(settings.aoe_global_options_map)
     jobs = [job for mode, job in _JOBS.items() if mode in settings.aoe_mode]
     if "job_type" in given:
         jobs = [given.pop("job_type")]
@@ -28,7 +27,3 @@ def aoe_commands(settings: Settings, model: str, output: str) -> list[list[str]]
     flags |= {flag: text for flag, text in given.items() if flag not in _OURS_TO_GIVE}
     arguments = [f"--{flag}={text}" if text else f"--{flag}" for flag, text in flags.items()]
     return [["aoe", f"--job_type={job}", *arguments] for job in jobs]
-
-
-def _without_dashes(options: dict[str, str]) -> dict[str, str]:
-    return {key.lstrip("-"): value for key, value in options.items()}

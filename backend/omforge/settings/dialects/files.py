@@ -8,10 +8,11 @@ from omforge.diagnostics import Diagnostic, SettingsError
 from omforge.settings.dialects.atc_reader import read_commands
 from omforge.settings.dialects.mslite_lines import SECTION_LINE
 from omforge.settings.dialects.mslite_reader import read_mslite
-from omforge.settings.dialects.project import read_project
+from omforge.settings.dialects.project_reader import read_project
 from omforge.settings.dialects.results import Imported
 from omforge.settings.dialects.shell_script import find_commands
 from omforge.settings.options import OPTIONS
+from omforge.settings.text_files import read_utf8
 
 MAX_CHARACTERS = 1 << 20
 
@@ -28,14 +29,12 @@ def read_settings_file(path: Path, model_name: str = "") -> Imported:
     Raises SettingsError if nothing can be read.
     """
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_CHARACTERS + 1)
+        text = read_utf8(path, MAX_CHARACTERS + 1)
     except OSError as error:
         raise _unreadable(path, f"{error.strerror}.", "Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise _not_text(path) from error
-    if "\0" in text:
-        raise _not_text(path)
+    except UnicodeError as error:
+        fix = f"If it holds settings, save it as UTF-8. {_WHAT_IS_READ}"
+        raise _unreadable(path, "It is not UTF-8 text.", fix) from error
     if path.suffix.lower() == ".toml":
         # Its paths were made relative to where it really is.
         return read_project(_clean(text), Path(os.path.realpath(path)).parent)
@@ -73,12 +72,6 @@ def _clean(text: str) -> str:
         summary = f"The text is longer than the limit for settings, {MAX_CHARACTERS:,} characters."
         raise SettingsError(Diagnostic(code="settings.too-large", summary=summary, fix=_WHAT_IS_READ))
     return re.sub(r"\r\n?", "\n", text).removeprefix("\ufeff")
-
-
-def _not_text(path: Path) -> SettingsError:
-    return _unreadable(
-        path, "It is not UTF-8 text.", f"If it holds settings, save it as UTF-8. {_WHAT_IS_READ}"
-    )
 
 
 def _unreadable(path: Path, cause: str, fix: str) -> SettingsError:

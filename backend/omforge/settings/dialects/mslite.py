@@ -7,10 +7,10 @@ from omforge.diagnostics import Diagnostic
 from omforge.settings.declaration import Option
 from omforge.settings.dialects.results import Exported
 from omforge.settings.dialects.spelling import not_carried, spell, survives
-from omforge.settings.dialects.values import DOUBLE_QUOTES
 from omforge.settings.groups.precision import LITE_PRECISION_MODES
 from omforge.settings.option_maps import fold_option_maps
 from omforge.settings.options import OPTIONS, Settings
+from omforge.settings.typed_text import DOUBLE_QUOTES
 
 PARAM_SECTION, CONTEXT_SECTION = "acl_option_cfg_param", "ascend_context"
 INIT_SECTION, BUILD_SECTION = "acl_init_options", "acl_build_options"

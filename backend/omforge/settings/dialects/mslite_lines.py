@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from omforge.settings.dialects.findings import Findings
-from omforge.settings.dialects.values import DOUBLE_QUOTES, evident_spelling
-from omforge.settings.typed_text import plain, quote
+from omforge.settings.dialects.values import evident_spelling
+from omforge.settings.typed_text import DOUBLE_QUOTES, plain, quote
 
 SECTION_LINE = re.compile(r"[\[［【]\s*([\w.-]+)\s*[\]］】]")
 

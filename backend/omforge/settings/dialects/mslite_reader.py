@@ -20,10 +20,10 @@ from omforge.settings.dialects.mslite_lines import Entry, read_sections
 from omforge.settings.dialects.paths import with_files
 from omforge.settings.dialects.results import Imported
 from omforge.settings.dialects.values import evident_spelling, read_value
-from omforge.settings.option_maps import MISSPELT_KEYS
+from omforge.settings.option_maps import ge_key_meant
 from omforge.settings.options import BY_GE_KEY, OPTIONS, Settings
 from omforge.settings.side_files.text import read_text
-from omforge.settings.typed_text import did_you_mean, plain, quote, split
+from omforge.settings.typed_text import did_you_mean, partition, plain, quote, split, unquoted
 
 _MAPS = {
     option.lite.sections[0]: name for name, option in OPTIONS.items() if option.lite and not option.lite.key
@@ -77,8 +77,7 @@ class _Reader:
 
     def _raw(self, section: str, key: str, entry: Entry) -> None:
         if section in (INIT_SECTION, BUILD_SECTION):
-            same_letters = (known for known in BY_GE_KEY if known.lower() == key.lower())
-            key = self._mended(key, MISSPELT_KEYS.get(key) or next(same_letters, key), entry)
+            key = self._mended(key, ge_key_meant(key) or key, entry)
             if key in BY_GE_KEY:
                 self._set(BY_GE_KEY[key], entry)
                 return
@@ -149,14 +148,14 @@ class _Reader:
         self._set(OPTIONS[name], Entry(entry.line, OPTIONS[name].text(gears)))
 
     def _fusion_patterns(self, entry: Entry) -> None:
-        items = [item.rpartition(":") for item in split(plain(entry.text), ";")]
+        items = [partition(item, ":", last=True) for item in split(unquoted(entry.text), ";")]
         for pattern, colon, word in items:
-            if word.strip() not in FUSION_PATTERN_WORDS.values():
+            if plain(word) not in FUSION_PATTERN_WORDS.values():
                 summary = f"custom_fusion_pattern: {quote(pattern + colon + word)} has the wrong last word."
                 fix = "It takes entries such as FlashAttention:node1,node2:enable, or ending in disable."
                 self._findings.error(entry.line, "settings.wrong-value", summary, fix)
         for name, wanted in FUSION_PATTERN_WORDS.items():
-            patterns = ";".join(pattern for pattern, _, word in items if word.strip() == wanted)
+            patterns = ";".join(pattern for pattern, _, word in items if plain(word) == wanted)
             self._set(OPTIONS[name], Entry(entry.line, patterns))
 
     def _runtime_file(self, option: Option, key: str, entry: Entry) -> None:

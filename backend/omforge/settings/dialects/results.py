@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct
+
 from omforge.diagnostics import Diagnostic
 from omforge.settings.options import Settings
 
@@ -22,8 +24,7 @@ class Imported:
     flags: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Exported:
+class Exported(Struct, frozen=True):
     """`problems` name the settings that the dialect cannot carry."""
 
     text: str

@@ -1,7 +1,9 @@
 """Writes a settings file whole or not at all."""
 
+import errno
 import os
 import shutil
+import threading
 from pathlib import Path
 
 from omforge.diagnostics import Diagnostic, OmforgeError
@@ -10,7 +12,7 @@ from omforge.diagnostics import Diagnostic, OmforgeError
 def save_text(path: Path, text: str) -> None:
     """An earlier file is replaced only by a complete one. Its permissions, and any link to it, stay."""
     target = Path(os.path.realpath(path))
-    unfinished = target.parent / f".omforge-{os.getpid()}.unfinished"
+    unfinished = target.parent / f".omforge-{os.getpid()}-{threading.get_ident()}.unfinished"
     try:
         try:
             with unfinished.open("w", encoding="utf-8", newline="\n") as file:
@@ -24,11 +26,14 @@ def save_text(path: Path, text: str) -> None:
             unfinished.unlink(missing_ok=True)
     except (OSError, UnicodeError) as error:
         cause = error.strerror if isinstance(error, OSError) else "A path in it is not valid text"
+        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
         raise OmforgeError(
             Diagnostic(
                 code="settings.unwritable",
                 summary=f"{path} cannot be saved.",
                 cause=f"{cause}.",
-                fix="Save it in a folder that exists and that you may write to.",
+                fix="Free some space."
+                if is_full
+                else "Save it in a folder that exists and that you may write to.",
             )
         ) from error

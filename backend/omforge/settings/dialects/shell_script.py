@@ -1,5 +1,6 @@
 """Finds the atc commands in a script or in pasted text, and rejoins those that the shell would cut short."""
 
+import os
 import posixpath
 import re
 from dataclasses import dataclass, field, replace
@@ -74,7 +75,7 @@ class _Script:
         elif first == "for" and len(words) > 3:
             self._start_loop(words[1].text, words[3:])
         elif first == "cd" and len(words) == 2 and not words[1].unfilled and words[1].text != "-":
-            self._folder = posixpath.join(self._folder, words[1].text)
+            self._folder = posixpath.join(self._folder, os.path.expanduser(words[1].text))  # noqa: PTH111
         elif first not in _ONLY_MENTION:
             return self._command(words, statement.slips)
         return None

@@ -10,7 +10,7 @@ from enum import Enum, auto
 
 from omforge.diagnostics import Diagnostic, SettingsError
 from omforge.settings.dialects.shell_variables import REFERENCE, Variable, expand
-from omforge.settings.dialects.values import DOUBLE_QUOTES, SINGLE_QUOTES
+from omforge.settings.typed_text import DOUBLE_QUOTES, SINGLE_QUOTES
 
 # A few self-doubling assignments would otherwise fill the memory.
 MAX_EXPANDED_CHARACTERS = 16_000_000

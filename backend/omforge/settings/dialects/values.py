@@ -12,8 +12,6 @@ from omforge.settings.kinds.scalars import Choice
 from omforge.settings.options import parse_option
 from omforge.settings.typed_text import plain, quote
 
-DOUBLE_QUOTES, SINGLE_QUOTES = '"“”＂', "'‘’＇"
-
 
 def evident_spelling(word: str, known: Iterable[str]) -> str | None:
     """The one known word that `word` misspells. Other digits make another word: force_fp64 is no slip."""

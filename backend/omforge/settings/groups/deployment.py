@@ -70,8 +70,7 @@ class RuntimeOptions(OptionGroup):
 
     offline: bool = option(
         "Compile to an .om",
-        "Off, the bundle is written but atc is never run, as with --compile never. "
-        "Lite has this field, but no key for it.",
+        "Off, the bundle is written but atc is never run. Lite has this field, but no key for it.",
         Switch(),
         default=True,
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 from omforge.settings.kinds.base import Kind, check_names, check_one_line, unique
 from omforge.settings.kinds.scalars import Switch, pick
-from omforge.settings.typed_text import quote, split
+from omforge.settings.typed_text import ascii_punctuation, model_name, partition, quote, split, unquoted
 
 MAX_KEYS = 500
 
@@ -23,6 +23,14 @@ class Subject(Enum):
     OPT_IN_RULE = auto()
 
 
+_IN_THE_MODEL = (Subject.INPUT, Subject.NODE, Subject.TENSOR)
+
+
+def _with_plain_index(tensor: str) -> str:
+    node, colon, index = partition(tensor, ":", last=True)
+    return f"{node}:{int(index)}" if colon and index.isdecimal() else tensor
+
+
 class Names(Kind):
     """Names in a model may hold commas, so only ';' parts them. Other names are parted by either."""
 
@@ -35,8 +43,12 @@ class Names(Kind):
     def allowed(self) -> str:
         return f"names with '{self.separator}' between them"
 
+    def tidy(self, text: str) -> str:
+        return unquoted(text) if self.subject in _IN_THE_MODEL else super().tidy(text)
+
     def parse(self, text: str) -> tuple[str, ...]:
-        return tuple(split(text, self.separator + ";\n"))
+        names = map(model_name, split(text, self.separator + ";\n"))
+        return tuple(map(_with_plain_index, names) if self.subject is Subject.TENSOR else names)
 
     def check(self, value: tuple[str, ...]) -> tuple[str, ...]:
         check_names(value)
@@ -93,11 +105,15 @@ class Table(Kind):
     empty: Any = {}  # noqa: RUF012 (Settings copies a default)
     joiner = ":"
 
+    def tidy(self, text: str) -> str:
+        return unquoted(text)
+
     def entries(self, text: str) -> list[str]:
         return split(text, ";\n")
 
     def part(self, entry: str) -> tuple[str, str, str]:
-        return entry.rpartition(self.joiner)
+        name, joiner, value = partition(entry, self.joiner, last=True)
+        return name, joiner, ascii_punctuation(value)
 
     def parse_value(self, text: str) -> Any:
         return text
@@ -114,7 +130,7 @@ class Table(Kind):
             name, joiner, value = self.part(entry)
             if not joiner:
                 raise ValueError(f"{quote(entry)} has no '{self.joiner}' after a name.")
-            pairs.append((name.strip(), self.parse_value(value.strip())))
+            pairs.append((model_name(name), self.parse_value(value.strip())))
         return unique(pairs)
 
     def check(self, value: dict[str, Any]) -> dict[str, Any]:
@@ -139,7 +155,7 @@ class OptionMap(Table):
 
     def entries(self, text: str) -> list[str]:
         # Values hold ';' too, as in ge.dynamicDims=1;2;4, so only one before a key ends an entry.
-        parts = re.split(r"\n|;(?=\s*[\w.-]+\s*=)", text)
+        parts = re.split(r"\n|;(?=\s*[\w.-]+\s*=)", ascii_punctuation(text))
         return [entry for part in parts if (entry := part.strip("; \t\r"))]
 
     def part(self, entry: str) -> tuple[str, str, str]:
@@ -174,10 +190,10 @@ class NodesByFusion(Table):
         return "Fusion:node1,node2;Fusion:node3"
 
     def part(self, entry: str) -> tuple[str, str, str]:
-        return entry.partition(self.joiner)
+        return partition(entry, self.joiner)
 
     def parse_value(self, text: str) -> tuple[str, ...]:
-        return tuple(split(text, ","))
+        return tuple(map(model_name, split(text, ",")))
 
     def check_value(self, value: tuple[str, ...]) -> tuple[str, ...]:
         check_names(value or ("",))
@@ -199,13 +215,16 @@ class Attributes(Kind):
     def allowed(self) -> str:
         return f"{self.subject.name.lower()}:attribute{self.joiner}value, with ';' between entries"
 
+    def tidy(self, text: str) -> str:
+        return unquoted(text)
+
     def parse(self, text: str) -> dict[str, dict[str, str]]:
         table: dict[str, dict[str, str]] = {}
         for entry in split(text, ";\n"):
-            match = re.fullmatch(rf"(.+?):\s*(\w+)\s*{self.joiner}(.*)", entry)
+            match = re.fullmatch(rf"(.+?):\s*(\w+)\s*{self.joiner}(.*)", ascii_punctuation(entry))
             if not match:
                 raise ValueError(f"{quote(entry)} does not have three parts.")
-            table.setdefault(match[1].strip(), {}).setdefault(match[2], match[3].strip())
+            table.setdefault(model_name(entry[: match.end(1)]), {}).setdefault(match[2], match[3].strip())
         return table
 
     def check(self, value: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:

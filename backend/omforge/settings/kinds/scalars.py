@@ -6,7 +6,18 @@ from collections.abc import Iterable, Mapping
 
 from omforge.chips.socs import all_chips
 from omforge.settings.kinds.base import Kind, check_one_line, unique
-from omforge.settings.typed_text import LARGEST_INTEGER, did_you_mean, listing, parse_integer, quote, split
+from omforge.settings.typed_text import (
+    LARGEST_INTEGER,
+    did_you_mean,
+    listing,
+    model_name,
+    parse_integer,
+    partition,
+    plain,
+    quote,
+    split,
+    unquoted,
+)
 
 
 def pick(text: str, values: Iterable[str], aliases: Mapping[str, str] | None = None) -> str:
@@ -88,16 +99,19 @@ class OutputType(Choice):
     def allowed(self) -> str:
         return f"{super().allowed}, or entries such as conv1:0:FP16;fc:0:FP32"
 
+    def tidy(self, text: str) -> str:
+        return unquoted(text)
+
     def parse(self, text: str) -> str:
-        if ":" not in text:
-            return super().parse(text.rstrip("; "))
+        if ":" not in plain(text):
+            return super().parse(plain(text).rstrip("; "))
         entries = []
         for entry in split(text, ";"):
-            output, _, dtype = entry.rpartition(":")
-            node, _, index = output.rpartition(":")
+            output, _, dtype = partition(entry, ":", last=True)
+            node, _, index = partition(output, ":", last=True)
             if not node.strip() or not index.strip().isdecimal():
                 raise ValueError(f"{quote(entry)} is not written as node:index:type.")
-            entries.append((f"{node.strip()}:{int(index)}", super().parse(dtype.strip())))
+            entries.append((f"{model_name(node)}:{int(index)}", super().parse(plain(dtype))))
         return ";".join(f"{output}:{dtype}" for output, dtype in unique(entries).items())
 
 

@@ -8,6 +8,7 @@ from omforge.settings.kinds.lists import Table
 from omforge.settings.shapes import Shape, parse_shape, read_shape, shape_text, split_sizes
 from omforge.settings.typed_text import (
     LARGEST_INTEGER,
+    ascii_punctuation,
     check_finite,
     parse_integer,
     parse_number,
@@ -35,7 +36,7 @@ class Shapes(Table):
         entries = super().entries(text)
         for entry in entries:
             # Split at its last colon, 'a:1,3,b:1' would pass for one input named 'a:1,3,b'.
-            if re.search(r":\[?[-\d~]+\]?\s*,[^:]*:", entry):
+            if re.search(r":\[?[-\d~]+\]?\s*,[^:]*:", ascii_punctuation(entry)):
                 raise ValueError(f"{quote(entry)} seems to hold two inputs without a ';' between them.")
         return entries
 

@@ -12,8 +12,6 @@ from omforge.settings.remedies import remedy, title, unset
 from omforge.settings.rules.inputs import is_dynamic
 from omforge.settings.shapes import Shape
 
-_SPLIT_CORES = ("A2", "A3", "950")
-
 
 def chip_of(settings: Settings) -> Chip | None:
     return find_chip(settings.soc_version) if settings.soc_version else None
@@ -39,8 +37,7 @@ def check_chip(settings: Settings, shapes: dict[str, Shape]) -> Iterator[Diagnos
             code="chip.not-chosen",
             summary="No target chip is chosen.",
             cause="An .om loads only on the chip that it was built for, so there is no default.",
-            fix="Choose one, or pass --soc-version. On the device, npu-smi info names it: "
-            "310P3 means Ascend310P3.",
+            fix=f"Set {title('soc_version')}. On the device, npu-smi info names it: 310P3 means Ascend310P3.",
             option="soc_version",
         )
         return
@@ -57,15 +54,6 @@ def check_chip(settings: Settings, shapes: dict[str, Shape]) -> Iterator[Diagnos
             fix=f"Set {title('mode')} to 30.",
             option="mode",
             remedy=remedy("Build an .exeom", mode="30"),
-        )
-    elif chip.product == "IPV350":
-        yield Diagnostic(
-            severity=Severity.WARNING,
-            code="chip.no-om",
-            summary=f"omforge prepares the model for {chip.name}, but cannot deliver its .exeom.",
-            cause="Compile and build.sh look for an .om, which atc does not write in mode 30.",
-            fix="Export, then run the report's atc command yourself in the bundle's folder.",
-            option="mode",
         )
 
 
@@ -114,7 +102,7 @@ def _check_shapes(settings: Settings, shapes: dict[str, Shape], chip: Chip) -> I
 def _check_cores(text: str, chip: Chip) -> Iterator[Diagnostic]:
     if chip.ai_cores is None:
         return
-    limits = [chip.ai_cores, chip.vector_cores or 0] if chip.product in _SPLIT_CORES else [chip.ai_cores]
+    limits = [chip.ai_cores, chip.vector_cores or 0] if chip.split_cores else [chip.ai_cores]
     counts = [int(count) for count in text.split("|")]
     if len(counts) != len(limits) or any(count > limit for count, limit in zip(counts, limits, strict=True)):
         whole = "|".join(map(str, limits))

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from omforge.diagnostics import Diagnostic, Severity
 from omforge.settings.options import Settings
+from omforge.settings.precision_modes import FP32, ORIGIN, precision_mode, stated_mode
 from omforge.settings.remedies import remedy, title, unset
 from omforge.settings.rules.inputs import is_dynamic
-from omforge.settings.rules.model import FLOAT32_MODES
 from omforge.settings.shapes import Shape
-from omforge.settings.side_files.kinds import SIDE_FILES
+from omforge.settings.side_files.given import TABLE_OPTIONS
 from omforge.settings.typed_text import quote
 
 
@@ -39,13 +39,10 @@ def check_compiler_flags(settings: Settings, shapes: dict[str, Shape]) -> Iterat
                 f"Turn repeatable results {'off' if level == '0' else 'on'}", deterministic=level != "0"
             ),
         )
-    mode = settings.precision_mode or settings.precision_mode_v2
-    if settings.keep_dtype and mode in ("must_keep_origin_dtype", "origin"):
+    mode = stated_mode(settings)
+    if settings.keep_dtype and precision_mode(settings) == ORIGIN:
         yield _warning("keep_dtype", "has no effect", f"The precision mode {mode} already keeps every type.")
-    precise = (
-        any(mode in modes for modes in FLOAT32_MODES.values())
-        or settings.op_select_impl_mode == "high_precision"
-    )
+    precise = precision_mode(settings) in (FP32, ORIGIN) or settings.op_select_impl_mode == "high_precision"
     if settings.compression_optimize_conf and precise:
         yield _warning(
             "compression_optimize_conf",
@@ -77,7 +74,11 @@ def _check_overlap(settings: Settings, shapes: dict[str, Shape]) -> Iterator[Dia
 def check_paths(settings: Settings) -> Iterator[Diagnostic]:
     """The files whose contents omforge reads are checked with those contents."""
     for name, path in settings.changed().items():
-        unread = isinstance(path, Path) and name not in (*SIDE_FILES, "insert_op_config_file_path", "samples")
+        unread = isinstance(path, Path) and name not in (
+            *TABLE_OPTIONS,
+            "insert_op_config_file_path",
+            "samples",
+        )
         # Unlike Path.is_file, this does not raise for a folder that may not be entered.
         if unread and not os.path.isfile(path):  # noqa: PTH113
             yield Diagnostic(

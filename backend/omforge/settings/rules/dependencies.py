@@ -1,7 +1,8 @@
 """Options that exclude or need one another. One table serves both the checks and the form's disabling."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from omforge.diagnostics import Diagnostic, Remedy, Severity
 from omforge.settings.gears import GEAR_OPTIONS
@@ -12,8 +13,7 @@ MIXED_MODES = ("allow_mix_precision", "allow_mix_precision_fp16", "allow_mix_pre
 MIXED_MODES_V2 = ("mixed_float16", "mixed_bfloat16", "mixed_hif8")
 
 
-@dataclass(frozen=True)
-class Conflict:
+class Conflict(Struct, frozen=True):
     """`option` is the one to give way."""
 
     option: str
@@ -22,8 +22,7 @@ class Conflict:
     severity: Severity = Severity.ERROR
 
 
-@dataclass(frozen=True)
-class Need:
+class Need(Struct, frozen=True):
     """`option` works only if one of `others` is on, and has one of the listed values where some are."""
 
     option: str

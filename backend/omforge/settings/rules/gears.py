@@ -9,7 +9,7 @@ from omforge.settings.gears import BATCH, DIMS, GEAR_OPTIONS, IMAGE, gear_axes, 
 from omforge.settings.options import Settings
 from omforge.settings.remedies import remedy, title, unset
 from omforge.settings.shapes import Range, Shape, shape_text
-from omforge.settings.typed_text import quote
+from omforge.settings.typed_text import counted, quote
 
 ADVISED_BATCH = 2048
 
@@ -49,16 +49,18 @@ def _check_list(option: str, gears: tuple[tuple[int, ...], ...]) -> Iterator[Dia
             option=option,
             remedy=remedy("Remove the repeats", **{option: distinct}),
         )
-    width = 2 if option == IMAGE else len(gears[0])
+    width = 2 if option == IMAGE else Counter(map(len, gears)).most_common(1)[0][0]
     if odd := next((gear for gear in gears if len(gear) != width), None):
         yield Diagnostic(
             code="gears.uneven",
-            summary=f"The gear {shape_text(odd)} of {title(option)} does not have {width} size(s).",
+            summary=f"The gear {shape_text(odd)} of {title(option)} "
+            f"has {counted(len(odd), 'size')}, not {width}.",
             cause="An image gear is a height and a width (E10020)."
             if option == IMAGE
             else "All gears fill the same places (E10037).",
             fix="Put ',' between the sizes of a gear, and ';' between gears.",
             option=option,
+            remedy=_repeated_sizes(option, gears, max(width, *map(len, gears)) if option == DIMS else width),
         )
     if option == BATCH and max(gears)[0] > ADVISED_BATCH:
         yield Diagnostic(
@@ -127,13 +129,22 @@ def _check_dims(settings: Settings, places: int) -> Iterator[Diagnostic]:
     if len(widths) == 1 and places not in widths:
         yield Diagnostic(
             code="gears.wrong-width",
-            summary=f"Each gear of {title(DIMS)} has {widths.pop()} size(s), "
-            f"but the input shapes have -1 in {places} place(s).",
+            summary=f"Each gear of {title(DIMS)} has {counted(widths.pop(), 'size')}, "
+            f"but the input shapes have -1 in {counted(places, 'place')}.",
             cause="A gear needs one size for every -1, counted over all inputs, "
             "even where two are always equal.",
-            fix=f"Give each gear {places} size(s), in the order in which the -1s are written.",
+            fix=f"Give each gear {counted(places, 'size')}, in the order in which the -1s are written.",
             option=DIMS,
+            remedy=_repeated_sizes(DIMS, settings.dynamic_dims, places),
         )
+
+
+def _repeated_sizes(option: str, gears: tuple[tuple[int, ...], ...], width: int) -> Remedy | None:
+    """Clear only if each gear of another width holds one size, once or several times."""
+    if not width or any(len(gear) != width and len(set(gear)) > 1 for gear in gears):
+        return None
+    whole = [gear if len(gear) == width else gear[:1] * width for gear in gears]
+    return remedy("Repeat each size for every -1", **{option: whole})
 
 
 def _check_places(settings: Settings, option: str, shapes: dict[str, Shape]) -> Iterator[Diagnostic]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import shlex
 from collections.abc import Iterator
 
 from omforge.diagnostics import Diagnostic, Severity
@@ -9,9 +10,9 @@ from omforge.settings.gears import gear_option
 from omforge.settings.model_summary import ModelSummary, Port
 from omforge.settings.open_sizes import FilledShapes, fixed_size, given_shapes, symbol
 from omforge.settings.options import Settings
-from omforge.settings.remedies import SHELL_ADVICE, remedy, renamed, title, unset
+from omforge.settings.remedies import SHELL_ADVICE, WINDOW_ADVICE, remedy, renamed, title, unset
 from omforge.settings.shapes import Range, Shape, is_static, shape_text
-from omforge.settings.typed_text import listing, near_matches, quote
+from omforge.settings.typed_text import counted, listing, near_matches, quote
 
 MAX_FIXED_ELEMENTS = 1 << 27
 _BY_INPUT = ("input_shape", "input_shape_range", "input_ranges", "input_values", "input_fp16_nodes")
@@ -43,8 +44,8 @@ def check_input_names(settings: Settings, summary: ModelSummary) -> Iterator[Dia
     if len(settings.input_shape_map) not in (0, len(inputs)):
         yield Diagnostic(
             code="input.wrong-count",
-            summary=f"{title('input_shape_map')} has {len(settings.input_shape_map)} shape(s), "
-            f"but the model has {len(inputs)} input(s).",
+            summary=f"{title('input_shape_map')} has {counted(len(settings.input_shape_map), 'shape')}, "
+            f"but the model has {counted(len(inputs), 'input')}.",
             cause="The shapes are matched to the inputs by position.",
             fix=f"Give one shape for each of {listing(map(quote, inputs))}, in that order.",
             option="input_shape_map",
@@ -72,10 +73,10 @@ def check_filled(settings: Settings, summary: ModelSummary, filled: FilledShapes
         if shape is not None and port.shape is not None and len(shape) != len(port.shape):
             yield Diagnostic(
                 code="input.wrong-rank",
-                summary=f"Input {quote(port.name)} has {len(port.shape)} dimension(s), "
+                summary=f"Input {quote(port.name)} has {counted(len(port.shape), 'dimension')}, "
                 f"but its shape {shape_text(shape)} has {len(shape)}.",
                 cause=f"The model declares it as [{shape_text(port.shape)}], and the rank cannot be changed.",
-                fix=f"Give {len(port.shape)} size(s).",
+                fix=f"Give {counted(len(port.shape), 'size')}.",
                 option=shape_option(settings, port.name),
             )
     if filled.batch_of_one:
@@ -118,10 +119,15 @@ def _open_sizes(ports: list[Port], filled: FilledShapes, given: dict[str, Shape]
         code="input.open-size",
         summary=f"A size is needed for {listing(places, 6)}.",
         cause=f"The model leaves that open in {listing((quote(port.name) for port in ports), 6)}.",
-        fix="Enter it under Inputs. A range such as 1~512, or gears, let it vary. "
-        f'{SHELL_ADVICE} --input-shape "{";".join(templates)}"',
+        fix=f"A range such as 1~512, or gears, let it vary. {WINDOW_ADVICE} Enter it under Inputs. "
+        f"{SHELL_ADVICE} --input-shape {_shell_quoted(';'.join(templates))}",
         option="input_shape",
     )
+
+
+def _shell_quoted(text: str) -> str:
+    """Double quotes work in every shell, but do not stop one from running what a name holds."""
+    return shlex.quote(text) if re.search(r'["$`\\!]', text) else f'"{text}"'
 
 
 def is_dynamic(settings: Settings, shapes: dict[str, Shape]) -> bool:
@@ -176,7 +182,7 @@ def check_spelling(settings: Settings, shapes: dict[str, Shape]) -> Iterator[Dia
             yield Diagnostic(
                 code="input.unusable-name",
                 summary=f"The name of input {quote(name)} holds a '{mark}', which atc would take for syntax.",
-                cause="A model whose shapes vary must have its inputs listed in --input_shape.",
+                cause="A model whose shapes vary must have its inputs listed by name in the atc command.",
                 fix="Rename the input when you export the model, or use static shapes.",
                 option="input_shape",
             )
@@ -228,8 +234,8 @@ def _fixed_value_fault(port: Port, shape: Shape, values: tuple[int | float, ...]
         )
     if len(values) not in (1, count):
         return (
-            f"Its shape [{shape_text(shape)}] holds {count} element(s), not {len(values)}.",
-            f"Give {count} number(s), or one for all.",
+            f"Its shape [{shape_text(shape)}] holds {counted(count, 'element')}, not {len(values)}.",
+            f"Give {counted(count, 'number')}, or one for all.",
         )
     limits = _integer_limits(port.dtype)
     if limits and not all(value == int(value) and limits[0] <= value <= limits[1] for value in values):

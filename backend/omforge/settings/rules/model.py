@@ -11,7 +11,7 @@ from omforge.settings.typed_text import listing, quote
 
 DEQUANTISE = "dequantise"
 FLOAT32_MODES = {"precision_mode": ("force_fp32", "must_keep_origin_dtype"), "precision_mode_v2": ("origin",)}
-_SHAPE_FROM_DATA = ("NonZero", "NonMaxSuppression", "Unique", "Compress")
+SIZED_BY_DATA = ("NonZero", "NonMaxSuppression", "Unique", "Compress")
 _BRANCHING = ("If", "Loop")
 
 
@@ -40,14 +40,14 @@ def check_model(settings: Settings, summary: ModelSummary) -> Iterator[Diagnosti
                 remedy=unset(name),
             )
     option = gear_option(settings)
-    if option and (found := [op for op in _SHAPE_FROM_DATA if op in summary.operators]):
+    if option and (found := [op for op in SIZED_BY_DATA if op in summary.operators]):
         yield Diagnostic(
             severity=Severity.WARNING,
             code="gears.shape-from-data",
             summary=f"Gears may not work, because the model has {listing(found)}.",
             cause="atc needs every shape inside a gear to be fixed, "
             "and those depend on the data unless they fold away.",
-            fix="End the model before those nodes (out_nodes), or use ranges in place of gears.",
+            fix=f"End the model before them with {title('out_nodes')}, or use ranges in place of gears.",
             option=option,
         )
     if settings.enable_single_stream and (found := [op for op in _BRANCHING if op in summary.operators]):

@@ -4,7 +4,16 @@ from collections.abc import Iterator
 
 from omforge.diagnostics import Diagnostic, Remedy, SettingsError, Severity
 from omforge.settings.declaration import Option
-from omforge.settings.option_maps import GE_MAPS, KEYS_WITHOUT_FLAG, MISSPELT_KEYS, ge_entries, known_keys
+from omforge.settings.option_maps import (
+    AOE_KEYS,
+    GE_MAPS,
+    KEYS_WITHOUT_FLAG,
+    MISSPELT_KEYS,
+    aoe_flags,
+    ge_entries,
+    ge_key_meant,
+    is_tuned,
+)
 from omforge.settings.options import BY_ATC_FLAG, BY_GE_KEY, Settings, parse_option
 from omforge.settings.remedies import remedy, renamed, title
 from omforge.settings.typed_text import near_matches, quote
@@ -87,8 +96,7 @@ def _key_without_option(settings: Settings, name: str, key: str) -> Diagnostic:
             option=name,
         )
     by_flag = BY_ATC_FLAG.get(key.lstrip("-"))
-    by_case = next((known for known in BY_GE_KEY if known.lower() == key.lower()), None)
-    certain = MISSPELT_KEYS.get(key) or by_case or (by_flag and by_flag.atc and by_flag.atc.ge_key)
+    certain = ge_key_meant(key) or (by_flag and by_flag.atc and by_flag.atc.ge_key)
     meant = certain or next(iter(near_matches(key, [*BY_GE_KEY, *KEYS_WITHOUT_FLAG], 1)), None)
     return Diagnostic(
         severity=Severity.ERROR if certain else Severity.WARNING,
@@ -104,12 +112,11 @@ def _key_without_option(settings: Settings, name: str, key: str) -> Diagnostic:
 
 
 def check_aoe_maps(settings: Settings) -> Iterator[Diagnostic]:
-    tunes = settings.aoe_mode or any("job_type" in getattr(settings, name) for name in AOE_MAPS)
     for name in AOE_MAPS:
         for key, text in getattr(settings, name).items():
             if problem := _aoe_fault(settings, name, key, text):
                 yield problem
-        if getattr(settings, name) and not tunes:
+        if getattr(settings, name) and not is_tuned(settings):
             yield Diagnostic(
                 severity=Severity.WARNING,
                 code="map.no-tuning",
@@ -120,7 +127,8 @@ def check_aoe_maps(settings: Settings) -> Iterator[Diagnostic]:
 
 
 def _aoe_fault(settings: Settings, name: str, key: str, text: str) -> Diagnostic | None:
-    if key == "job_type" and text not in ("1", "2"):
+    flag = key.lstrip("-")
+    if flag == "job_type" and text not in ("1", "2"):
         return Diagnostic(
             code="map.wrong-value",
             summary=f"job_type in {title(name)} cannot be {quote(text)}.",
@@ -128,21 +136,17 @@ def _aoe_fault(settings: Settings, name: str, key: str, text: str) -> Diagnostic
             option=name,
         )
     if (
-        key in known_keys("aoe")
-        and key in BY_ATC_FLAG
-        and (problem := _wrong_value(name, key, BY_ATC_FLAG[key], text))
+        flag in AOE_KEYS
+        and flag in BY_ATC_FLAG
+        and (problem := _wrong_value(name, key, BY_ATC_FLAG[flag], text))
     ):
         return problem
     meant = None
-    if key in ("model", "framework"):
+    if flag in ("model", "framework"):
         cause = "omforge sets it, so it is ignored here."
-    elif settings.aoe_global_options_map.get(key, text) != text:
+    elif aoe_flags(settings.aoe_global_options_map).get(flag, text) != text:
         cause = "The global options have it too, and they win."
-    elif (
-        key not in known_keys("aoe")
-        and key not in BY_ATC_FLAG
-        and (close := near_matches(key, known_keys("aoe"), 1))
-    ):
+    elif flag not in AOE_KEYS and flag not in BY_ATC_FLAG and (close := near_matches(flag, AOE_KEYS, 1)):
         meant = close[0]
         cause = f"It looks like a slip for {quote(meant)}, and aoe stops at a flag that it does not know."
     else:

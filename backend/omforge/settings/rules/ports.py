@@ -10,7 +10,7 @@ from omforge.settings.model_summary import ModelSummary
 from omforge.settings.options import OPTIONS, Settings
 from omforge.settings.remedies import remedy, title, unset
 from omforge.settings.shapes import Shape, is_static
-from omforge.settings.typed_text import listing, quote
+from omforge.settings.typed_text import counted, listing, quote
 
 LITE_TOTAL_RANK = 128
 
@@ -78,7 +78,7 @@ def _check_switch_counts(settings: Settings) -> Iterator[Diagnostic]:
         ):
             yield Diagnostic(
                 code="settings.wrong-count",
-                summary=f"{title(name)} has {len(switches)} value(s) for the {len(entries)} of "
+                summary=f"{title(name)} has {counted(len(switches), 'value')} for the {len(entries)} of "
                 f"{title(kind.per)}.",
                 cause="The two lists are matched by position.",
                 fix="Give one true or false for each.",
@@ -95,7 +95,7 @@ def _check_hints(settings: Settings, summary: ModelSummary | None) -> Iterator[D
         elif not is_static(shape):
             cause = "A typical shape has neither -1 nor ranges."
         elif summary and (declared := ports[position].shape) is not None and len(declared) != len(shape):
-            cause = f"That input has {len(declared)} dimension(s)."
+            cause = f"That input has {counted(len(declared), 'dimension')}."
         else:
             continue
         yield Diagnostic(

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from omforge.diagnostics import SettingsError, errors_in
 from omforge.settings.aipp.fields import AIPP_OPTION
-from omforge.settings.aipp.files import normalise_file
 from omforge.settings.side_files.kinds import CUSTOMIZE_DTYPES, OP_PRECISION, SIDE_FILES
 from omforge.settings.side_files.line_formats import customize_dtypes_line
 from omforge.settings.side_files.load import load_table
@@ -25,17 +24,18 @@ def side_file_bytes(
 
     `pins` are rows for prepared nodes. They come first, and win over the file's own.
     """
-    if path is None:
-        return SIDE_FILES[option].write(Table(pins)).encode("utf-8")
-    if option == AIPP_OPTION:
-        text, problems = normalise_file(path)
-    elif kind := SIDE_FILES.get(option):
-        table, problems = load_table(kind, path)
+    if kind := SIDE_FILES.get(option):
+        table, problems = load_table(kind, path) if path else (Table(), [])
         rows = _renamed(kind, table, rename, pins)
-        problems += [found.in_file(path, option) for row in rows if (found := _unwritable(kind, row))]
+        shown = path or Path(kind.file_name)
+        problems += [found.in_file(shown, option) for row in rows if (found := _unwritable(kind, row))]
         text = kind.write(Table(rows, extras=table.extras))
+    elif path and option == AIPP_OPTION:
+        from omforge.settings.aipp.files import normalise_file
+
+        text, problems = normalise_file(path)
     else:
-        return read_bytes(path, option)
+        return read_bytes(path, option) if path else b""
     if errors := errors_in(problems):
         raise SettingsError(*errors)
     return text.encode("utf-8")
@@ -47,7 +47,7 @@ def _renamed(
     """Of two entries for one name the first is kept, as atc would keep it."""
     rows = {(row.scope, row.name): row for row in pins}
     for row in table.rows:
-        for name in rename(row.name) if kind.name_kind(row) == NODE else (row.name,):
+        for name in rename(row.name) if kind.names_node(row) else (row.name,):
             rows.setdefault((row.scope, name), Row(row.scope, name, row.values, line=row.line))
     return tuple(rows.values())
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from omforge.settings.side_files.line_formats import BOTH_FAMILIES, parse_switch_lines, write_switch_lines
 from omforge.settings.side_files.table import Row, Table
-from omforge.settings.side_files.text import Finding, UnreadableError, ascii_punctuation
-from omforge.settings.typed_text import quote
+from omforge.settings.side_files.text import Finding, UnreadableError, comment_lines
+from omforge.settings.typed_text import ascii_punctuation, quote
 
 FAMILIES = ("GraphFusion", "UBFusion")
 LISTS = ("black-list", "white-list", "gray-list")
@@ -82,8 +82,8 @@ class _Document:
 
 def _text(document: dict[str, Any], table: Table) -> str:
     comments = [f"{row.name}: {row.comment}" for row in table.rows if row.comment]
-    lines = "\n".join(filter(None, [table.remarks, *comments])).splitlines()
-    header = "".join(f"// {line}".rstrip() + "\n" for line in lines)
+    lines = comment_lines("\n".join(filter(None, [table.remarks, *comments])), "//")
+    header = "".join(f"{line}\n" for line in lines)
     return f"{header}{json.dumps(document, indent=2, ensure_ascii=False)}\n"
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from omforge.settings.side_files.table import NODE, TYPE, Row, Table
-from omforge.settings.side_files.text import Finding, UnreadableError, ascii_punctuation
-from omforge.settings.typed_text import quote
+from omforge.settings.side_files.text import Finding, UnreadableError, comment_lines
+from omforge.settings.typed_text import ascii_punctuation, quote, visible
 
 BOTH_FAMILIES = "both"
 
@@ -22,23 +22,22 @@ def _read(text: str, entry: Callable[[str, int], Row | None]) -> Table:
     for number, line in enumerate(text.split("\n"), start=1):
         content, *comment = COMMENT.split(line, maxsplit=1)
         comments += [words.strip() for words in comment]
-        content = ascii_punctuation(content).strip()
+        typed = visible(content).strip()
+        content = ascii_punctuation(typed)
         if content and (row := entry(content, number)):
-            rows.append(replace(row, comment="\n".join(comments), line=number))
+            start = content.find(row.name)
+            name = typed[start : start + len(row.name)] if row.scope == NODE else row.name
+            rows.append(replace(row, name=name, comment="\n".join(comments), line=number))
             comments = []
     return Table(tuple(rows), "\n".join(comments))
 
 
-def _comment_lines(comment: str) -> list[str]:
-    return [f"# {line}".rstrip() for line in comment.splitlines()]
-
-
 def _entries(rows: Iterable[Row], entry: Callable[[Row], str]) -> list[str]:
-    return [line for row in rows for line in (*_comment_lines(row.comment), entry(row))]
+    return [line for row in rows for line in (*comment_lines(row.comment), entry(row))]
 
 
 def _text(lines: list[str], table: Table) -> str:
-    return "".join(f"{line}\n" for line in lines + _comment_lines(table.remarks))
+    return "".join(f"{line}\n" for line in lines + comment_lines(table.remarks))
 
 
 def _malformed(content: str, line: int, form: str) -> UnreadableError:

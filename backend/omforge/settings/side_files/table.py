@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from omforge.settings.typed_text import plain
+from omforge.settings.typed_text import model_name, plain, unquoted
 
 NODE, TYPE, PASS = "node", "type", "pass"
 
@@ -68,8 +68,13 @@ class SideFile:
     def name_kind(self, row: Row) -> str:
         return self.names or row.scope
 
+    def names_node(self, row: Row) -> bool:
+        return self.name_kind(row) == NODE
+
     def tidied(self, row: Row) -> Row:
         scope, name, *values = map(Column.tidied, self.columns, row.cells)
+        if (self.names or scope) == NODE:
+            name = model_name(unquoted(row.name))
         return Row(scope, name, tuple(values), row.comment, row.line)
 
     def blank_row(self) -> Row:
@@ -79,6 +84,6 @@ class SideFile:
         return Row(scope, name, tuple(values))
 
     def read(self, text: str) -> Table:
-        """Raises UnreadableError. Wrong values still become rows, for `check_table` to find."""
+        """Raises UnreadableError. Wrong values still become rows, for `check_rows` to find."""
         table = self.parse(text)
         return Table(tuple(map(self.tidied, table.rows)), table.remarks, table.extras)

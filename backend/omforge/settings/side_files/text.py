@@ -5,19 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from omforge.diagnostics import Diagnostic, SettingsError, Severity
+from omforge.settings.text_files import read_utf8
 
-MAX_BYTES = 4 << 20
-
-_ASCII = str.maketrans(
-    {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
-    | dict(zip("【】“”‘’、。−–\u3000\u00a0", "[]\"\"'',.--  ", strict=True))
-    | dict.fromkeys("\u200b\ufeff")
-)
-
-
-def ascii_punctuation(text: str) -> str:
-    """Undoes what a Chinese keyboard or a word processor does to punctuation."""
-    return text.translate(_ASCII)
+MAX_CHARACTERS = 4 << 20
 
 
 def read_bytes(path: Path, option: str) -> bytes:
@@ -29,17 +19,19 @@ def read_bytes(path: Path, option: str) -> bytes:
 
 def read_text(path: Path, option: str) -> str:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            cause = f"It is larger than {MAX_BYTES >> 20} MB, which no settings file is."
-            raise _unreadable(path, option, cause, "Check that the right file is chosen.")
-        text = path.read_text(encoding="utf-8-sig")
+        text = read_utf8(path, MAX_CHARACTERS + 1)
     except OSError as error:
         raise _unreadable(path, option, f"{error.strerror}.", "Choose the file again.") from error
-    except UnicodeDecodeError as error:
+    except UnicodeError as error:
         raise _unreadable(path, option, "It is not UTF-8 text.", "Save it again as UTF-8.") from error
-    if "\0" in text:
-        raise _unreadable(path, option, "It is not UTF-8 text.", "Save it again as UTF-8.")
+    if len(text) > MAX_CHARACTERS:
+        cause = f"It is larger than {MAX_CHARACTERS >> 20} MB, which no settings file is."
+        raise _unreadable(path, option, cause, "Check that the right file is chosen.")
     return text
+
+
+def comment_lines(comment: str, start: str = "#") -> list[str]:
+    return [f"{start} {line}".rstrip() for line in comment.splitlines()]
 
 
 def _unreadable(path: Path, option: str, cause: str, fix: str) -> SettingsError:
@@ -78,7 +70,7 @@ class Finding:
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: list(Severity).index(finding.severity))
+    return sorted(findings, key=lambda finding: finding.severity.rank)
 
 
 def has_errors(findings: Iterable[Finding]) -> bool:

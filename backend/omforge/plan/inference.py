@@ -1,7 +1,9 @@
-"""Types and shapes in a model quantised with the vendor's operators, where ONNX's inference stops.
+"""Types and shapes where ONNX's inference stops: after custom operators and the vendor's quantised ones.
 
-Such a model feeds integers to Conv and MatMul, which ONNX forbids, so it is inferred as if in floats.
+A quantised model feeds integers to Conv and MatMul, which ONNX forbids, so it is inferred as if in floats.
 """
+
+from collections.abc import Mapping
 
 import onnx_ir as ir
 
@@ -17,9 +19,9 @@ _ACCUMULATING = ("AveragePool", "Conv", "ConvTranspose", "Gemm", "MatMul")
 _NARROW_TYPES = {"INT4": ir.DataType.INT4, "INT16": ir.DataType.INT16}
 
 
-def quantised_facts(graph: ir.Graph) -> dict[ir.Value, Facts]:
-    """Empty for any other model."""
-    if not any(node.op_type in QUANTISERS for node in graph):
+def inferred_facts(graph: ir.Graph, declared: Mapping[ir.Value, Facts]) -> dict[ir.Value, Facts]:
+    """`declared` are results of custom operators. Empty for a model that has neither kind."""
+    if not declared and not any(node.op_type in QUANTISERS for node in graph):
         return {}
     analysis, found = Analysis(), {}
     integers: dict[ir.Value, ir.DataType] = {}
@@ -42,6 +44,8 @@ def quantised_facts(graph: ir.Graph) -> dict[ir.Value, Facts]:
             analysis.infer(node)
             held = ir.DataType.INT32 if held and node.op_type in _ACCUMULATING else held
         for value in node.outputs:
+            if value in declared:
+                analysis.declare(value, declared[value])
             facts = analysis.facts(value)
             if held and facts.dtype == _FLOAT:
                 integers[value] = held

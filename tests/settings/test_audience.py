@@ -1,0 +1,36 @@
+import pytest
+
+from omforge.diagnostics import Diagnostic
+from omforge.settings.audience import for_shell, for_window
+from omforge.settings.remedies import SHELL_ADVICE, WINDOW_ADVICE, title
+
+
+@pytest.mark.parametrize(
+    ("fix", "in_window", "in_shell"),
+    [
+        (f"Set {title('out_nodes')}.", "Set 'Outputs'.", "Set 'Outputs' (--out-nodes)."),
+        ("Add it to keep_nodes.", "Add it to 'Pinned nodes'.", "Add it to keep_nodes."),
+        (f"Wait. {WINDOW_ADVICE} Click. {SHELL_ADVICE} Type.", "Wait. Click.", "Wait. Type."),
+        (f"Wait. {SHELL_ADVICE} Type.", "Wait.", "Wait. Type."),
+    ],
+)
+def test_each_reader_gets_its_own_advice(fix, in_window, in_shell):
+    problem = Diagnostic(code="any", summary="", fix=fix)
+    assert (for_window(problem).fix, for_shell(problem).fix) == (in_window, in_shell)
+
+
+@pytest.mark.parametrize(
+    ("code", "summary"),
+    [
+        ("aipp.missing", "a.cfg: input_format is not set."),
+        ("any", "Node 'keep_nodes' (Relu) reads /a/out_nodes, under --input_shape."),
+        ("any", "Line 3: precision_mode: 'x' is not allowed."),
+    ],
+)
+def test_what_only_looks_like_an_option_stays(code, summary):
+    assert for_window(Diagnostic(code=code, summary=summary)).summary == summary
+
+
+def test_a_wrong_value_is_headed_by_its_label():
+    problem = Diagnostic(code="any", summary="out_nodes: It is empty.", option="out_nodes")
+    assert for_window(problem).summary == "Outputs: It is empty."
