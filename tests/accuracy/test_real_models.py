@@ -8,9 +8,11 @@ import numpy as np
 import onnx
 import pytest
 
+from omforge.api import check
 from omforge.cli import main
+from omforge.settings.options import Settings
 from tests.support.atc import build_bundle
-from tests.support.t5 import write_t5_encoder
+from tests.support.t5 import SENTENCES, write_sentences, write_t5_encoder
 
 LIGHT = sorted((Path(onnx.__file__).parent / "backend/test/data/light").glob("light_*.onnx"))
 MINILM = ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
@@ -93,10 +95,21 @@ def test_minilm_is_fused_in_every_layer(convert, fusion, places):
 
 
 @pytest.mark.download
-def test_flan_t5_breaks_in_fp16_and_a_few_nodes_mend_it(convert, tmp_path):
+@pytest.mark.parametrize("given", [0, 2], ids=["no samples", "two sentences"])
+def test_flan_t5_breaks_in_fp16_and_its_mend_holds_on_other_sentences(convert, tmp_path, given):
     model = write_t5_encoder("google/flan-t5-small", tmp_path / "t5.onnx")
-    report = convert(model, chip="Ascend910B3", outlook="mended")
-    (before,), mend = report["forecast"]["comparison"]["outputs"], report["forecast"]["mend"]
-    assert (before["cosine"] or 0) < 0.9
-    assert mend["comparison"]["outputs"][0]["cosine"] >= 0.999
-    assert len(mend["nodes"]) - len(mend["margin"]) < report["node_counts"]["source"] / 10
+    samples = ["--samples", str(write_sentences(SENTENCES[:given], tmp_path / "given"))] * bool(given)
+    report = convert(model, *samples, chip="Ascend910B3", outlook="mended")
+    assert (report["forecast"]["comparison"]["outputs"][0]["cosine"] or 0) < 0.9
+    (delivered,), (listed,) = ((tmp_path / "bundle").rglob(name) for name in ("*.onnx", "*keep_dtype*"))
+    kept = listed.read_text().split()
+    assert len(kept) < report["node_counts"]["simplified"] / 10
+
+    def forecast(nodes, **options):
+        return check(delivered, Settings(soc_version="Ascend910B3", fp32_nodes=nodes, **options)).forecast
+
+    held_out = write_sentences(SENTENCES[given:], tmp_path / "held out")
+    on_text = forecast(kept, samples=held_out, sample_count=len(SENTENCES))
+    assert (on_text.status, on_text.comparison.cosine >= 0.999) == ("accurate", True)
+    for dropped in kept[::7]:
+        assert forecast([node for node in kept if node != dropped]).comparison.first_wrong == dropped

@@ -25,6 +25,12 @@ def model_of(body):
             1,
             id="rms",
         ),
+        pytest.param(
+            "[a] a = Mul(x, x) [b] b = Sqrt(a) [c] c = Reciprocal(b) y = Mul(x, c)",
+            "a:8;b:4;c:-4",
+            2,
+            id="reciprocal",
+        ),
     ],
 )
 def test_rescaling_changes_no_digit(body, halvings, added):

@@ -1,4 +1,4 @@
-"""The encoder of a FLAN-T5 model as ONNX, from its published weights and without PyTorch."""
+"""The encoder of a FLAN-T5 model as ONNX, from its published weights and without PyTorch, and text for it."""
 
 import json
 import math
@@ -12,6 +12,40 @@ from omforge.accuracy.fragment import Fragment
 
 LENGTH = 128
 _BUCKETS, _FARTHEST = 32, 128
+_END_OF_TEXT = 1
+SENTENCES = (
+    "Translate English to German: How old are you?",
+    "Hi",
+    "Summarize: The committee met on Tuesday to discuss the budget, which had grown by 12 percent since "
+    "2019, and voted to postpone the new bridge until the river survey is complete.",
+    "Is this review positive or negative? The soup was cold, the waiter rude, and I loved every minute.",
+    "Answer the question. What is the boiling point of nitrogen?",
+    "def add(a, b): return a + b # 12345 67890",
+    "Q: If Ann has 3 apples and buys 14 more, how many does she have? Let's think step by step.",
+    "Bonjour, je voudrais une baguette.",
+    "!!! ??? ... ,,, ---",
+    "the the the the the the the the the the the the the the",
+    "Premise: A man is playing a guitar. Hypothesis: Someone makes music. Does it follow? Yes or no. " * 6,
+    "Please write a short poem about rain on a tin roof.",
+)
+
+
+def write_sentences(sentences, folder):
+    """As samples. All FLAN-T5 models share one vocabulary, and a text takes its likeliest split."""
+    from huggingface_hub import hf_hub_download
+
+    tokenizer = json.loads(Path(hf_hub_download("google/flan-t5-small", "tokenizer.json")).read_bytes())
+    pieces = {piece: (score, token) for token, (piece, score) in enumerate(tokenizer["model"]["vocab"])}
+    folder.mkdir()
+    for number, sentence in enumerate(sentences):
+        text, best = "".join(f"\u2581{word}" for word in sentence.split()), [(0.0, [])]
+        for end in range(1, len(text) + 1):
+            known = ((best[start], pieces.get(text[start:end])) for start in range(end))
+            best.append(max((score + piece[0], [*ids, piece[1]]) for (score, ids), piece in known if piece))
+        ids = [*best[-1][1][: LENGTH - 1], _END_OF_TEXT]
+        padded = np.pad(np.array([ids], np.int64), ((0, 0), (0, LENGTH - len(ids))))
+        np.savez(folder / f"{number:02}.npz", input_ids=padded, attention_mask=np.sign(padded))
+    return folder
 
 
 def _read_weights(path):

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import onnx_ir as ir
 from omforge.model.run import Runner
 from omforge.model.tensors import DiskTensor, data_chunks
 from omforge.model.write import Location, weightless_proto
+from omforge.scratch import scratch_folder
 from omforge.views.progress import Progress, ProgressEvent, Stage
 
 _ALIGNMENT = 64
@@ -23,8 +23,7 @@ class Workplace:
         self.memory_limit = memory_limit
         self._progress = progress
         self._event = ProgressEvent(stage)
-        folder = tempfile.TemporaryDirectory(prefix="omforge-verify-", ignore_cleanup_errors=True)
-        self._scratch = Path(stack.enter_context(folder)).resolve()
+        self._scratch = stack.enter_context(scratch_folder("omforge-verify-")).resolve()
         self._spills = itertools.count()
         # onnxruntime reads weights only below one folder, and ours lie in several.
         self.root = Path(self._scratch.anchor)

@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+from omforge.model.run import OutOfMemoryError
 from omforge.settings.input_shapes import InputShapes, ShapeCase
 
 # What each of the two runs may take, weights aside. The end of a range can give way; a fixed shape cannot.
 _FIXED_SHAPE_BYTES = 6 << 30
 _RANGE_BYTES = 3 << 29
+# Inputs are held several times over on their way to the children.
+_INPUT_SHARE_OF_MEMORY = 8
 
 
 def is_ranged(shapes: InputShapes) -> bool:
@@ -15,6 +18,11 @@ def is_ranged(shapes: InputShapes) -> bool:
 
 def memory_limit(shapes: InputShapes) -> int:
     return _RANGE_BYTES if is_ranged(shapes) else _FIXED_SHAPE_BYTES
+
+
+def require_room_for_inputs(byte_size: int, limit: int) -> None:
+    if byte_size * _INPUT_SHARE_OF_MEMORY > limit:
+        raise OutOfMemoryError("its inputs alone would take too much memory")
 
 
 def smaller_case(shapes: InputShapes, case: ShapeCase) -> ShapeCase | None:

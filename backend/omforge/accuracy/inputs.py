@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from omforge.accuracy.input_roles import Role, Use, use_of
 from omforge.model.graphs import name_of
-from omforge.model.run import Arrays
+from omforge.model.run import Arrays, RunError
 
 Shapes = Mapping[str, tuple[int, ...]]
 _WHOLE_ROLES = {Role.INDEX, Role.POSITION}
@@ -32,6 +32,12 @@ def fed_inputs(model: ir.Model) -> list[ir.Value]:
 
 def dtype_of(value: ir.Value) -> np.dtype[Any]:
     return (value.dtype or ir.DataType.FLOAT).numpy()
+
+
+def require_plain_types(feeds: Arrays) -> None:
+    for name, array in feeds.items():
+        if array.dtype.isbuiltin != 1:
+            raise RunError(f"onnxruntime cannot be handed the input '{name}', which is {array.dtype}")
 
 
 class InputSampler:

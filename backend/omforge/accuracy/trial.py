@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from omforge.accuracy.bench import Bench
-from omforge.accuracy.cases import smaller_case
+from omforge.accuracy.cases import require_room_for_inputs, smaller_case
 from omforge.accuracy.compare import Deviation, deviation, is_float
-from omforge.accuracy.inputs import InputSampler, Style, fed_inputs
+from omforge.accuracy.inputs import InputSampler, Style, fed_inputs, require_plain_types
 from omforge.accuracy.pair import Pair, open_pair
 from omforge.accuracy.stepwise import WrongTensor, first_wrong_tensor
 from omforge.model.run import Arrays, InputsRefusedError, OutOfMemoryError, RunError
@@ -17,8 +17,6 @@ from omforge.settings.input_shapes import ShapeCase
 from omforge.settings.options import Settings
 
 _DRAWS_TO_MOVE_AN_OUTPUT = 4
-# Inputs are held several times over on their way to two children.
-_INPUT_SHARE_OF_MEMORY = 8
 
 
 @dataclass(frozen=True)
@@ -144,8 +142,7 @@ class _Trial:
 
     def _start(self, case: ShapeCase, draw: int) -> _Started:
         """Runs both sides on the first style of input that suits the source."""
-        if self._sampler.byte_size(case.shapes) * _INPUT_SHARE_OF_MEMORY > self._bench.memory_limit:
-            raise OutOfMemoryError("its inputs alone would take too much memory")
+        require_room_for_inputs(self._sampler.byte_size(case.shapes), self._bench.memory_limit)
         if not self._loaded:
             self._pair.load(self._pair.reference)
             self._pair.load(self._pair.prepared)
@@ -166,9 +163,7 @@ class _Trial:
 
     def _start_style(self, case: ShapeCase, style: Style, draw: int) -> _Started:
         feeds = self._sampler.sample(case.shapes, style, draw)
-        for name, array in feeds.items():
-            if array.dtype.isbuiltin != 1:
-                raise RunError(f"onnxruntime cannot be handed the input '{name}', which is {array.dtype}")
+        require_plain_types(feeds)
         expected = self._bench.reference.run(feeds)
         actual = self._bench.prepared.run(self._pair.for_prepared(feeds))
         return _Started(style, feeds, self._bench.reference.result(expected), actual)

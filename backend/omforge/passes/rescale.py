@@ -11,7 +11,7 @@ import onnx_ir as ir
 
 from omforge.diagnostics import Diagnostic, SettingsError
 from omforge.model.analysis.operators import RESHAPING
-from omforge.model.graphs import UniqueNames, all_graphs, attribute, name_of, walk
+from omforge.model.graphs import UniqueNames, all_graphs, attribute, given_inputs, name_of, walk
 from omforge.model.record import Rewrite, RewriteRecord
 from omforge.model.tensors import ComputedTensor
 from omforge.passes.unknown_names import unknown_name
@@ -32,7 +32,7 @@ def can_rescale(node: ir.Node) -> bool:
         return False
     if any(reader.graph is not node.graph for reader in node.outputs[0].consumers()):
         return False
-    return node.op_type in PROPORTIONAL | _PRODUCTS | {"Div", "Sqrt"} or _is_square(node)
+    return node.op_type in PROPORTIONAL | _PRODUCTS | {"Div", "Reciprocal", "Sqrt"} or is_square(node)
 
 
 def rescale(model: ir.Model, halvings: Mapping[str, int], record: RewriteRecord) -> None:
@@ -42,7 +42,7 @@ def rescale(model: ir.Model, halvings: Mapping[str, int], record: RewriteRecord)
     for name, count in halvings.items():
         if name not in nodes:
             raise SettingsError(unknown_name(RESCALE, "node", name, sorted(nodes)))
-        if not can_rescale(nodes[name]) or (count % 2 and _is_square(nodes[name])):
+        if not can_rescale(nodes[name]) or (count % 2 and nodes[name].op_type == "Pow"):
             summary = f"The result of '{name}' cannot be halved {count} times exactly."
             fix = "Clear the option, and take the entries that the forecast offers."
             raise SettingsError(Diagnostic(code="rescale.inexact", summary=summary, fix=fix, option=RESCALE))
@@ -54,7 +54,9 @@ def rescale(model: ir.Model, halvings: Mapping[str, int], record: RewriteRecord)
             del model.graph.initializers[name]
 
 
-def _is_square(node: ir.Node) -> bool:
+def is_square(node: ir.Node) -> bool:
+    if node.op_type == "Mul":
+        return node.inputs[0] is node.inputs[1]
     exponent = node.inputs[1] if node.op_type == "Pow" else None
     tensor = None if exponent is None else exponent.const_value
     return tensor is not None and tensor.size == 1 and tensor.numpy().item() == 2
@@ -71,9 +73,13 @@ def _operand_halvings(node: ir.Node, wanted: int, held: list[int]) -> dict[int, 
         return dict.fromkeys(range(len(held)), wanted)
     if node.op_type == "Div":
         return {0: held[0], 1: held[0] - wanted} if constant[1] else {0: wanted + held[1], 1: held[1]}
+    if node.op_type == "Reciprocal":
+        return {0: -wanted}
     if node.op_type in _PRODUCTS:
+        # A weight takes the factor for nothing. Else the operand that has been halved less has more room.
         missing = wanted - held[0] - held[1]
-        first = held[0] + (0 if constant[1] else missing if constant[0] else missing // 2)
+        share = 0 if held[0] > held[1] else missing if held[0] < held[1] else missing // 2
+        first = held[0] + (0 if constant[1] else missing if constant[0] else share)
         return {0: first, 1: wanted - first, 2: wanted}
     return {0: 2 * wanted if node.op_type == "Sqrt" else wanted // 2}
 
@@ -104,7 +110,13 @@ class _Rescaler:
             node.attributes["epsilon"] = ir.AttrFloat32("epsilon", epsilon)
         if wanted:
             self._mark(node, wanted, added)
-        self._record.add(Rewrite(RESCALE, (name_of(node),), tuple(map(name_of, added))))
+        self._note(node)
+        for factor in added[1:]:
+            # It counts as its operand's, so that keeping the reader in fp32 does not bring it along.
+            self._note(given_inputs(factor)[0].producer() or node, factor)
+
+    def _note(self, origin: ir.Node, *added: ir.Node) -> None:
+        self._record.add(Rewrite(RESCALE, (name_of(origin),), tuple(map(name_of, (origin, *added)))))
 
     def _mark(self, node: ir.Node, halvings: int, added: list[ir.Node]) -> None:
         """A tensor with other values gets another name, and an output of the model its values back."""

@@ -1,5 +1,6 @@
 """How accurate the model is predicted to be on the chip. None stands for a figure that is not finite."""
 
+from collections.abc import Sized
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -86,11 +87,13 @@ class Comparison:
 class Mend:
     """Nodes of the prepared model to keep in fp32, or a precision mode, and the planned time with it.
 
-    Of the `nodes`, those in `margin` are not needed on the inputs that were tried, but may be on real ones.
+    Of the `nodes`, those in `margin` are not needed on the inputs that were tried, but may be on others.
+    The results of the `rescaled` nodes are multiplied by a power of two, which later ones make up for.
     """
 
     nodes: tuple[str, ...] = ()
     margin: tuple[str, ...] = ()
+    rescaled: tuple[str, ...] = ()
     minimal: bool = True
     precision_mode: str | None = None
     comparison: Comparison
@@ -155,6 +158,20 @@ def percent(share: float | None) -> str:
     return figure(None) if share is None else f"{100 * share:.3g}%" if share < 9.99 else "over 999%"
 
 
+def nodes_text(nodes: Sized) -> str:
+    return f"{len(nodes):,} node{'s' * (len(nodes) != 1)}"
+
+
+def means_of(mend: Mend) -> str:
+    """What a mend does, to follow "with"."""
+    means = {
+        "exact rescaling": mend.rescaled,
+        f"{nodes_text(mend.nodes)} in fp32": mend.nodes,
+        f"precision mode {mend.precision_mode}": mend.precision_mode,
+    }
+    return " and ".join(text for text, used in means.items() if used)
+
+
 def headline(forecast: Forecast) -> str:
     """The forecast in a line."""
     comparison, mend = forecast.comparison, forecast.mend
@@ -166,5 +183,4 @@ def headline(forecast: Forecast) -> str:
     if mend is None:
         return text
     cost = f", time {mend.time_us / forecast.time_us - 1:+.0%}" if forecast.time_us else ""
-    how = mend.precision_mode or f"{len(mend.nodes):,} in fp32"
-    return f"{text}; {figure(mend.comparison.cosine, '.4f')} with {how}{cost}"
+    return f"{text}; {figure(mend.comparison.cosine, '.4f')} with {means_of(mend)}{cost}"

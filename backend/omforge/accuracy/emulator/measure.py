@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 FLOAT16_MAX = 65504.0
+ROOMY = FLOAT16_MAX / 16  # a tensor that stays below this leaves room for other inputs
 FLOAT16_WHOLE = 2048  # up to here float16 holds every whole number
 _FLOAT32_WHOLE = 1 << 22  # from about here float32 holds little else
 # A mask is a number so low that only its effect counts, and any as low as _HIDES has the same.
@@ -95,7 +96,7 @@ def _measure_floats(exact: NDArray[Any], got: NDArray[Any], floor: float) -> Mea
         exact, got = exact.astype(np.float64), got.astype(np.float64)
         squares = _squares(exact), _squares(got)
     wanted, found = map(math.sqrt, squares)
-    peak = 0.0 if wanted < FLOAT16_MAX / 4 else _largest(exact) if wanted < -_MASK else peak_of(exact)
+    peak = 0.0 if wanted < ROOMY else _largest(exact) if wanted < -_MASK else peak_of(exact)
     if not math.isfinite(wanted + found):
         return BROKEN._replace(peak=peak)
     difference = got - exact

@@ -83,7 +83,10 @@ def comparison_of(
 ) -> Comparison:
     emulation, limits, outcome = examination.emulation, examination.limits, result.worst
     diagnosis = diagnose(emulation.program, outcome, limits, mended_by)
-    first = diagnosis.first.node if diagnosis.first else None
+    overflowed = [name for name in examination.overflowing if outcome.events.get(name, Events()).overflow]
+    starts = {*overflowed[:1], *([diagnosis.first.node] if diagnosis.first else ())}
+    first = next((step.node for step in emulation.program.steps if step.node in starts), None)
+    harmful = diagnosis.wrong.union(overflowed)
     nodes = []
     for step, node in zip(emulation.program.steps, emulation.model.graph, strict=True):
         found = max(
@@ -92,7 +95,7 @@ def comparison_of(
         events = outcome.events.get(step.node, Events())
         harm = Harm.NONE
         if events.overflow or events.nan or step.node == first:
-            harm = Harm.HARMFUL if step.node in diagnosis.wrong or step.node == first else Harm.HARMLESS
+            harm = Harm.HARMFUL if step.node in harmful or step.node == first else Harm.HARMLESS
         dtype = numerics.compute.get(step.node)
         nodes.append(
             NodeAccuracy(

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Collection, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import onnx_ir as ir
 
@@ -21,6 +21,13 @@ from omforge.plan.planner import Planner
 from omforge.views.progress import Progress, Stage
 
 
+@dataclass(frozen=True, kw_only=True)
+class Mended(Prepared):
+    """With a mend in its model and its settings."""
+
+    unmended: Prepared
+
+
 class Emulation:
     def __init__(
         self, place: Workplace, runner: Runner, prepared: Prepared, program: Program, tables: DeviceTables
@@ -31,6 +38,7 @@ class Emulation:
         runner.host(Machine(program))
         self.planner = self.planner_with({})
         self.numerics = self.planner.numerics()
+        self._planned = planned_precision(self.model, program, self.numerics)
 
     @property
     def model(self) -> ir.Model:
@@ -43,8 +51,9 @@ class Emulation:
 
     def precision(self, keep: Collection[str] = (), planner: Planner | None = None) -> Precision:
         self.place.tick()
-        numerics = (planner or self.planner).numerics(keep) if keep or planner else self.numerics
-        return planned_precision(self.model, self.program, numerics)
+        if not keep and not planner:
+            return self._planned
+        return planned_precision(self.model, self.program, (planner or self.planner).numerics(keep))
 
     def time_us(self, keep: Collection[str] = (), planner: Planner | None = None) -> float:
         return (planner or self.planner).plan(lambda _: self.place.tick(), keep).largest.time.point

@@ -2,64 +2,114 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import starmap
 
-import numpy as np
-
-from omforge.accuracy.cases import smaller_case
-from omforge.accuracy.emulator.measure import FLOAT16_MAX, Measure, is_float
+from omforge.accuracy.compare import deviation
+from omforge.accuracy.emulator.measure import FLOAT16_MAX, Measure
 from omforge.accuracy.emulator.program import Kind, Outcome, Precision
 from omforge.accuracy.forecast.emulation import Emulation
+from omforge.accuracy.forecast.first_runs import FirstRuns
 from omforge.accuracy.forecast.precision import with_rounded_weights
-from omforge.accuracy.inputs import InputSampler, Style
+from omforge.accuracy.forecast.ranges import Ranges
 from omforge.accuracy.limits import Limits
-from omforge.accuracy.samples.files import bad_sample
-from omforge.accuracy.samples.given import read_samples
-from omforge.accuracy.samples.ports import Sample, input_ports
-from omforge.accuracy.samples.synthetic import largest_case, synthetic_sample
-from omforge.model.run import Arrays, InputsRefusedError, OutOfMemoryError, RunError
-from omforge.settings.input_shapes import ShapeCase
+from omforge.accuracy.pair import TOLERANCE
+from omforge.accuracy.samples.ports import Sample
+from omforge.model.run import Arrays, RunError
 from omforge.settings.options import OPTIONS, Settings
 
-_FEW_ELEMENTS = 16
-_INPUT_SHARE_OF_MEMORY = 8
+_USUAL_TOLERANCE = OPTIONS["tolerance"].default
 
 
 @dataclass
 class Result:
-    """The run of the worst sample, and each output at its worst over all."""
+    """The run of the worst sample with the peaks of all, and each output at its worst over all."""
 
     worst: Outcome
     outputs: dict[str, Measure]
 
 
 class Examination:
-    """Making one runs the model as planned. Raises RunError if the exact model cannot be run."""
+    """Making one runs the model as planned. Raises RunError if the exact model cannot be run.
+
+    `overflowing` are the nodes with an overflow that nothing undoes. It ruins some tokens or pixels, however
+    few, so if the examination `is_strict` a mend leaves none, even where the outputs would pass.
+    """
 
     def __init__(self, emulation: Emulation, settings: Settings) -> None:
         self.emulation = emulation
         self.limits = Limits(settings.tolerance)
         self.synthetic = settings.samples is None
+        self.is_strict = settings.tolerance >= _USUAL_TOLERANCE
         self.samples: list[Sample] = []
         self.expected: list[Arrays] = []
-        self.samples_found = 0
         self.runs = 0
-        self._ports = input_ports(emulation.prepared)
-        self._planned = emulation.precision()
+        self._settings = settings
         self._likeliest_to_fail = 0
-        self.planned = self._merged(
-            self._synthetic_runs(settings) if self.synthetic else self._runs(settings)
-        )
+        first = FirstRuns(emulation, settings)
+        self.planned = self._merged(starmap(self._kept, first.made_up() if self.synthetic else first.given()))
+        self.samples_found = first.samples_found
+        self.overflowing = self.nodes_past(FLOAT16_MAX, self.planned.worst.peaks)
         if not self.passed(self.planned):
             self._try_following_comparisons()
-        usual = settings.tolerance == OPTIONS["tolerance"].default
-        if self.synthetic and usual and not self.passed(self.planned):
-            self._allow_for_noise()
+        if not self.passed(self.planned) and not self.overflowing:
+            self.limits = self.allowing_for_noise().limits
+
+    @property
+    def takes_tokens(self) -> bool:
+        return any(array.dtype.kind in "iu" and array.size > 1 for array in self.samples[0].feeds.values())
+
+    @cached_property
+    def reach(self) -> dict[str, float]:
+        """The peaks to make room for. Some texts give numbers a thousand times those of others, and any
+        tokens are valid, so made-up ones count beside the samples."""
+        peaks = dict(self.planned.worst.peaks)
+        if self.takes_tokens and not self.synthetic:
+            with suppress(RunError):
+                for _, outcome in FirstRuns(self.emulation, self._settings).made_up():
+                    _raise_peaks(peaks, outcome)
+        return peaks
+
+    def nodes_past(self, size: float, peaks: dict[str, float]) -> list[str]:
+        return Ranges(self.emulation.model.graph, peaks, size).nodes_in_float16(self.emulation.numerics)
+
+    def repeated_on(self, emulation: Emulation) -> "Examination | None":
+        """With the same samples, on a rewritten model. None if its exact results are not this one's."""
+        repeated = copy(self)
+        vars(repeated).pop("reach", None)
+        repeated.emulation = emulation
+        outcomes = [emulation.run(emulation.precision(), sample) for sample in self.samples]
+        for expected, outcome in zip(self.expected, outcomes, strict=True):
+            changes = (deviation(expected[name], outcome.expected[name]) for name in expected)
+            if not all(change.within(TOLERANCE) for change in changes):
+                return None
+        repeated.runs, repeated.planned = self.runs + 1, self._merged(outcomes)
+        repeated.overflowing = repeated.nodes_past(FLOAT16_MAX, repeated.planned.worst.peaks)
+        return repeated
+
+    def allowing_for_noise(self) -> "Examination":
+        """Some models magnify any noise on made-up inputs. That says nothing of real ones."""
+        if not self.synthetic or self.limits.noise or self.limits.tolerance != _USUAL_TOLERANCE:
+            return self
+        self.emulation.place.announce("measuring how the model bears noise")
+        control = with_rounded_weights(self.emulation.model, self.emulation.precision())
+        noise: dict[str, float] = {}
+        for sample, expected in zip(self.samples, self.expected, strict=True):
+            for name, found in self.emulation.run(control, sample, expected).outputs.items():
+                if math.isfinite(found.error):
+                    noise[name] = max(found.error, noise.get(name, 0.0))
+        lenient = copy(self)
+        lenient.limits = Limits(self.limits.tolerance, noise)
+        return lenient
 
     def passed(self, result: Result) -> bool:
         return self.limits.excess(result.worst) <= 1
 
     def result(self, precision: Precision) -> Result:
+        self.runs += 1
         return self._merged(self.emulation.run(precision, sample) for sample in self.samples)
 
     def passes(self, precision: Precision, emulation: Emulation | None = None) -> bool:
@@ -75,7 +125,9 @@ class Examination:
     def _merged(self, outcomes: Iterable[Outcome]) -> Result:
         worst: Outcome | None = None
         outputs: dict[str, Measure] = {}
+        peaks: dict[str, float] = {}
         for outcome in outcomes:
+            _raise_peaks(peaks, outcome)
             if worst is None or self.limits.excess(outcome) > self.limits.excess(worst):
                 worst = outcome
             for name, found in outcome.outputs.items():
@@ -83,102 +135,24 @@ class Examination:
                     found, outputs.get(name, found), key=lambda m: m.error / self.limits.of(m)
                 )
         assert worst
-        return Result(worst, outputs)
+        return Result(replace(worst, peaks=peaks), outputs)
 
     def _kept(self, sample: Sample, outcome: Outcome) -> Outcome:
         self.samples.append(sample)
         self.expected.append(outcome.expected)
         return outcome
 
-    def _runs(self, settings: Settings) -> Iterable[Outcome]:
-        assert settings.samples
-        place, shapes = self.emulation.place, self.emulation.prepared.shapes
-        samples, self.samples_found = read_samples(
-            settings.samples, settings, self._ports, shapes, place.tick
-        )
-        for done, sample in enumerate(samples):
-            place.announce(sample.label, done, len(samples))
-            try:
-                outcome = self._run_exactly(sample)
-            except InputsRefusedError as error:
-                self._require_runnable(settings)
-                summary = f"The source model cannot be run on the sample '{sample.label}'."
-                raise bad_sample(summary, "Check the sample's values.", f"The reason: {error}.") from None
-            yield self._kept(sample, outcome)
-
-    def _require_runnable(self, settings: Settings) -> None:
-        """A model that runs on nothing is no fault of a sample's."""
-        next(iter(self._synthetic_runs(settings)))
-
-    def _synthetic_runs(self, settings: Settings) -> list[Outcome]:
-        prepared = self.emulation.prepared
-        sampler = InputSampler(prepared.reference, prepared.model, settings.input_ranges)
-        case = largest_case(prepared.shapes)
-        while True:
-            try:
-                return [self._kept(*run) for run in self._draws(sampler, case)]
-            except OutOfMemoryError:
-                if (smaller := smaller_case(prepared.shapes, case)) is None:
-                    raise
-                case = smaller
-
-    def _draws(self, sampler: InputSampler, case: ShapeCase) -> list[tuple[Sample, Outcome]]:
-        if sampler.byte_size(case.shapes) * _INPUT_SHARE_OF_MEMORY > self.emulation.place.memory_limit:
-            raise OutOfMemoryError("its inputs alone would take too much memory")
-        self.emulation.place.announce(case.label)
-        first = self._draw(sampler, case, 0)
-        if sampler.has_switch(case.shapes):
-            return [first, self._draw(sampler, case, 1)]
-        if self._may_be_chance(first[1]):
-            return [min(first, self._draw(sampler, case, 1), key=lambda run: self.limits.excess(run[1]))]
-        return [first]
-
-    def _draw(self, sampler: InputSampler, case: ShapeCase, draw: int) -> tuple[Sample, Outcome]:
-        refusals = []
-        for style in Style:
-            sample = synthetic_sample(sampler, self._ports, case, style, draw)
-            try:
-                return sample, self._run_exactly(sample)
-            except InputsRefusedError as error:
-                refusals.append(error)
-        raise refusals[0]
-
-    def _run_exactly(self, sample: Sample) -> Outcome:
-        for name, array in sample.feeds.items():
-            if array.dtype.isbuiltin != 1:
-                raise RunError(f"onnxruntime cannot be handed the input '{name}', which is {array.dtype}")
-        outcome = self.emulation.run(self._planned, sample)
-        for name, array in outcome.expected.items():
-            if is_float(array) and np.isnan(array).any():
-                raise InputsRefusedError(f"its output '{name}' holds NaN even without rounding")
-        return outcome
-
-    def _may_be_chance(self, outcome: Outcome) -> bool:
-        """A lone score that happens to come out near 0 has a large relative error."""
-        wrong = [name for name, found in outcome.outputs.items() if found.error > self.limits.of(found)]
-        out_of_range = max(outcome.peaks.values(), default=0.0) > FLOAT16_MAX
-        return (
-            bool(wrong) and not out_of_range and all(outcome.expected[n].size < _FEW_ELEMENTS for n in wrong)
-        )
-
     def _try_following_comparisons(self) -> None:
         """A spline that is handed the exact run's piece, with numbers from just outside it, can go wild."""
         emulation, ties = self.emulation, set(self.planned.worst.ties)
         if any(step.kind is Kind.COMPARES and step.node in ties for step in emulation.program.steps):
             emulation.settles_comparisons = False
-            followed = self.result(self._planned)
+            followed = self.result(emulation.precision())
             if 2 * self.limits.excess(followed.worst) < self.limits.excess(self.planned.worst):
                 self.planned = followed
             else:
                 emulation.settles_comparisons = True
 
-    def _allow_for_noise(self) -> None:
-        """Some models magnify any noise on made-up inputs. That says nothing of real ones."""
-        self.emulation.place.announce("measuring how the model bears noise")
-        control = with_rounded_weights(self.emulation.model, self._planned)
-        for sample, expected in zip(self.samples, self.expected, strict=True):
-            for name, found in self.emulation.run(control, sample, expected).outputs.items():
-                if math.isfinite(found.error):
-                    self.limits.noise[name] = max(found.error, self.limits.noise.get(name, 0.0))
-        if self.passed(self.planned) and any(map(self.planned.worst.overflows, self.emulation.program.steps)):
-            self.limits.noise.clear()  # it would hide the overflow
+
+def _raise_peaks(peaks: dict[str, float], outcome: Outcome) -> None:
+    peaks |= {name: max(peak, peaks.get(name, 0.0)) for name, peak in outcome.peaks.items()}

@@ -1,122 +1,173 @@
-"""What to keep in fp32 so that the outputs are right."""
+"""What to keep in fp32, or to rescale, so that the outputs are right."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 import onnx_ir as ir
 
-from omforge.accuracy.emulator.measure import FLOAT16_MAX, is_float
+from omforge.accuracy.emulator.measure import FLOAT16_MAX
 from omforge.accuracy.forecast.diagnosis import comparison_of
 from omforge.accuracy.forecast.emulation import Emulation
-from omforge.accuracy.forecast.examination import Examination
+from omforge.accuracy.forecast.examination import Examination, Result
 from omforge.accuracy.forecast.modes import in_mode, mode_remedy, try_modes
 from omforge.accuracy.forecast.precision import beyond_the_cube
+from omforge.accuracy.forecast.rescaling import open_rescaled, plan_halvings
 from omforge.accuracy.forecast.search import minimal_set
-from omforge.diagnostics import Remedy
 from omforge.model.graphs import name_of, walk
-from omforge.model.record import RewriteRecord
+from omforge.passes.prepare import Prepared
 from omforge.settings.options import Settings
 from omforge.settings.remedies import remedy
-from omforge.views.forecast import Mend
+from omforge.views.forecast import Mend, nodes_text
 
 _NARROW = {ir.DataType.FLOAT16, ir.DataType.BFLOAT16}
+# An overflow in more nodes than this runs through the model, where fp32 is dear and rescaling is not.
+_FEW_NODES = 16
+# Real text was seen to give numbers up to this many times those of made-up tokens.
+_TEXT_SPREAD = 4
 # A search that takes longer has found faults everywhere, and a few nodes more or less hardly matter.
 _NODE_RUNS = 600_000
 _LEAST_TRIALS = 120
 
 
-def find_mend(examination: Examination, settings: Settings) -> Mend | None:
-    return _keep_nodes(examination, settings) or _change_mode(examination)
+@dataclass(frozen=True)
+class Mending:
+    """`prepared` has the rescaling, if any, and `overflowing` are its nodes that still overflow."""
+
+    view: Mend
+    prepared: Prepared
+    overflowing: tuple[str, ...]
 
 
-def _keep_nodes(examination: Examination, settings: Settings) -> Mend | None:
-    emulation = examination.emulation
+def find_mend(examination: Examination, settings: Settings) -> Mending | None:
+    overflowing, usable = examination.overflowing, set(_pool(examination.emulation, on_core=True))
+    is_local = len(overflowing) <= _FEW_NODES and usable.issuperset(overflowing) and not _near(examination)
+    routes = (_keep_nodes, _rescale) if is_local else (_rescale, _keep_nodes)
+    for route in routes:
+        if found := route(examination, settings):
+            return found
+    return None if examination.passed(examination.planned) else _change_mode(examination)
 
-    def passes(keep: frozenset[str]) -> bool:
-        emulation.place.announce(f"trying {len(keep):,} nodes in fp32")
-        return examination.passes(emulation.precision(keep))
 
-    enough = next((pool for pool in _pools(examination) if passes(frozenset(pool))), None)
-    if enough is None:
+def _rescale(examination: Examination, settings: Settings) -> Mending | None:
+    if settings.rescale or not examination.overflowing:
         return None
-    most_trials = max(_LEAST_TRIALS, _NODE_RUNS // len(emulation.program.steps))
-    keep, minimal = minimal_set(enough, passes, most_trials)
-    margin = _margin(examination, keep)
-    if margin and not passes(frozenset(keep + margin)):
-        margin = ()
-    keep += margin
-    result = examination.result(emulation.precision(keep))
-    return Mend(
+    if not (halvings := plan_halvings(examination, squares_too=False)):
+        return None
+    with open_rescaled(examination.emulation, halvings) as emulation:
+        rescaled = examination.repeated_on(emulation)
+        found = rescaled and _keep_nodes(rescaled, settings, may_be_none=True)
+    if not found:
+        return None
+    mend, known = found.view, {step.node for step in examination.emulation.program.steps}
+    changes = {"rescale": halvings, **(mend.remedy.changes if mend.nodes else {})}
+    label = "Rescale exactly" + f", and keep {nodes_text(mend.nodes)} in fp32" * bool(mend.nodes)
+    # The factors that were added have nothing to stand beside in the unmended run.
+    nodes = tuple(node for node in mend.comparison.nodes if node.node in known)
+    comparison = replace(mend.comparison, nodes=nodes)
+    view = replace(mend, rescaled=tuple(halvings), comparison=comparison, remedy=remedy(label, **changes))
+    return replace(found, view=view)
+
+
+def _keep_nodes(examination: Examination, settings: Settings, *, may_be_none: bool = False) -> Mending | None:
+    """Nodes that overflow need no search. Only what is still wrong with those in fp32 does."""
+    emulation, usable = examination.emulation, set(_pool(examination.emulation, on_core=True))
+    needed = tuple(filter(usable.__contains__, examination.overflowing)) if examination.is_strict else ()
+    margin = tuple(name for name in _near(examination) if name in usable)
+    keep, minimal = needed + margin, True
+    result = examination.result(emulation.precision(keep)) if keep else examination.planned
+    if not examination.passed(result) and len(needed) == len(examination.overflowing):
+        examination = examination.allowing_for_noise()
+    if not examination.passed(result):
+        more, minimal = _search(examination, keep)
+        if not more:
+            return None
+        keep += more
+        result = examination.result(emulation.precision(keep))
+    if not keep and not may_be_none:
+        return None
+    record = emulation.prepared.record
+    # Settings name the source's nodes. Of a node's origins, the one that brings the fewest others along.
+    origins = filter(None, map(record.origins, keep))
+    names = [min(names, key=lambda name: len(record.successors(name))) for names in origins]
+    pins = list(dict.fromkeys((*settings.fp32_nodes, *names)))
+    view = Mend(
         nodes=keep,
         margin=margin,
         minimal=minimal,
         comparison=comparison_of(examination, result, emulation.planner.numerics(keep)),
         time_us=emulation.time_us(keep),
         runs=examination.runs,
-        remedy=_pinning(keep, emulation.prepared.record, settings),
+        remedy=remedy(f"Keep {nodes_text(keep)} in fp32", fp32_nodes=pins),
     )
+    return _mending(examination, view, result)
 
 
-def _pools(examination: Examination) -> Iterator[list[str]]:
+def _search(examination: Examination, given: tuple[str, ...]) -> tuple[tuple[str, ...], bool]:
+    emulation = examination.emulation
+
+    def passes(more: frozenset[str]) -> bool:
+        emulation.place.announce(f"trying {len(given) + len(more):,} nodes in fp32")
+        return examination.passes(emulation.precision(more.union(given)))
+
+    enough = next((pool for pool in _pools(examination, set(given)) if passes(frozenset(pool))), None)
+    if enough is None:
+        return (), True
+    return minimal_set(enough, passes, max(_LEAST_TRIALS, _NODE_RUNS // len(emulation.program.steps)))
+
+
+def _pools(examination: Examination, given: set[str]) -> Iterator[list[str]]:
     """Ever more nodes to choose from: those whose numbers are too large, any on the AI Core, any at all."""
-    numerics, narrow = examination.emulation.numerics, _narrow_nodes(examination.emulation)
+    emulation, outcome = examination.emulation, examination.planned.worst
+    large = {step.node for step in emulation.program.steps if outcome.exceeds_float16(step)}
+    on_core = _pool(emulation, on_core=True)
     tried: list[str] = []
-    for allowed in (_reaching(examination, FLOAT16_MAX), numerics.float32_on_core, numerics.float32_anywhere):
-        if (pool := [name for name in narrow if name in allowed]) != tried:
+    for names in (filter(large.__contains__, on_core), on_core, _pool(emulation, on_core=False)):
+        if (pool := [name for name in names if name not in given]) != tried:
             yield (tried := pool)
 
 
-def _margin(examination: Examination, keep: tuple[str, ...]) -> tuple[str, ...]:
-    """Real text gives numbers like those of made-up tokens, but a little larger here and there.
-
-    Floats have no such bound, so for them no margin would mean anything.
-    """
-    if not examination.synthetic or any(map(is_float, examination.samples[0].feeds.values())):
-        return ()
-    near = _reaching(examination, FLOAT16_MAX / 2).difference(keep)
-    return tuple(name for name in _narrow_nodes(examination.emulation) if name in near)
-
-
-def _reaching(examination: Examination, size: float) -> frozenset[str]:
-    emulation, outcome = examination.emulation, examination.planned.worst
-    large = (step.node for step in emulation.program.steps if outcome.peak_at(step) > size)
-    return emulation.numerics.float32_on_core.intersection(large)
-
-
-def _narrow_nodes(emulation: Emulation) -> list[str]:
+def _pool(emulation: Emulation, *, on_core: bool) -> list[str]:
+    """The nodes that are planned in 16 bits, and that this chip and the user's settings allow in fp32."""
     numerics, settings = emulation.numerics, emulation.prepared.settings
-    barred = beyond_the_cube(emulation.model, emulation.tables).union(
+    allowed = numerics.float32_on_core if on_core else numerics.float32_anywhere
+    allowed -= beyond_the_cube(emulation.model, emulation.tables).union(
         settings.fp16_nodes, settings.fp32_nodes
     )
     return [
         name
         for name in map(name_of, walk(emulation.model.graph))
-        if name not in barred
+        if name in allowed
         and _NARROW.intersection((numerics.compute.get(name), *numerics.reads.get(name, ())))
     ]
 
 
-def _change_mode(examination: Examination) -> Mend | None:
+def _near(examination: Examination) -> list[str]:
+    """The nodes that other text may tip over. Floats have no such bound, so there it would mean nothing."""
+    if not examination.takes_tokens:
+        return []
+    near = examination.nodes_past(FLOAT16_MAX / _TEXT_SPREAD, examination.reach)
+    return list(filterfalse(set(examination.overflowing).__contains__, near))
+
+
+def _change_mode(examination: Examination) -> Mending | None:
     passing = [trial for trial in try_modes(examination) if trial.passed]
     if not passing:
         return None
     best, emulation = min(passing, key=lambda trial: trial.time_us or 0.0), examination.emulation
     planner = emulation.planner_with(in_mode(best.mode))
     result = examination.result(emulation.precision(planner=planner))
-    return Mend(
+    view = Mend(
         precision_mode=best.mode,
         comparison=comparison_of(examination, result, planner.numerics()),
         time_us=best.time_us or 0.0,
         runs=examination.runs,
         remedy=mode_remedy(best.mode),
     )
+    return _mending(examination, view, result)
 
 
-def _pinning(keep: tuple[str, ...], record: RewriteRecord, settings: Settings) -> Remedy:
-    """Settings name the source's nodes. Of a node's origins, the one that brings the fewest others along."""
-    names = [
-        min(origins, key=lambda origin: len(record.successors(origin)))
-        for node in keep
-        if (origins := record.origins(node))
-    ]
-    label = f"Keep {len(keep):,} node{'s' * (len(keep) > 1)} in fp32"
-    return remedy(label, fp32_nodes=list(dict.fromkeys((*settings.fp32_nodes, *names))))
+def _mending(examination: Examination, view: Mend, result: Result) -> Mending:
+    events = result.worst.events
+    left = tuple(name for name in examination.overflowing if name in events and events[name].overflow)
+    return Mending(view, examination.emulation.prepared, left)

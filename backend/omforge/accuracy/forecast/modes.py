@@ -2,19 +2,17 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import onnx_ir as ir
 
 from omforge.accuracy.forecast import wording
-from omforge.accuracy.forecast.emulation import open_emulation
+from omforge.accuracy.forecast.emulation import Mended, open_emulation
 from omforge.accuracy.forecast.examination import Examination
 from omforge.accuracy.forecast.precision import beyond_the_cube
 from omforge.chips.tables import DeviceTables
 from omforge.diagnostics import OmforgeError, Remedy
 from omforge.model.run import RunError
 from omforge.model.source import Source
-from omforge.passes.names import nodes_named
 from omforge.passes.prepare import Prepared
 from omforge.plan.planner import tables_for
 from omforge.settings.options import Settings
@@ -34,11 +32,8 @@ def compare_modes(
     progress: Progress = ignore_progress,
     tables: DeviceTables | None = None,
 ) -> tuple[ModeTrial, ...]:
-    """Each mode with the user's own pins, and without any that a mend has added."""
-    record = prepared.record
-    pinned = sorted(nodes_named(settings, "fp32_nodes", record.source_nodes))
-    own = {"fp32_nodes": [name for node in pinned for name in record.successors(node)]}
-    unmended = replace(prepared, settings=prepared.settings.updated(own))
+    """Each mode with the user's own settings, and without the mend."""
+    unmended = prepared.unmended if isinstance(prepared, Mended) else prepared
     try:
         with open_emulation(unmended, tables or tables_for(prepared.settings)[0], progress) as emulation:
             trials = tuple(try_modes(Examination(emulation, settings)))

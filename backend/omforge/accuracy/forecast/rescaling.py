@@ -1,49 +1,96 @@
-"""Whether halving the tensors that overflow, which costs next to nothing, is enough."""
+"""Which tensors to halve so that they fit float16, which costs next to nothing on the chip."""
 
+import contextlib
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
-from omforge.accuracy.emulator.measure import FLOAT16_MAX
-from omforge.accuracy.forecast.emulation import open_emulation
+import onnx_ir as ir
+
+from omforge.accuracy.emulator.measure import FLOAT16_MAX, ROOMY
+from omforge.accuracy.forecast.emulation import Emulation, open_emulation
 from omforge.accuracy.forecast.examination import Examination
+from omforge.accuracy.forecast.ranges import Ranges
 from omforge.diagnostics import Remedy
 from omforge.model.graphs import given_inputs, name_of
 from omforge.model.record import RewriteRecord
-from omforge.passes.rescale import PROPORTIONAL, can_rescale, rescale
+from omforge.passes.rescale import PROPORTIONAL, can_rescale, is_square, rescale
 from omforge.settings.remedies import remedy
 
-# Other inputs will give somewhat larger numbers.
-_TARGET = FLOAT16_MAX / 4
 _MOST_HALVINGS = 40
+_MEANS = {"ReduceMean", "ReduceSum"}
 
 
 def find_rescaling(examination: Examination) -> Remedy | None:
-    emulation, halvings = examination.emulation, _halvings(examination)
-    if not halvings or max(halvings.values()) > _MOST_HALVINGS:
+    """One that needs no fp32 at all."""
+    if not examination.overflowing or not (halvings := plan_halvings(examination, squares_too=True)):
         return None
-    emulation.place.announce("trying exact rescaling")
-    model = emulation.model.clone()
-    rescale(model, halvings, RewriteRecord(emulation.prepared.record.source_nodes))
-    rescaled = replace(emulation.prepared, model=model)
-    with open_emulation(rescaled, emulation.tables, lambda _: emulation.place.tick()) as trial:
-        trial.settles_comparisons = emulation.settles_comparisons
+    with open_rescaled(examination.emulation, halvings) as trial:
         if not examination.passes(trial.precision(), trial):
             return None
     return remedy("Rescale exactly", rescale=halvings)
 
 
-def _halvings(examination: Examination) -> dict[str, int]:
-    """Once halved, a tensor stays so until a product or a normalisation can take the factor for nothing."""
-    peaks = examination.planned.worst.peaks
-    if max(peaks.values(), default=0.0) <= FLOAT16_MAX:
-        return {}
-    by_tensor: dict[str, int] = {}
-    by_node = {}
-    for node in filter(can_rescale, examination.emulation.model.graph):
-        result = name_of(node.outputs[0])
-        held = max(by_tensor.get(name_of(value), 0) for value in given_inputs(node))
-        inherited = held if node.op_type in PROPORTIONAL else -(-held // 2) if node.op_type == "Sqrt" else 0
-        needed = 2 * math.ceil(math.log(max(peaks.get(result, 0.0), _TARGET) / _TARGET, 4))
-        if count := max(inherited, needed):
-            by_tensor[result] = by_node[name_of(node)] = count
-    return by_node
+@contextlib.contextmanager
+def open_rescaled(emulation: Emulation, halvings: dict[str, int]) -> Iterator[Emulation]:
+    emulation.place.announce("trying exact rescaling")
+    model, record = emulation.model.clone(), RewriteRecord(emulation.prepared.record.source_nodes)
+    for rewrite in emulation.prepared.record.rewrites:
+        record.add(rewrite)
+    rescale(model, halvings, record)
+    rescaled = replace(emulation.prepared, model=model, record=record)
+    with open_emulation(rescaled, emulation.tables, lambda _: emulation.place.tick()) as trial:
+        trial.settles_comparisons = emulation.settles_comparisons
+        yield trial
+
+
+def plan_halvings(examination: Examination, *, squares_too: bool) -> dict[str, int]:
+    """By node. Once halved, a tensor stays so until a product or a normalisation can take the factor.
+
+    Squares span twice as many powers of two as their roots. Halved until the largest fits, the ordinary ones
+    become subnormal, and a chip may flush those to zero. So without `squares_too` only their mean is made to
+    fit, and they are left to fp32.
+    """
+    graph, peaks = examination.emulation.model.graph, examination.reach
+    settings, ranges = examination.emulation.prepared.settings, Ranges(graph, peaks, ROOMY)
+    pinned = set(settings.keep_nodes)
+    names_outputs = bool(settings.out_nodes or settings.output_type)  # by their nodes, which must stay last
+    held: dict[ir.Value, int] = {}
+
+    def needed(value: ir.Value) -> int:
+        return 2 * math.ceil(math.log(peaks[name_of(value)] / ROOMY, 4)) if ranges.matters(value) else 0
+
+    def overflows(value: ir.Value, halvings: int) -> bool:
+        return not value.is_initializer() and peaks.get(name_of(value), 0.0) > FLOAT16_MAX * 2.0**halvings
+
+    for node in filter(can_rescale, graph):
+        result, readers = node.outputs[0], node.outputs[0].consumers()
+        if (names_outputs and result.is_graph_output()) or not pinned.isdisjoint(
+            map(name_of, (node, *readers))
+        ):
+            continue
+        operands = [held.get(value, 0) for value in given_inputs(node)]
+        count = _inherited(node, operands)
+        # What overflows before this node needs fp32 anyway.
+        if needed(result) and not any(map(overflows, given_inputs(node), operands)):
+            count = max(count, needed(result))
+        if is_square(node) and not squares_too:
+            means = (reader.outputs[0] for reader in readers if reader.op_type in _MEANS)
+            least = max(2 * operands[0], *map(needed, means), 0)
+            count = least if overflows(result, least) else count
+        if count:
+            held[result] = count
+    by_node = {name_of(node): held[value] for node in graph for value in node.outputs if value in held}
+    return by_node if all(abs(count) <= _MOST_HALVINGS for count in by_node.values()) else {}
+
+
+def _inherited(node: ir.Node, operands: list[int]) -> int:
+    """The halvings that the result has if nothing is made up for, where no weight can take the factor."""
+    if node.op_type in PROPORTIONAL:
+        return max(operands)
+    if node.op_type == "Sqrt":
+        return -(-operands[0] // 2)
+    inverts = node.op_type == "Reciprocal" or (
+        node.op_type == "Div" and given_inputs(node)[0].is_initializer()
+    )
+    return -operands[-1] if inverts else 0

@@ -3,13 +3,13 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from omforge.accuracy.emulator.measure import error_limit
+from omforge.accuracy.emulator.measure import Measure, error_limit
 from omforge.accuracy.forecast import wording
 from omforge.accuracy.forecast.carried import carried_files
 from omforge.accuracy.forecast.diagnosis import comparison_of
-from omforge.accuracy.forecast.emulation import open_emulation
+from omforge.accuracy.forecast.emulation import Mended, open_emulation
 from omforge.accuracy.forecast.examination import Examination
-from omforge.accuracy.forecast.mend import find_mend
+from omforge.accuracy.forecast.mend import Mending, find_mend
 from omforge.accuracy.forecast.rescaling import find_rescaling
 from omforge.accuracy.limits import Limits
 from omforge.chips.tables import DeviceTables
@@ -19,13 +19,13 @@ from omforge.model.source import Source
 from omforge.passes.prepare import Prepared
 from omforge.plan.planner import tables_for
 from omforge.settings.options import Settings
-from omforge.views.forecast import Comparison, Forecast, Mend, Outlook
+from omforge.views.forecast import Comparison, Forecast, Outlook
 from omforge.views.progress import Progress, ProgressEvent, Stage, ignore_progress
 
 
 @dataclass(frozen=True)
 class Forecasted:
-    """`prepared` is the one given, or that with the mend in its settings. `files` go into the bundle."""
+    """`prepared` is the one given, or one with the mend. `files` go into the bundle."""
 
     view: Forecast
     prepared: Prepared
@@ -63,12 +63,13 @@ def _not_run(prepared: Prepared, reason: str) -> Forecasted:
 
 def _conclude(examination: Examination, settings: Settings) -> Forecasted:
     emulation, planned = examination.emulation, examination.planned
-    prepared, numerics = emulation.prepared, emulation.numerics
-    mend = None
-    if not examination.passed(planned):
+    prepared, passed = emulation.prepared, examination.passed(planned)
+    mending = None
+    if not passed or (examination.overflowing and examination.is_strict and _is_ours_to_mend(prepared)):
         with suppress(RunError):  # a fault stays one, whatever becomes of the search
-            mend = find_mend(examination, settings)
-    comparison = comparison_of(examination, planned, numerics, mend.nodes if mend else ())
+            mending = find_mend(examination, settings)
+    mend = mending.view if mending else None
+    comparison = comparison_of(examination, planned, emulation.numerics, mend.nodes if mend else ())
     view = Forecast(
         status=Outlook.ACCURATE,
         reason=f"Predicted {wording.basis(examination)}: {wording.standing(comparison)}.",
@@ -79,43 +80,52 @@ def _conclude(examination: Examination, settings: Settings) -> Forecasted:
         comparison=comparison,
         mend=mend,
     )
-    if not examination.passed(planned):
-        return _with_fault(examination, settings, view)
-    if Limits(settings.tolerance).excess(planned.worst) > 1:
+    if mending or not passed:
+        return _with_fault(examination, settings, view, mending)
+    if _rests_on_noise(comparison, settings):
         return Forecasted(replace(view, status=Outlook.UNCERTAIN), prepared, (wording.uncertain(comparison),))
     view = replace(view, reason=view.reason + wording.near_ties(planned.worst))
-    return Forecasted(view, prepared, _lingering(examination, comparison))
+    return Forecasted(view, prepared, wording.overflow_notes(examination.overflowing, prepared.record))
 
 
-def _with_fault(examination: Examination, settings: Settings, view: Forecast) -> Forecasted:
-    emulation, outcome, mend = examination.emulation, examination.planned.worst, view.mend
-    prepared = emulation.prepared
+def _with_fault(
+    examination: Examination, settings: Settings, view: Forecast, mending: Mending | None
+) -> Forecasted:
+    emulation, prepared = examination.emulation, examination.emulation.prepared
     assert view.comparison
     first = next((step for step in emulation.program.steps if step.node == view.comparison.first_wrong), None)
-    why = wording.cause(first, outcome, emulation.numerics.saturates) if first else ""
+    why = wording.cause(first, examination.planned.worst, emulation.numerics.saturates) if first else ""
     rescaling = None
-    with suppress(RunError):
-        rescaling = None if settings.rescale else find_rescaling(examination)
+    if not settings.rescale and not (mending and mending.view.rescaled):
+        with suppress(RunError):
+            rescaling = find_rescaling(examination)
     view = replace(view, status=Outlook.WRONG, time_us=emulation.time_us(), rescaling=rescaling)
-    notes = [wording.rescaling_offer(rescaling)] if mend and rescaling else []
-    if mend and not (prepared.settings.precision_mode or prepared.settings.precision_mode_v2):
+    notes = [wording.rescaling_offer(rescaling)] if mending and rescaling else []
+    record = (mending.prepared if mending else prepared).record
+    if mending and _is_ours_to_mend(prepared):
+        mend = mending.view
         view = replace(view, status=Outlook.MENDED, reason=f"{view.reason} {wording.mend_text(mend, view)}")
-        prepared = _mended(prepared, mend)
-        notes += _lingering(examination, mend.comparison)
-    return Forecasted(view, prepared, (wording.fault(view, why, prepared.record), *notes))
+        prepared = _mended(prepared, mending)
+        notes += wording.overflow_notes(mending.overflowing, record)
+        if _rests_on_noise(mend.comparison, settings):
+            notes.append(wording.uncertain(mend.comparison))
+    return Forecasted(view, prepared, (wording.fault(view, why, record), *notes))
 
 
-def _lingering(examination: Examination, comparison: Comparison) -> tuple[Diagnostic, ...]:
-    emulation = examination.emulation
-    nodes = [
-        node.node
-        for node, step in zip(comparison.nodes, emulation.program.steps, strict=True)
-        if node.overflow and examination.planned.worst.exceeds_float16(step)
-    ]
-    return (wording.lingering_overflow(nodes, emulation.prepared.record),) if nodes else ()
+def _is_ours_to_mend(prepared: Prepared) -> bool:
+    return not (prepared.settings.precision_mode or prepared.settings.precision_mode_v2)
 
 
-def _mended(prepared: Prepared, mend: Mend) -> Prepared:
-    nodes = sorted({*prepared.settings.fp32_nodes, *mend.nodes})
-    changes = {"fp32_nodes": nodes, "precision_mode": mend.precision_mode}
-    return replace(prepared, settings=prepared.settings.updated(changes))
+def _rests_on_noise(comparison: Comparison, settings: Settings) -> bool:
+    """Whether an output passes only because noise was allowed for."""
+    limits = Limits(settings.tolerance)
+    return any(
+        output.error is None or output.error > limits.of(Measure(whole=output.whole_numbers))
+        for output in comparison.outputs
+    )
+
+
+def _mended(unmended: Prepared, mending: Mending) -> Mended:
+    nodes = sorted({*unmended.settings.fp32_nodes, *mending.view.nodes})
+    settings = unmended.settings.updated({"fp32_nodes": nodes, "precision_mode": mending.view.precision_mode})
+    return Mended(**vars(mending.prepared) | {"settings": settings}, unmended=unmended)

@@ -1,6 +1,7 @@
 """What the forecast says."""
 
 import shlex
+from collections.abc import Sequence
 
 from omforge.accuracy.emulator.measure import FLOAT16_MAX
 from omforge.accuracy.emulator.program import Events, Outcome, Step
@@ -8,11 +9,20 @@ from omforge.accuracy.forecast.examination import Examination
 from omforge.diagnostics import Diagnostic, Remedy, Severity
 from omforge.model.record import RewriteRecord
 from omforge.model.run import RunError
-from omforge.settings.remedies import SHELL_ADVICE
+from omforge.settings.remedies import SHELL_ADVICE, title
 from omforge.settings.typed_text import listing
-from omforge.views.forecast import WRONG_RESULTS, Comparison, Forecast, Mend, Outlook, OutputAccuracy
+from omforge.views.forecast import (
+    WRONG_RESULTS,
+    Comparison,
+    Forecast,
+    Mend,
+    Outlook,
+    OutputAccuracy,
+    means_of,
+)
 
-_GIVE_SAMPLES = "Give real inputs under 'Sample inputs' (--samples)."
+_GIVE_SAMPLES = f"Give real inputs under {title('samples')}."
+_MOST_ENTRIES = 12
 
 
 def cannot_run(error: RunError | OSError) -> str:
@@ -77,13 +87,8 @@ def cause(step: Step, outcome: Outcome, saturates: bool) -> str:
 
 
 def mend_text(mend: Mend, forecast: Forecast) -> str:
-    count, before = len(mend.nodes), forecast.time_us
-    what = (
-        f"{count:,} node{'s' * (count > 1)} kept in fp32"
-        if count
-        else f"precision mode {mend.precision_mode}"
-    )
-    what += f" ({len(mend.margin):,} of them as a margin for real inputs)" if mend.margin else ""
+    what, before = means_of(mend), forecast.time_us
+    what += f" ({len(mend.margin):,} of them as a margin for other inputs)" if mend.margin else ""
     cost = f" The planned time changes by {mend.time_us / before - 1:+.0%}." if before else ""
     caveat = "" if mend.minimal else " The search ended at its limit, so fewer nodes may do."
     return f"With {what}, {standing(mend.comparison)}.{cost}{caveat}"
@@ -126,12 +131,16 @@ def _advice(forecast: Forecast) -> str:
 
 
 def _in_the_shell(remedy: Remedy) -> str:
-    name, value = next(iter(remedy.changes.items()))
-    entries = [f"{key}:{item}" for key, item in value.items()] if isinstance(value, dict) else value
-    if not isinstance(entries, str) and len(entries) > 12:
-        return f"{SHELL_ADVICE} set {name} as this problem's remedy in the JSON report says."
-    text = entries if isinstance(entries, str) else ";".join(entries)
-    return f"{SHELL_ADVICE} --{name.replace('_', '-')} {shlex.quote(text)}."
+    flags = []
+    for name, value in remedy.changes.items():
+        entries = [f"{key}:{item}" for key, item in value.items()] if isinstance(value, dict) else value
+        if isinstance(entries, list) and len(entries) > _MOST_ENTRIES:
+            names = " and ".join(remedy.changes)
+            return f"{SHELL_ADVICE} set {names} as this problem's remedy in the JSON report says."
+        if entries:
+            text = entries if isinstance(entries, str) else ";".join(entries)
+            flags.append(f"--{name.replace('_', '-')} {shlex.quote(text)}")
+    return f"{SHELL_ADVICE} {' '.join(flags)}."
 
 
 def rescaling_offer(remedy: Remedy) -> Diagnostic:
@@ -146,15 +155,16 @@ def rescaling_offer(remedy: Remedy) -> Diagnostic:
     )
 
 
-def lingering_overflow(nodes: list[str], record: RewriteRecord) -> Diagnostic:
-    return Diagnostic(
+def overflow_notes(nodes: Sequence[str], record: RewriteRecord) -> tuple[Diagnostic, ...]:
+    note = Diagnostic(
         severity=Severity.NOTE,
         code="forecast.overflow",
         summary="Some numbers overflow, though the outputs stay within the tolerance.",
-        cause="They are no masks, so other inputs may fare worse.",
-        fix="Try more samples, or raise the tolerance.",
+        cause="Nothing later undoes that, so other inputs may fare worse.",
+        fix="Try more samples, or keep these nodes in fp32.",
         nodes=tuple(dict.fromkeys(origin for node in nodes for origin in record.origins(node))),
     )
+    return (note,) if nodes else ()
 
 
 def uncertain(comparison: Comparison) -> Diagnostic:

@@ -55,6 +55,7 @@ def node_rows(forecast: Forecast) -> Rows:
     assert forecast.comparison
     nodes, first = forecast.comparison.nodes, forecast.comparison.first_wrong
     kept = frozenset(forecast.mend.nodes if forecast.mend else ())
+    rescaled = frozenset(forecast.mend.rescaled if forecast.mend else ())
     positions = {node.node: at for at, node in enumerate(nodes)}
 
     def cells(at: int) -> tuple[str, ...]:
@@ -62,6 +63,7 @@ def node_rows(forecast: Forecast) -> Rows:
         effects = (
             "goes wrong first" if node.node == first else node.harm,
             "needs fp32" * (node.node in kept),
+            "rescaled" * (node.node in rescaled),
         )
         counts = (f"{count:,}" if count else "" for count in _counts(node))
         return node.node, node.op, node.dtype, *_distances(node), *counts, ", ".join(filter(None, effects))
