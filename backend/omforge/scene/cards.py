@@ -93,7 +93,7 @@ def _brief(size: str) -> str:
 def measure(
     card: Card, labels: tuple[str | None, ...], weight: int, horizontal: bool
 ) -> tuple[Block, list[int]]:
-    """The box for the layout, whose lines run down, and where each of its lines leaves it.
+    """The box for the layout, whose lines run down, and the room that each of its lines needs.
 
     A line whose label is None has no room for one. An empty one has, so that little moves when it is known.
     """
@@ -101,14 +101,14 @@ def measure(
     texts = [title_width(card), *(_width(line, _LINE_CHARACTER) for line in lines)]
     width = max(_LEAST_WIDTH, max(texts) + 2 * PADDING)
     height = TITLE_HEIGHT + (len(lines) * LINE_HEIGHT + PADDING // 2 if lines else 0)
-    widest = max((max(label_of(text)[1], _LEAST_LABEL) for text in labels if text is not None), default=0)
+    widths = [0 if text is None else max(label_of(text)[1], _LEAST_LABEL) for text in labels]
     across, along = (height, width) if horizontal else (width, height)
-    label_across, label_along = (LABEL_HEIGHT, widest) if horizontal else (widest, LABEL_HEIGHT)
-    pitch = label_across + PADDING - 1 if widest else PADDING
-    across = max(across, pitch * (len(labels) - 1) + 2 * PADDING)
-    offsets = [pitch * (2 * index + 1 - len(labels)) // 2 for index in range(len(labels))]
-    footer = LABEL_DROP + 1 + (label_along if widest else 0)
-    return Block(across, along, max(across, pitch * len(labels)), weight, footer), offsets
+    rooms = [(LABEL_HEIGHT if horizontal and own else own) + PADDING for own in widths]
+    # In whatever order they leave, the outer ones must touch the box.
+    across = max(across, 2 * ((sum(rooms) - min(rooms, default=0)) // 2 + PADDING))
+    longest = max(widths, default=0)
+    footer = LABEL_DROP + 1 + (longest if horizontal else min(longest, LABEL_HEIGHT))
+    return Block(across, along, max(across, sum(rooms)), weight, footer), rooms
 
 
 def _caption(tree: Tree, index: int) -> str:

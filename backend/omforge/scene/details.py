@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 import onnx_ir as ir
 from onnx import defs
@@ -20,7 +21,8 @@ from omforge.settings.model_summary import ModelSummary, Port
 from omforge.views.details import Entry, Link, NodeDetails, sections_of, size_text
 from omforge.views.scene import Family, port_id, shape_text, shown_name
 
-DOCUMENTATION = "About the operator"
+METADATA, DOCUMENTATION = "Metadata", "About the operator"
+_LONGEST_TEXT = 4000
 
 
 class ModelPages:
@@ -46,13 +48,14 @@ class ModelPages:
         """`name` is a node's, at any depth, the id of an input's or output's box, or "" for the model."""
         model, node = self._model, self._nodes.get(name)
         if node is None:
-            return self._port_page(name) if name else _summary_page(self._name, self._summary)
+            return self._port_page(name) if name else _summary_page(self._name, self._summary, model)
         schema = schema_of(node, model.opset_imports)
         sections = sections_of(
             ("Attributes", attribute_entries(node, schema)),
             ("Inputs", self._inputs(node)),
             ("Outputs", self._outputs(node)),
             ("What the passes did", _history(name, self.record) if self.record else []),
+            (METADATA, _metadata(node)),
             (DOCUMENTATION, _documentation(schema)),
         )
         if node.op_identifier() in model.functions:
@@ -128,20 +131,29 @@ class ModelPages:
         return self._type_of(value) if tensor is None else tensor_text(tensor)
 
 
-def _summary_page(name: str, summary: ModelSummary) -> NodeDetails:
+def _summary_page(name: str, summary: ModelSummary, model: ir.Model) -> NodeDetails:
     facts = {
         "Nodes": f"{sum(summary.operators.values()):,}",
         "Weights": size_text(summary.weight_bytes),
         "Opset": ", ".join(f"{domain} {version}".strip() for domain, version in summary.opsets.items()),
+        "IR version": str(model.ir_version),
         "Made by": summary.producer,
     }
     sections = sections_of(
         ("Overview", (Entry(label, value=value) for label, value in facts.items() if value)),
         ("Inputs", _ports(Family.INPUT, summary.inputs)),
         ("Outputs", _ports(Family.OUTPUT, summary.outputs)),
+        (METADATA, _metadata(model)),
         ("Operators", (Entry(op, value=f"{count:,}") for op, count in summary.operators.items())),
     )
     return NodeDetails("Model", name, "Select a node to see its details.", sections)
+
+
+def _metadata(holder: ir.Model | ir.Node) -> Iterator[Entry]:
+    said = {"description": holder.doc_string, **holder.metadata_props}
+    for key, text in islice(said.items(), MOST_LINKS):
+        if text:
+            yield Entry(key, note=text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…")
 
 
 def _ports(family: Family, ports: Sequence[Port]) -> Iterator[Entry]:

@@ -46,7 +46,10 @@ class Drawing:
         self._numbers: dict[Group, int] = {}
         labels: list[Label] = []
         self._place(whole, 0, 0, labels, pulse)
-        strokes = [stroke for legs in paced(self.legs.values(), pulse) for stroke in self.strokes(legs)]
+        # Tensors that share a line give the same strokes.
+        strokes = [
+            *{stroke: None for legs in paced(self.legs.values(), pulse) for stroke in self.strokes(legs)}
+        ]
         solid = [box for box in self.boxes if box.form is not Form.OPEN]
         self.scene = Scene(
             _tiles(solid, _box_bounds, pulse),

@@ -12,7 +12,7 @@ from omforge.scene.blocks.group import Group, Unit
 from omforge.scene.blocks.tree import Tree, span_of
 from omforge.scene.cards import Card, card_of, measure, title_width, weight_of
 from omforge.scene.layout.arrange import Arrangement, arrange
-from omforge.scene.layout.parts import Block, Net, Pulse, paced
+from omforge.scene.layout.parts import Block, Net, Pulse, paced, side_by_side
 from omforge.views.diagram import Diagram
 from omforge.views.scene import PADDING, TITLE_HEIGHT, Family, Form
 
@@ -128,11 +128,11 @@ class Framer:
         for place, child in paced(enumerate(group.children), pulse):
             card = card_of(self._tree, child, is_open=place in inner)
             own = self._lines(card, {tensor: targets[tensor] for tensor in self._tree.makes(child)}, inner)
-            block, offsets = self._block(child, card, own, inner.get(place), horizontal)
+            block, exits = self._block(child, card, own, inner.get(place), horizontal)
             cards.append(card)
             blocks.append(block)
             lines += own
-            nets += (Net(place, _goals(line), offset) for line, offset in zip(own, offsets, strict=True))
+            nets += (Net(place, _goals(line), *way) for line, way in zip(own, exits, strict=True))
         for pin, tensors in ((-1, entering), (1, leaving)):
             blocks += (Block(0, 0, 0, 1, pin=pin, rank=ranks.get(tensor, 0)) for tensor in tensors)
         for tensor, place in entering.items():
@@ -174,22 +174,28 @@ class Framer:
                 key = () if tensor in sides else tuple(places) if crowded else tensor
             bundles.setdefault(key, {})[tensor] = places
         # An input's box gives its type already, and an open block's lines are labelled inside it.
-        if card.family is Family.INPUT or card.form is Form.OPEN or len(bundles) > _MOST_LABELS:
-            return [Line(bundle) for bundle in bundles.values()]
-        return [Line(bundle, self._label(list(bundle))) for bundle in bundles.values()]
+        told = [key for key, bundle in bundles.items() if len(bundles) == 1 or not sides.issuperset(bundle)]
+        if card.family is Family.INPUT or card.form is Form.OPEN or len(told) > _MOST_LABELS:
+            told = []
+        return [
+            Line(bundle, self._label(list(bundle)) if key in told else None)
+            for key, bundle in bundles.items()
+        ]
 
     def _label(self, tensors: list[str]) -> str:
         return self._labels.get(tensors[0], "") if len(tensors) == 1 else f"{len(tensors):,} tensors"
 
     def _block(
         self, unit: Unit, card: Card, lines: list[Line], frame: Frame | None, horizontal: bool
-    ) -> tuple[Block, list[int]]:
+    ) -> tuple[Block, list[tuple[int, int]]]:
+        """With the offset and the room of each line."""
         weight = weight_of(self._tree, unit)
         if frame is None:
-            return measure(card, tuple(line.label for line in lines), weight, horizontal)
+            block, rooms = measure(card, tuple(line.label for line in lines), weight, horizontal)
+            return block, list(zip(side_by_side(rooms), rooms, strict=True))
         lean = frame.width // 2 - frame.axis
         block = Block(frame.width, frame.height, frame.width, weight, lean=lean, frame=True)
-        return block, [frame.offset(tensor) for line in lines for tensor in line.tensors]
+        return block, [(frame.offset(tensor), 0) for line in lines for tensor in line.tensors]
 
 
 def _ranked(xs: dict[str, int]) -> dict[str, int]:

@@ -7,7 +7,7 @@ from omforge.scene.attributes import MOST_LINKS
 from omforge.scene.blocks.group import Group, Unit, main_operators
 from omforge.scene.blocks.scopes import common_scope
 from omforge.scene.blocks.tree import span_of
-from omforge.scene.details import DOCUMENTATION
+from omforge.scene.details import DOCUMENTATION, METADATA
 from omforge.scene.shading import amount_text, combined, values_on
 from omforge.scene.sheet import Sheet
 from omforge.views.details import Entry, Link, NodeDetails, sections_of
@@ -33,7 +33,9 @@ def page_of(sheet: Sheet, name: str, unit: Unit | None, sheets: Mapping[Graph, S
         *(part for part in _annotations(sheet, unit, sheets.values()) if part[0] not in own),
         ("In other graphs", _elsewhere(sheet, unit, sheets.values())),
     )
-    sections = sorted((*page.sections, *added), key=lambda section: section.title == DOCUMENTATION)
+    sections = sorted(
+        (*page.sections, *added), key=lambda section: section.title in (METADATA, DOCUMENTATION)
+    )
     return replace(page, sections=tuple(sections))
 
 

@@ -4,7 +4,6 @@ import math
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ import onnx_ir as ir
 from omforge.model.summary import dtype_name
 from omforge.model.tensors import Array, ComputedTensor, DiskTensor, byte_size
 from omforge.scene.values import literal_text
+from omforge.scratch import scratch_folder
 from omforge.views.details import size_text
 from omforge.views.weights import (
     PAGE_VALUES,
@@ -119,8 +119,8 @@ def _finite_chunks(tensor: ir.TensorProtocol) -> Iterator[Array]:
 
 def _save(tensor: ir.TensorProtocol, path: Path) -> np.dtype[Any]:
     """A file that is there already stays as it is unless the new one is whole."""
-    with TemporaryDirectory(prefix=".omforge-", dir=path.parent) as folder:
-        draft = Path(folder) / "weight.npy"
+    with scratch_folder(".omforge-saving-", path.parent) as folder:
+        draft = folder / "weight.npy"
         if isinstance(tensor, DiskTensor) and tensor.size:
             kind = next(_chunks(tensor, 0, 8)).dtype
             with draft.open("wb") as stream:

@@ -28,6 +28,7 @@ from omforge.scene.viewer import Viewer
 from omforge.toolchain.logs.results import read_results
 from omforge.toolchain.logs.source_map import SourceMap, read_source_map
 from omforge.toolchain.om.review import review
+from omforge.toolchain.products import EXEOM
 from omforge.views.build_results import BuildResults
 from omforge.views.forecast import Forecast
 from omforge.views.plan import Plan
@@ -87,7 +88,9 @@ class Gallery:
         self.viewer.forget(Graph.COMPILED)
         source_map = read_source_map(job.bundle) if job.bundle else SourceMap()
         results = read_results(job.bundle / names.ATC_OUTPUT, source_map) if job.bundle else BuildResults()
-        seen = review(job.om, source_map, plan, progress) if job.om else None
+        # An .exeom cannot be drawn, which is no fault of the build that made it.
+        om = job.om if job.om and (job.alone or job.om.suffix != EXEOM) else None
+        seen = review(om, source_map, plan, progress) if om else None
         if seen:
             self.viewer.show(Graph.COMPILED, seen.diagram, progress)
             self.viewer.colour(Graph.COMPILED, *seen.colourings)

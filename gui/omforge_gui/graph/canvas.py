@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from heapq import nsmallest
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import (
     QContextMenuEvent,
     QHelpEvent,
@@ -19,6 +19,7 @@ from omforge.views.scene import Box, Form, Scene, shown_name
 from omforge.views.viewer import Move
 from omforge_gui import theme
 from omforge_gui.graph.atlas import Atlas, handle_of, head_of, rect_of
+from omforge_gui.graph.home import home_of
 from omforge_gui.graph.marks import BADGES, PROBLEMS
 from omforge_gui.graph.overlays import paint_legend, paint_signposts, paint_whereabouts
 from omforge_gui.graph.painting import TITLES, Emphasis, paint_scene
@@ -47,6 +48,7 @@ class Canvas(Panner):
         self.atlas = Atlas(Scene())
         self.emphasis = Emphasis()
         self.heading = ""
+        self.covered = 0  # pixels of the bottom edge, on the right, that lie under buttons
         self.untouched = True
         self._toggled_by_click = False
         self.setAccessibleName("Graph")
@@ -81,26 +83,11 @@ class Canvas(Panner):
         self.place(self._anchor(box), pixel)
 
     def go_home(self) -> None:
-        """At full size, at the first input. Until the user moves, a resize comes back here."""
+        """Until the user moves, a resize comes back here."""
         self.zoom = 1.0
         if first := self.atlas.scene.first:
-            turn = QRectF.transposed if self.horizontal else QRectF
-            view, extent = turn(self.area()), turn(self.atlas.whole)
-            start = max((first.x if self.horizontal else first.y) - view.height() / 3, 0)
-            strip = (
-                QRectF(start, 0, view.height(), extent.width())
-                if self.horizontal
-                else QRectF(0, start, extent.width(), view.height())
-            )
-            spans = [self._across(box) for box in self.atlas.boxes_in(strip) or [first]]
-            low, high = self._across(first)
-            slack = max((view.width() - (high - low)) / 2 - theme.WIDE, 0)
-            centre = (min(low for low, _ in spans) + max(high for _, high in spans)) / 2
-            centre = min(max(centre, (low + high) / 2 - slack), (low + high) / 2 + slack)
-            if extent.width() <= view.width():
-                centre = extent.width() / 2
-            point = QPointF(centre, start + view.height() / 2)
-            self.place(point.transposed() if self.horizontal else point, self.middle())
+            self.zoom, point = home_of(self.atlas, first, QSizeF(self.viewport().size()))
+            self.place(point, self.middle())
         self.untouched = True
 
     def reveal(self, box: Box) -> None:
@@ -111,9 +98,6 @@ class Canvas(Panner):
         elif self.area().adjusted(margin, margin, -margin, -2 * margin).contains(head_of(box)):
             return
         self.place(head_of(box).center(), self.middle())
-
-    def _across(self, box: Box) -> tuple[int, int]:
-        return (box.y, box.y + box.height) if self.horizontal else (box.x, box.x + box.width)
 
     def _anchor(self, box: Box) -> QPointF:
         """Where lines come in, which stays put as a block opens."""
@@ -231,7 +215,10 @@ class Canvas(Panner):
             around = self.atlas.frames_in(QRectF(area.center(), area.center()))
             titles = [frame.title for frame in around if not area.intersects(head_of(frame))]
             paint_whereabouts(painter, view, [self.heading, *titles] if self.heading else titles)
-            paint_legend(painter, view, self.emphasis.shading)
+            corner = view.bottomLeft() + QPoint(theme.NORMAL, -theme.NORMAL)
+            paint_legend(
+                painter, corner, view.width() - 2 * theme.NORMAL - self.covered, self.emphasis.shading
+            )
             if self.hasFocus() and self.window().testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange):
                 painter.setPen(theme.colour(theme.Tone.NOTE))
                 painter.setBrush(Qt.BrushStyle.NoBrush)

@@ -25,7 +25,7 @@ class GraphMenu(QMenu):
             self._add_edits(sight)
             self.addSeparator()
         self.addAction("Op&en Every Block\tE", partial(view.open_all, True))
-        self.addAction("Open Those of &Shapes Too\tShift+E", partial(view.open_all, True, side_work=True))
+        self.addAction("Open Every Block, &Shapes Too\tShift+E", partial(view.open_all, True, side_work=True))
         self.addAction("&Close Every Block\tC", partial(view.open_all, False))
         self._add_switch("&Horizontal\tH", sight.look.horizontal, view.turn)
 

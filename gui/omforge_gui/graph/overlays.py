@@ -1,41 +1,50 @@
 """What lies over the drawing and does not move with it: the legend, and where in the blocks the view is."""
 
 from collections.abc import Iterable
+from functools import reduce
 
-from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtCore import QPoint, QRect, QSize, Qt
 from PySide6.QtGui import QPainter
 
 from omforge.views.viewer import Shading
 from omforge_gui import theme
 from omforge_gui.graph.inks import Inks
-from omforge_gui.graph.marks import BADGES
+from omforge_gui.graph.marks import BADGES, Badge
 
 _LEAST_SIGNED = QSize(24, 16)
 
 
-def paint_legend(painter: QPainter, view: QRect, shading: Shading) -> None:
+def paint_legend(painter: QPainter, corner: QPoint, width: int, shading: Shading) -> None:
+    """In as few rows of that width as it takes, up from their bottom left corner."""
     inks, metrics = Inks(), painter.fontMetrics()
-    tints = [(tint, word) for tint, word in enumerate(shading.legend) if word]
-    texts = [word for _, word in tints]
-    texts += [f"{BADGES[mark].word}: {count:,}" for mark, count in shading.counts.items()]
-    if not texts:
+    entries: list[tuple[int | Badge, str]] = [
+        (tint, word) for tint, word in enumerate(shading.legend) if word
+    ]
+    entries += [(BADGES[mark], f"{BADGES[mark].word}: {count:,}") for mark, count in shading.counts.items()]
+    side, x, y = metrics.height(), 0, 0
+    placed = []
+    for sign, text in entries:
+        text = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, max(width - side, side))
+        length = side + theme.TIGHT + metrics.horizontalAdvance(text)
+        if x and x + length > width:
+            x, y = 0, y + side + 2
+        placed.append((sign, text, QRect(x, y, length, side)))
+        x += length + theme.NORMAL
+    if not placed:
         return
-    side, pitch = metrics.height(), metrics.height() + 2
-    width = min(max(map(metrics.horizontalAdvance, texts)), view.width() // 3)
-    left, top = theme.SNUG + theme.TIGHT, view.bottom() - theme.NORMAL - pitch * len(texts)
-    _plate(painter, QRect(left, top, side + theme.TIGHT + width, pitch * len(texts)))
-    for row, (tint, _) in enumerate(tints):
-        paint = inks.of_tint(tint, shading)
-        painter.setPen(paint.border)
-        painter.setBrush(paint.fill)
-        painter.drawRect(left + 1, top + row * pitch + 2, side - 4, side - 4)
-    for row, mark in enumerate(shading.counts, len(tints)):
-        badge = BADGES[mark]
-        theme.icon(badge.icon, badge.tone).paint(painter, QRect(left, top + row * pitch, side, side))
-    painter.setPen(inks.text)
-    for row, text in enumerate(texts):
-        shown = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, width + 1)
-        painter.drawText(left + side + theme.TIGHT, top + row * pitch + metrics.ascent(), shown)
+    origin = corner - QPoint(0, y + side)
+    _plate(painter, reduce(QRect.united, (room for _, _, room in placed)).translated(origin))
+    for sign, text, room in placed:
+        square = QRect(room.topLeft() + origin, QSize(side, side))
+        if isinstance(sign, Badge):
+            theme.icon(sign.icon, sign.tone).paint(painter, square)
+        else:
+            paint = inks.of_tint(sign, shading)
+            painter.setPen(paint.border)
+            painter.setBrush(paint.fill)
+            painter.drawRect(square.adjusted(1, 2, -3, -2))
+        painter.setPen(inks.text)
+        painter.drawText(square.right() + theme.TIGHT, square.top() + metrics.ascent(), text)
 
 
 def paint_whereabouts(painter: QPainter, view: QRect, around: list[str]) -> None:

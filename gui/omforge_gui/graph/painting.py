@@ -19,7 +19,7 @@ from omforge.views.scene import (
     Form,
     Stroke,
 )
-from omforge.views.viewer import PLAIN, Light, Shading
+from omforge.views.viewer import PLAIN, Light, Mark, Shading
 from omforge_gui import theme
 from omforge_gui.graph.atlas import Atlas, rect_of
 from omforge_gui.graph.inks import Inks
@@ -166,7 +166,7 @@ class _Painting:
         self._title(box, inks.muted if removed else inks.text)
         if mark != PLAIN:
             badge = BADGES[mark]
-            if mark in PROBLEMS:
+            if mark in (Mark.ERROR, Mark.WARNING):  # round a note, it would pass for the selection
                 self._ring(box, theme.colour(badge.tone), 2, 0)
             corner = QRect(box.x + box.width - _BADGE + 5, box.y - 6, _BADGE, _BADGE)
             painter.setPen(Qt.PenStyle.NoPen)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QPoint, QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSplitter, QTabBar, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QHBoxLayout, QSplitter, QTabBar, QToolButton, QVBoxLayout, QWidget
 
 from omforge.diagnostics import Diagnostic
 from omforge.settings.options import Settings
@@ -14,16 +15,18 @@ from omforge.views.scene import GRAPH_TITLES, Graph
 from omforge.views.viewer import Move, Published, Sight, Unseen, ViewerReply
 from omforge.views.weights import WeightId
 from omforge_gui import theme
+from omforge_gui.graph.colour_box import ColourBox
 from omforge_gui.graph.menu import GraphMenu
 from omforge_gui.graph.rule_list import RuleList
 from omforge_gui.graph.tandem import Tandem
 from omforge_gui.graph.view import GraphView
 from omforge_gui.graph.weight_dialog import WeightDialog
+from omforge_gui.graph.widen import WidenButton
 from omforge_gui.panels.inspector import Inspector
 
 _GRAPHS = list(Graph)
 _PAIR = (Graph.SOURCE, Graph.PREPARED)
-_BY_OPERATOR = "Operator"
+_ROOM_TO_COMPARE = 960  # pixels
 
 
 class GraphPane(QWidget):
@@ -66,25 +69,22 @@ class GraphPane(QWidget):
         self.rules = RuleList()
         self.rules.chosen.connect(self._choose_rule)
         self.rules.stepped.connect(self._next_change)
-        self.colours = QComboBox()
-        self.colours.setAccessibleName("Colour by")
-        self.colours.setToolTip("Colour by")
-        self.colours.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.colours.setMinimumContentsLength(11)
-        self.colours.activated.connect(
-            lambda index: self.colour_by(self.colours.itemText(index) if index else "")
-        )
+        self.colours = ColourBox()
+        self.colours.chosen.connect(self.colour_by)
+        self.widen = WidenButton()
+        self._widened_to_compare = False
         self._lay_out()
         self.start_afresh()
 
     def _lay_out(self) -> None:
         head = QHBoxLayout()
         head.setContentsMargins(0, 0, theme.TIGHT, 0)
-        head.setSpacing(theme.SNUG)
+        head.setSpacing(theme.TIGHT)
         head.addWidget(self.tabs)
         head.addStretch()
         head.addWidget(self.compare)
         head.addWidget(self.colours)
+        head.addWidget(self.widen)
         self._sides = QSplitter(childrenCollapsible=False)
         for view in self.views.values():
             self._sides.addWidget(view)
@@ -133,6 +133,7 @@ class GraphPane(QWidget):
     def start_afresh(self) -> None:
         """For another model."""
         self._close_weight()
+        self.widen.setChecked(False)
         self._colouring = ""
         for view in self.views.values():
             view.start_afresh()
@@ -163,6 +164,12 @@ class GraphPane(QWidget):
         self._colouring = name
         self._ask_all(colouring=name)
         self.show_graph(graph or self.graph)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_W and not event.modifiers():
+            self.widen.toggle()
+        else:
+            super().keyPressEvent(event)
 
     def _offer(self, graph: Graph, offered: bool) -> None:
         # Setting a tab to what it is already makes Qt forget that the others need laying out.
@@ -197,6 +204,11 @@ class GraphPane(QWidget):
             self._use(graph)
 
     def _compare(self, comparing: bool) -> None:
+        if self._widened_to_compare or (
+            comparing and self.width() < _ROOM_TO_COMPARE and not self.widen.isChecked()
+        ):
+            self._widened_to_compare = comparing
+            self.widen.setChecked(comparing)
         for graph in _PAIR:
             self.views[graph].ask(comparing=comparing, rule=self.rules.rule if comparing else "")
         self._use(self.graph if self.graph in _PAIR or not comparing else Graph.SOURCE)
@@ -220,14 +232,8 @@ class GraphPane(QWidget):
             if sight.look.comparing:
                 self.rules.show_firings(sight.firings)
         else:
-            self.inspector.show_placeholder("The details of a node appear here when you select it.")
-        names = [_BY_OPERATOR, *(sight.colourings if sight else ())]
-        if names != [self.colours.itemText(index) for index in range(self.colours.count())]:
-            self.colours.clear()
-            for name in names:
-                self.colours.addItem(theme.icon("palette-outline"), name)
-            self.colours.view().setMinimumWidth(self.colours.view().sizeHintForColumn(0) + theme.WIDE)
-        self.colours.setCurrentIndex(max(self.colours.findText(self._colouring), 0))
+            self.inspector.show_placeholder("Once there is a graph, its details appear here.")
+        self.colours.offer(sight.colourings if sight else (), self._colouring)
         if self._selection != (selection := (self.graph, self.view.selection)):
             self._selection = selection
             self.selected.emit(*selection)

@@ -53,7 +53,6 @@ class Tandem(QObject):
             look = view.asking.look
             self._others[view].ask(
                 folding=look.folding,
-                horizontal=look.horizontal,
                 selection=look.selection,
                 trace=look.trace,
                 named_in=view.graph,

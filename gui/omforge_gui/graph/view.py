@@ -66,6 +66,7 @@ class GraphView(QWidget):
             tool_button("plus", "Zoom in (+)", self.zoom_in),
             tool_button("fit-to-screen-outline", "Fit the whole graph (F)", self.zoom_to_fit),
         )
+        self.canvas.covered = self.buttons.sizeHint().width() + theme.SNUG
         self._lay_out()
 
     def _lay_out(self) -> None:

@@ -124,5 +124,5 @@ def test_a_long_lane_comes_back_in_after_a_wide_place():
 
 @pytest.mark.parametrize("targets", list(permutations((1, 2, 3))))
 def test_the_outputs_of_a_split_do_not_cross(targets):
-    nets = [Net(0, (target,), offset) for target, offset in zip(targets, (-30, 0, 30), strict=True)]
+    nets = [Net(0, (target,), offset, 30) for target, offset in zip(targets, (-30, 0, 30), strict=True)]
     assert crossings(arrange([PLAIN] * 4, nets, {}, lambda: None)) == 0

@@ -9,7 +9,7 @@ from statistics import fmean
 from omforge.scene.layout.bends import allow_bends
 from omforge.scene.layout.columns import cut_into_columns
 from omforge.scene.layout.order import order_columns
-from omforge.scene.layout.parts import Block, Columns, Inlets, Net, Pulse, paced
+from omforge.scene.layout.parts import Block, Columns, Inlets, Net, Pulse, paced, side_by_side
 from omforge.scene.layout.routes import PORT_SPACING, Points, Router
 from omforge.scene.layout.rows import assign_rows, flow_order
 from omforge.scene.layout.spacing import space_columns
@@ -49,7 +49,7 @@ def arrange(blocks: Sequence[Block], nets: Sequence[Net], inlets: Inlets, pulse:
     router = Router(blocks, downward, rows, columns, [x - left for x in xs], inlets, pulse)
 
     found: dict[tuple[int, int], Points] = {}
-    for index, (source, targets, _) in paced(enumerate(downward), pulse):
+    for index, (source, targets, _, _) in paced(enumerate(downward), pulse):
         for target, points in paced(zip(targets, router.routes(index), strict=True), pulse):
             if source == nets[origins[index]].source:
                 found[origins[index], target] = points
@@ -71,9 +71,10 @@ def _turn_downward(
     """The nets with each step that closes a cycle turned round, and the index that each came from."""
     turn = {block: index for index, block in enumerate(flow)}
     downward, origins = [], []
-    for index, (source, targets, offset) in paced(enumerate(nets), pulse):
+    for index, net in paced(enumerate(nets), pulse):
+        source, targets = net.source, net.targets
         onward = tuple(target for target in targets if turn[target] > turn[source])
-        parts = [Net(source, onward, offset)] if onward else []
+        parts = [net._replace(targets=onward)] if onward else []
         back = (target for target in targets if turn[target] < turn[source])
         parts += (Net(target, (source,), min(PORT_SPACING, blocks[target].width // 3)) for target in back)
         downward += parts
@@ -90,15 +91,15 @@ def _untangle_outlets(
     xs: Sequence[int],
     inlets: Inlets,
 ) -> None:
-    """Deal each block's offsets out again among its `downward` nets, in the order of where they go."""
+    """Put each block's `downward` nets side by side again, in the order of where they go."""
     leaving = defaultdict(list)
-    for index, (source, targets, _) in enumerate(downward):
+    for index, (source, targets, _, _) in enumerate(downward):
         if source == nets[origins[index]].source and not blocks[source].frame:
             carried = zip(targets, columns.carriers[index], strict=True)
             steps = {target if carrier == source else carrier for target, carrier in carried}
             goal = fmean(xs[columns.of_cell[step]] + inlets.get((index, step), 0) for step in steps)
             leaving[source].append((goal, index))
     for siblings in (siblings for siblings in leaving.values() if len(siblings) > 1):
-        places = sorted(downward[index].offset for _, index in siblings)
-        for (_, index), offset in zip(sorted(siblings), places, strict=True):
+        indices = [index for _, index in sorted(siblings)]
+        for index, offset in zip(indices, side_by_side([downward[i].room for i in indices]), strict=True):
             downward[index] = downward[index]._replace(offset=offset)

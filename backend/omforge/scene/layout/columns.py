@@ -31,11 +31,11 @@ class _Cells:
         self.before = [0 if block in fed else weight for block, weight in enumerate(weights)]
         self.after = weights.copy()
         downwards = sorted(nets, key=lambda net: rows[net.source])
-        for source, targets, _ in paced(downwards, pulse):
+        for source, targets, _, _ in paced(downwards, pulse):
             for target in targets:
                 if weights[target] and self.before[source]:
                     self.before[target] = max(self.before[target], self.before[source] + weights[target])
-        for source, targets, _ in paced(reversed(downwards), pulse):
+        for source, targets, _, _ in paced(reversed(downwards), pulse):
             if weights[source]:
                 onward = max(self.after[target] for target in targets)
                 self.after[source] = max(self.after[source], weights[source] + onward)

@@ -1,7 +1,8 @@
 """What the layout is given, and what its steps hand to each other."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -38,11 +39,15 @@ class Block(NamedTuple):
 
 
 class Net(NamedTuple):
-    """One line from a block to its distinct `targets`. It leaves `offset` to the right of its column."""
+    """One line from a block to its distinct `targets`. It leaves `offset` to the right of its column.
+
+    `room` is the width that it needs there, with its label.
+    """
 
     source: int
     targets: tuple[int, ...]
     offset: int = 0
+    room: int = 0
 
 
 class Link(NamedTuple):
@@ -78,6 +83,16 @@ class Columns:
         while self.spans[column][1] < row:
             column = self.continues[column]
         return column
+
+
+def side_by_side(rooms: Sequence[int]) -> list[int]:
+    """The offsets of nets that need these widths."""
+    half = sum(rooms) // 2
+    return (
+        [end - room // 2 - half for room, end in zip(rooms, accumulate(rooms), strict=True)]
+        if len(rooms) > 1
+        else [0] * len(rooms)
+    )
 
 
 def paced(items: Iterable[T], pulse: Pulse) -> Iterator[T]:

@@ -48,7 +48,7 @@ class Router:
         return self._x(block) + own.lean - own.width // 2, self._tops[self._rows[block]]
 
     def routes(self, net: int) -> Iterator[Points]:
-        source, targets, offset = self._nets[net]
+        source, targets, offset, _ = self._nets[net]
         row, x = self._rows[source], self._x(source) + offset
         stem = (x, self._tops[row] + self._blocks[source].height, x, self._floors[row])
         for target, carrier in zip(targets, self._columns.carriers[net], strict=True):
@@ -63,7 +63,7 @@ class Router:
         """The row below which a line moves sideways, and by how much."""
         for row, upper, lower, _, _ in self._columns.links:
             yield row, self._xs[upper] - self._xs[lower]
-        for net, (source, targets, offset) in enumerate(self._nets):
+        for net, (source, targets, offset, _) in enumerate(self._nets):
             for target, carrier in zip(targets, self._columns.carriers[net], strict=True):
                 if carrier != source:
                     yield self._rows[source], self._x(source) + offset - self._x(carrier)
@@ -74,7 +74,7 @@ class Router:
 
     def _approach(self, net: int, target: int, carrier: int) -> int:
         """The net's x in the row above the target."""
-        source, _, offset = self._nets[net]
+        source, _, offset, _ = self._nets[net]
         column = self._columns.at_row(self._columns.of_cell[carrier], self._rows[target] - 1)
         return self._xs[column] + (offset if carrier == source else 0)
 
@@ -95,7 +95,7 @@ class Router:
         """Where each net meets each target: side by side as they come, with a straight one in the middle."""
         columns = self._columns
         coming: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        for net, (_, targets, _) in paced(enumerate(self._nets), pulse):
+        for net, (_, targets, _, _) in paced(enumerate(self._nets), pulse):
             for target, carrier in paced(zip(targets, columns.carriers[net], strict=True), pulse):
                 coming[target].append((self._approach(net, target, carrier) - self._x(target), net))
         arrivals = {}
