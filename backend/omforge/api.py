@@ -3,6 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
+from omforge.bundle.workspace import require_writable
 from omforge.model.source import read_source
 from omforge.pipeline import Conversion
 from omforge.settings.hosts import Host
@@ -28,6 +29,7 @@ def convert(
 
     A model that fails verification is not written: the report says so, and its `exit_status` is 1.
     """
+    require_writable(Path(folder))
     conversion = open_conversion(model, settings, host=host, progress=progress)
     if conversion.verify().status is Verdict.FAILED:
         return conversion.report()

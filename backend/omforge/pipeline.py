@@ -11,7 +11,6 @@ from omforge.bundle.export import export_bundle
 from omforge.bundle.report import build_report
 from omforge.chips.tables import DeviceTables
 from omforge.diagnostics import Diagnostic, OmforgeError, SettingsError, Severity, errors_in, worst_first
-from omforge.model.normalisation import double_normalisation
 from omforge.model.source import Source
 from omforge.passes.edits import CUT, Edited, cut_and_override
 from omforge.passes.prepare import Prepared, prepare_edited
@@ -90,10 +89,12 @@ class Conversion:
             if self.settings.verify:
                 start_spares()  # they load onnxruntime while the passes run
             prepared = prepare_edited(self.source, self._edited, self.progress)
-            self._found[Stage.LEGALIZE] = [
-                *double_normalisation(prepared.reference, self.settings),
-                *ask_for_board(prepared.model, prepared.settings, prepared.shapes),
-            ]
+            found = list(ask_for_board(prepared.model, prepared.settings, prepared.shapes))
+            if self.settings.insert_op_config_file_path:
+                from omforge.model.normalisation import double_normalisation
+
+                found += double_normalisation(prepared.reference, self.settings)
+            self._found[Stage.LEGALIZE] = found
             self._prepared = prepared
         return self._prepared
 
@@ -101,7 +102,7 @@ class Conversion:
         prepared = self.prepare()
         if self._plan is None:
             parts = (prepared.model, prepared.settings, prepared.shapes, prepared.record)
-            plan = make_plan(*parts, self.progress, self.tables)
+            plan = make_plan(*parts, self.progress, self.tables, self.source.model)
             self._found[Stage.COST] = plan_problems(plan, self.settings, prepared.shapes, prepared.problems)
             self._plan = plan
         return self._plan
