@@ -97,12 +97,16 @@ class Compile:
 
 @dataclass(frozen=True)
 class ShowBuild:
-    """Read what a compile left in `bundle`, and the compiled model `om`. Either may be missing."""
+    """Read what a compile left in `bundle`, and the compiled model `om`. Either may be missing.
+
+    With `exported_earlier`, the order of an export that this worker did not make, `om` is the bundle's own.
+    """
 
     revision: int
     om: Path | None
     bundle: Path | None
     alone: bool  # no model is open beside it
+    exported_earlier: Order | None = None
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ def main() -> None:
     if fault := why_qt_cannot_start():
         sys.exit(fault)
     # Only now is it safe to import Qt.
-    application = _application()
+    application = make_application()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would sit on Python's KeyboardInterrupt
     if arguments.save_image:
         _save_image(arguments.file, arguments.save_image)
@@ -38,26 +38,27 @@ def main() -> None:
         _open_window(application, arguments.file, example=arguments.example)
 
 
-def _application() -> "QApplication":
+def make_application() -> "QApplication":
+    from PySide6.QtGui import QIcon
     from PySide6.QtWidgets import QApplication
+
+    from omforge_gui.widgets.style import MendedFusion
 
     with leaving_instead_of_aborting():
         application = QApplication(["omforge"])
     application.setOrganizationName("omforge")
     application.setApplicationName("omforge")
+    if application.style().name() == "fusion":
+        application.setStyle(MendedFusion())
+    application.setWindowIcon(QIcon(str(files("omforge_resources") / "icons" / "omforge.svg")))
     return application
 
 
 def _open_window(application: "QApplication", file: Path | None, *, example: bool) -> None:
     from PySide6.QtCore import QTimer
-    from PySide6.QtGui import QIcon
 
     from omforge_gui.main_window import MainWindow
-    from omforge_gui.widgets.style import OutlinedFusion
 
-    if application.style().name() == "fusion":
-        application.setStyle(OutlinedFusion())
-    application.setWindowIcon(QIcon(str(files("omforge_resources") / "icons" / "omforge.svg")))
     window = MainWindow()
     sys.excepthook = window.report_fault
     window.show()

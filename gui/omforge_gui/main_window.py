@@ -100,7 +100,7 @@ class MainWindow(QMainWindow):
         self.addToolBar(self.toolbar)
         self.status_line = StatusLine(self.session, self.mirror, self.commands)
         self.setStatusBar(self.status_line)
-        self.banner = Banner()
+        self.banner = Banner(self.commands)
         self.banner.dismissed.connect(self.banner.hide)
         self.banner.dismissed.connect(lambda: self.session.tell(None))
         self.pick_up = PickUpBar()
@@ -141,9 +141,11 @@ class MainWindow(QMainWindow):
         self._pages.setCurrentWidget(self.workspace if has_work else self.welcome)
         if not has_work:
             self.welcome.show_recent(preferences.recent_files())
+            self.welcome.setFocus()
 
     def _show_title(self, file: Path | None) -> None:
-        self.setWindowTitle(f"{file.name}[*] – omforge" if file else "omforge[*]")
+        name = theme.one_line(file.name).replace("[*]", "[*][*]") if file else ""  # doubled, it is itself
+        self.setWindowTitle(f"{name}[*] – omforge" if name else "omforge[*]")
 
     def _offer_pick_up(self, is_compiling: bool) -> None:
         if is_compiling:

@@ -3,9 +3,7 @@
 import html
 import re
 from enum import StrEnum
-from functools import cache
 
-import qtawesome
 from PySide6.QtCore import QPoint, QRect, QSize, Qt
 from PySide6.QtGui import (
     QColor,
@@ -21,6 +19,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QApplication, QLabel
 
 from omforge.diagnostics import Severity
+from omforge_gui.widgets.glyphs import draw_glyph
 
 # The one spacing scale: tight within a group, loose between groups.
 TIGHT, SNUG, NORMAL, LOOSE, WIDE = 4, 8, 12, 16, 24
@@ -130,7 +129,7 @@ class _LiveIcon(QIconEngine):
             ink = QApplication.palette().color(QPalette.ColorGroup.Disabled, Role.Text)
         else:
             ink = colour(Tone.ON_ACCENT if mode == QIcon.Mode.Selected else self._tone)
-        _glyph(self._name, ink.rgba()).paint(painter, rect)
+        draw_glyph(painter, rect, self._name, ink)
 
     def pixmap(self, size: QSize, mode: QIcon.Mode, state: QIcon.State) -> QPixmap:
         pixmap = QPixmap(size)
@@ -141,12 +140,6 @@ class _LiveIcon(QIconEngine):
 
     def clone(self) -> QIconEngine:
         return _LiveIcon(self._name, self._tone)
-
-
-@cache
-def _glyph(name: str, rgba: int) -> QIcon:
-    glyph: QIcon = qtawesome.icon(f"mdi6.{name}", color=QColor.fromRgba(rgba), scale_factor=1.1)
-    return glyph
 
 
 def monospace_font() -> QFont:

@@ -3,8 +3,15 @@
 import pytest
 
 
+@pytest.fixture(scope="session")
+def _style(qapp):
+    from omforge_gui.widgets.style import MendedFusion
+
+    qapp.setStyle(MendedFusion())
+
+
 @pytest.fixture(autouse=True)
-def _fresh_application(qapp, user_folder):
+def _fresh_application(qapp, _style, user_folder):
     from PySide6.QtCore import QSettings
 
     from omforge_gui import theme

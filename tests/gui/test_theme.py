@@ -1,10 +1,12 @@
 import pytest
-from PySide6.QtGui import QTextDocument
+from PySide6.QtGui import QAction, QFontMetrics, QTextDocument
 from PySide6.QtWidgets import QCheckBox
 
+from omforge.chips.socs import PRODUCT_TITLES
 from omforge_gui import theme
+from omforge_gui.form.chip_picker import ChipPicker
 from omforge_gui.theme import Scheme, Tone
-from omforge_gui.widgets.style import OutlinedFusion
+from omforge_gui.widgets.buttons import PrimaryButton
 
 
 def luminance(colour):
@@ -40,10 +42,8 @@ def test_icons_and_labels_follow_a_switch(qtbot):
 
 def test_an_empty_check_box_can_be_seen_in_the_dark(qtbot):
     theme.apply_scheme(Scheme.DARK)
-    box, style = QCheckBox(), OutlinedFusion()
+    box = QCheckBox()
     qtbot.addWidget(box)
-    style.setParent(box)
-    box.setStyle(style)
     image, ground = box.grab().toImage(), box.palette().window().color()
     across = (image.pixelColor(x, image.height() // 2) for x in range(image.width()))
     assert max(contrast(pixel, ground) for pixel in across) >= 3
@@ -53,3 +53,22 @@ def test_a_tooltip_shows_markup_as_text():
     shown = QTextDocument()
     shown.setHtml(theme.tooltip("<b>x</b> &amp;\nnext"))
     assert shown.toPlainText() == "<b>x</b> &amp;\nnext"
+
+
+@pytest.mark.parametrize("scheme", [Scheme.LIGHT, Scheme.DARK])
+def test_the_primary_button_is_readable_as_fusion_draws_it(qtbot, scheme):
+    theme.apply_scheme(scheme)
+    button = PrimaryButton(QAction("Export"), "chip")
+    qtbot.addWidget(button)
+    image = button.grab().toImage()
+    beside_text = (image.pixelColor(3, y) for y in range(image.height() // 4, image.height() * 3 // 4))
+    assert min(contrast(theme.colour(Tone.ON_ACCENT), pixel) for pixel in beside_text) >= 4.5
+
+
+def test_the_chip_list_shows_its_headings_whole(qtbot):
+    picker = ChipPicker()
+    qtbot.addWidget(picker)
+    picker.showPopup()
+    widest = max(map(QFontMetrics(theme.heading_font()).horizontalAdvance, PRODUCT_TITLES.values()))
+    assert picker.view().viewport().width() > widest
+    picker.hidePopup()

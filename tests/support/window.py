@@ -2,14 +2,16 @@
 
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QLineEdit, QMessageBox, QPushButton
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox, QPushButton
 
 from omforge.views.scene import Graph
 from omforge_gui.main_window import MainWindow
+from omforge_gui.session.placeholders import for_graphs
 from tests.support.bundles import contents
 from tests.support.scenes import boxes_of
 
@@ -53,9 +55,10 @@ class User:
 
     def settle(self):
         self.wait(lambda: not self.window.commands["cancel"].isEnabled())
-        views = self.window.workspace.graphs.views.values()
+        views = self.window.workspace.graphs.views.items()
+        placeholders = defaultdict(str, for_graphs(self.window.session))  # such a graph gets no answers
         if self.window.worker.ready and not self.window.session.results.lost_by_worker:
-            self.wait(lambda: not any(view.asking.busy for view in views))
+            self.wait(lambda: not any(view.asking.busy and not placeholders[graph] for graph, view in views))
 
     def do(self, command, on_dialog=None):
         action = self.window.commands[command]
@@ -165,6 +168,15 @@ class User:
     def operators(self, graph=Graph.PREPARED):
         scene = self.scene(graph)
         return [box.title for box in boxes_of(scene).values()] if scene else []
+
+
+def save_to(path):
+    def answer(dialog):
+        if isinstance(dialog, QFileDialog):
+            dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+            dialog.accept()
+
+    return answer
 
 
 def convert(model, folder, *flags):

@@ -1,12 +1,15 @@
 """The worker's jobs, and the model and the conversion that it keeps between them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from omforge.build_queue import run_queue
 from omforge.bundle.build import compile_bundle
 from omforge.bundle.reading import read_report
+from omforge.bundle.record import from_bundle
 from omforge.comparison import compare_chips
+from omforge.diagnostics import OmforgeError
 from omforge.model.example import write_example
 from omforge.model.source import Source, read_source
 from omforge.pipeline import Conversion
@@ -34,7 +37,7 @@ from omforge.protocol import (
 from omforge.toolchain.doctor import check_host
 from omforge.views.plan import Plan
 from omforge.views.progress import Progress, ProgressEvent, Stage
-from omforge.views.report import Report
+from omforge.views.report import Compilation, Report
 from omforge.worker.gallery import Gallery, plan_of, without_plan
 from omforge.worker.vocabulary import vocabulary_of
 
@@ -45,6 +48,7 @@ class Bench:
         self._send = send
         self._source: Source | None = None
         self._latest: tuple[Order, Conversion] | None = None
+        self._previewed: tuple[Order, Plan | None] | None = None
         self._exported_plans: dict[Path | None, Plan | None] = {}  # an .om is compared with its own
 
     def run(self, job: Job, progress: Progress) -> Report | None:
@@ -60,9 +64,7 @@ class Bench:
                 report = job.report or read_report(job.folder)
                 return compile_bundle(job.folder, report, "always", progress, job.host)
             case ShowBuild():
-                if job.alone:
-                    self._forget_model()
-                self.gallery.show_build(job, self._exported_plans.get(job.bundle), progress)
+                self._show_build(job, progress)
             case RunQueue():
                 run_queue(job.order, job.host, lambda e: self._send(QueueChanged(job.revision, e)), progress)
             case CheckHost():
@@ -77,6 +79,7 @@ class Bench:
             case Preview():
                 self.gallery.show_source(source, progress)
                 self.gallery.preview(job.revision, conversion)
+                self._previewed = job.order, plan_of(conversion)
                 return without_plan(conversion.report())
             case Export():
                 report = conversion.export(job.folder)
@@ -91,8 +94,20 @@ class Bench:
                 self._send(ModesCompared(job.revision, trials))
         return None
 
+    def _show_build(self, job: ShowBuild, progress: Progress) -> None:
+        if job.alone:
+            self._forget_model()
+        plan = self._exported_plans.get(job.bundle)
+        if job.exported_earlier and job.bundle:
+            if (om := _built_model(job.bundle)) is None:
+                return
+            job = replace(job, om=om)
+            if self._previewed and self._previewed[0] == job.exported_earlier:
+                plan = self._previewed[1]
+        self.gallery.show_build(job, plan, progress)
+
     def _forget_model(self) -> None:
-        self._source = self._latest = None
+        self._source = self._latest = self._previewed = None
         self.gallery.clear()
 
     def _read(self, model: Path, progress: Progress) -> Source:
@@ -116,3 +131,13 @@ class Bench:
         conversion.progress = progress
         self._latest = order, conversion
         return conversion
+
+
+def _built_model(bundle: Path) -> Path | None:
+    """Nobody asked for it, so a bundle that has none, or no longer reads, is no problem."""
+    try:
+        report = read_report(bundle)
+    except OmforgeError:
+        return None
+    om = from_bundle(bundle, report.om) if report.om and report.compilation is Compilation.BUILT else None
+    return om if om and om.is_file() else None

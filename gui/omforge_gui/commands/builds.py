@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMessageBox
 
 from omforge.diagnostics import Severity
 from omforge.protocol import Compile, Export
 from omforge.settings.hosts import Host
 from omforge_gui.commands.files import finish_typing
-from omforge_gui.dialogs import FolderDialog, run_dialog
+from omforge_gui.dialogs import Answer, ask, run_dialog
+from omforge_gui.dialogs.folder import FolderDialog
 from omforge_gui.hosts.board import ask_board
 from omforge_gui.session import notices
 from omforge_gui.session.notices import Notice
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 class BuildCommands:
     def __init__(self, window: "MainWindow", worker_command: tuple[str, ...]) -> None:
         self._window, self._session, self._worker_command = window, window.session, worker_command
-        self._folders: dict[Path | None, Path] = {}  # the last one for each model
         self.queue: QueueDialog | None = None
 
     def export(self) -> None:
@@ -35,7 +34,8 @@ class BuildCommands:
         if not self._is_ready("compile"):
             return
         settings = ask_board(self._window, session.settings, session.problems)
-        if settings and (folder := self._ask_folder("Compile")):
+        sequel = f"atc then builds it for {session.settings.soc_version}, on {session.host.place}."
+        if settings and (folder := self._ask_folder("Compile", sequel)):
             session.edit(settings)
             session.export(folder, then_compile=True)
 
@@ -60,9 +60,12 @@ class BuildCommands:
     def may_stop(self) -> bool:
         """A build on another host goes on without the window."""
         if self._session.compiler.ends_with_the_window or self._session.lane.holds(Export):
-            question = "An export or a compile is still running. Stop it and quit?"
-            answer = QMessageBox.question(self._window, "Still Running", question)
-            if answer != QMessageBox.StandardButton.Yes:
+            work = "export" if self._session.lane.holds(Export) else "compile"
+            question, stakes = f"Stop the {work} and quit?", "What it has done so far is lost."
+            if (
+                ask(self._window, "Still Running", question, stakes, {Answer.Yes: "&Stop and Quit"})
+                != Answer.Yes
+            ):
                 return False
         return self.queue is None or self.queue.close()
 
@@ -79,10 +82,11 @@ class BuildCommands:
                 self._window.workspace.reveal(blockers[0].option)
         return not blockers
 
-    def _ask_folder(self, verb: str) -> Path | None:
+    def _ask_folder(self, verb: str, sequel: str = "") -> Path | None:
         session = self._session
-        suggestion = self._folders.get(session.model) or self._window.files.suggest("_bundle")
-        dialog = FolderDialog(self._window, verb, suggestion)
+        earlier = session.fitting_export
+        suggestion = earlier.folder if earlier else self._window.files.suggest("_bundle")
+        dialog = FolderDialog(self._window, verb, suggestion, sequel)
         if not run_dialog(dialog):
             return None
         folder, compiling = dialog.folder, session.compiler.job
@@ -90,5 +94,4 @@ class BuildCommands:
             text = f"atc is compiling {folder}. Choose another folder, or cancel the compile."
             session.tell(Notice(text, Severity.ERROR))
             return None
-        self._folders[session.model] = folder
         return folder

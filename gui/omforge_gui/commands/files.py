@@ -5,21 +5,23 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
 
 from omforge.diagnostics import OmforgeError
 from omforge.settings.dialects.files import read_settings_file
 from omforge.settings.dialects.project import save_project
+from omforge.settings.dialects.results import Imported
 from omforge.views.scene import Scene
 from omforge_gui import preferences
-from omforge_gui.dialogs import DialectDialog, PasteDialog, ask_save_path, run_dialog
+from omforge_gui.dialogs import Answer, ask, ask_save_path, run_dialog
+from omforge_gui.dialogs.dialect import DialectDialog
+from omforge_gui.dialogs.paste import PasteDialog
 from omforge_gui.graph.image import save_image
-from omforge_gui.session import files, notices
+from omforge_gui.session import files, importing, notices
 from omforge_gui.session.document import Choices, Document
 from omforge_gui.session.notices import Notice
 from omforge_gui.session.session import Session
 
-Button = QMessageBox.StandardButton
 _MODELS = "ONNX models (*.onnx)"
 _SETTINGS = " ".join(f"*{suffix}" for suffix in (files.PROJECT_SUFFIX, *files.SETTINGS_SUFFIXES))
 
@@ -71,10 +73,11 @@ class FileCommands:
         finish_typing()
         if not self._session.document.modified:
             return True
-        question = "Save these settings as a project first?\nThey are lost otherwise."
-        buttons = Button.Save | Button.Discard | Button.Cancel
-        answer = QMessageBox.warning(self._window, "Unsaved Settings", question, buttons, Button.Save)
-        return self.save() if answer == Button.Save else answer == Button.Discard
+        project = self._session.document.project
+        question = f"Save the changes to {project.name}?" if project else "Save these settings as a project?"
+        answers = {Answer.Save: "&Save" if project else "&Save…", Answer.Discard: "&Discard"}
+        answer = ask(self._window, "Unsaved Settings", question, "They are lost otherwise.", answers)
+        return self.save() if answer == Answer.Save else answer == Answer.Discard
 
     def import_settings(self) -> None:
         if path := self._ask_open_path("Import Settings", f"Projects, configs and scripts ({_SETTINGS})"):
@@ -82,9 +85,9 @@ class FileCommands:
 
     def paste_settings(self, text: str = "") -> None:
         copied = QApplication.clipboard().text()
-        dialog = PasteDialog(self._window, self._session.model, text or (copied if "atc " in copied else ""))
+        dialog = PasteDialog(self._window, self._session, text or (copied if "atc " in copied else ""))
         if run_dialog(dialog) and dialog.imported:
-            files.import_settings(self._session, dialog.imported)
+            self._take(dialog.imported)
 
     def export_settings(self) -> None:
         finish_typing()
@@ -121,7 +124,13 @@ class FileCommands:
 
     def _import(self, path: Path) -> None:
         with self._reporting(f"Nothing was imported from {path.name}."):
-            files.import_settings(self._session, read_settings_file(path, self._session.model_name))
+            self._take(read_settings_file(path, self._session.model_name))
+
+    def _take(self, imported: Imported) -> None:
+        had_model = self._session.model is not None
+        importing.import_settings(self._session, imported)
+        if self._session.model and not had_model:
+            self._remember(self._session.model)
 
     def _save_to(self, project: Path | None) -> bool:
         finish_typing()

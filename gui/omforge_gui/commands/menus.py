@@ -55,7 +55,7 @@ def _recent_menu(window: "MainWindow") -> QMenu:
     def fill() -> None:
         menu.clear()
         for path in (recent := preferences.recent_files()):
-            menu.addAction(str(path).replace("&", "&&"), partial(window.files.open_paths, [path]))
+            menu.addAction(theme.plain_caption(str(path), 90), partial(window.files.open_paths, [path]))
         menu.addSeparator()
         menu.addAction("&Clear" if recent else "No Recent Files", clear).setEnabled(bool(recent))
 

@@ -1,14 +1,17 @@
 """Every command of the window, once. Menus, toolbar, shortcuts and buttons all come from this table."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import QSysInfo, qVersion
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication, QMessageBox, QWidget
 
+from omforge import __version__
 from omforge.views.scene import GRAPH_TITLES, Graph
 from omforge_gui.frame.tab_order import step_pane
 from omforge_gui.session import status
@@ -70,6 +73,7 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
     no_redo = unless(lambda: session.document.can_redo, "There is nothing to redo.")
     no_job = unless(lambda: session.lane.jobs, "Nothing is running.")
     no_compile = unless(lambda: session.compiler.job, "No compile is running.")
+    no_export = unless(lambda: session.can_restore_export, "No export of this model had other settings.")
     no_command = unless(lambda: not status.command_is_stale(session), "The command is being updated.")
     # fmt: off
     return {
@@ -87,6 +91,8 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
                 Command("import", "&Import Settings…", files("import_settings"), "Ctrl+I", "import"),
                 Command("paste", "&Paste an atc Command…", files("paste_settings"), "Ctrl+Shift+V",
                         "console"),
+                Command("restore", "Restore the &Last Export's Settings", session.restore_export, "",
+                        "history", no_export, "Restore Those Settings"),
                 Command("dialects", "Export Se&ttings…", files("export_settings"), "", "export", no_work),
                 Command("image", "Save &Graph as Image…",
                         lambda: window.files.save_graph(window.workspace.graphs.view.scene),
@@ -157,5 +163,13 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
                         "stop-circle-outline", no_compile),
             ],
         ],
+        "&Help": [[Command("about", "&About omforge", partial(_about, window))]],
     }
     # fmt: on
+
+
+def _about(window: QWidget) -> None:
+    """With what a report of a fault needs."""
+    system = f"Python {sys.version.split()[0]}, Qt {qVersion()}, {QSysInfo.prettyProductName()}"
+    text = f"omforge {__version__}\nTakes ONNX models to Huawei Ascend NPUs.\n\n{system}"
+    QMessageBox.about(window, "About omforge", text)

@@ -48,58 +48,56 @@ class BlockForm(QWidget):
     def _create_controls(self) -> None:
         self.mode = _choice(
             [
-                (self.tr("Static: fixed in the compiled model"), fields.STATIC),
-                (self.tr("Dynamic: set by the application for each call"), fields.DYNAMIC),
+                ("Static: fixed in the compiled model", fields.STATIC),
+                ("Dynamic: set by the application for each call", fields.DYNAMIC),
             ]
         )
         self.buffer = _numbers("max_src_image_size", "")
-        self.buffer.setToolTip(self.tr("The most bytes that one batch of images will take."))
-        self.buffer.boxes[0].setSuffix(self.tr(" bytes"))
+        self.buffer.setToolTip("The most bytes that one batch of images will take.")
+        self.buffer.boxes[0].setSuffix(" bytes")
         self.pixels = _choice(
             (f"{name}  ({pixels.input_format})", name) for name, pixels in PIXEL_FORMATS.items()
         )
-        self.source_size = _numbers("src_image_size_w", self.tr("Width"), self.tr("Height"))
-        self.source_size.setToolTip(self.tr("The size of the images that you send. 0 is the model's own."))
+        self.source_size = _numbers("src_image_size_w", "Width", "Height")
+        self.source_size.setToolTip("The size of the images that you send. 0 is the model's own.")
         self.channels = _choice((name, name) for name in CHANNEL_ORDERS)
         self.standard = _choice(
             ((f"{name} range" + " (JPEG)" * (name == JPEG), name) for name in STANDARDS),
-            placeholder=self.tr("The file's own matrix"),
+            placeholder="The file's own matrix",
         )
-        self.crops, self.pads = QCheckBox(self.tr("&Crop")), QCheckBox(self.tr("Pa&dding"))
-        self.crop = _numbers(
-            "crop_size_w", self.tr("Left"), self.tr("Top"), self.tr("Width"), self.tr("Height")
-        )
-        sides = self.tr("Left"), self.tr("Right"), self.tr("Top"), self.tr("Bottom")
+        self.crops, self.pads = QCheckBox("&Crop"), QCheckBox("Pa&dding")
+        self.crop = _numbers("crop_size_w", "Left", "Top", "Width", "Height")
+        sides = "Left", "Right", "Top", "Bottom"
         self.padding = _numbers("left_padding_size", *sides)
         self.padding_value = _numbers("padding_value", "", decimals=6)
-        self.preset = _choice(((name, name) for name in PRESETS), placeholder=self.tr("Custom"))
+        self.preset = _choice(((name, name) for name in PRESETS), placeholder="Custom")
         self.mean = NumberRow("RGB", 0, 510, decimals=6)
         self.std = NumberRow("RGB", -fields.FP16_MAX, fields.FP16_MAX, decimals=6)
         for row in (self.mean, self.std):
-            row.setToolTip(self.tr("The model gets (pixel - mean) / std, with pixels from 0 to 255."))
+            row.setToolTip("The model gets (pixel - mean) / std, with pixels from 0 to 255.")
 
     def _lay_out(self) -> None:
         conversion = ("csc_switch", *fields.MATRIX, *fields.INPUT_BIAS, *fields.OUTPUT_BIAS)
         groups: list[list[tuple[str | QCheckBox, QWidget, Sequence[str]]]] = [
             [
-                (self.tr("&Mode"), self.mode, ["aipp_mode"]),
-                (self.tr("&Buffer size"), self.buffer, ["max_src_image_size"]),
+                ("&Mode", self.mode, ["aipp_mode"]),
+                ("&Buffer size", self.buffer, ["max_src_image_size"]),
             ],
             [
-                (self.tr("&Pixel format"), self.pixels, ["input_format", "ax_swap_switch"]),
-                (self.tr("Image si&ze"), self.source_size, fields.SOURCE_SIZE),
-                (self.tr("Model c&hannels"), self.channels, []),
-                (self.tr("Co&lour standard"), self.standard, conversion),
+                ("&Pixel format", self.pixels, ["input_format", "ax_swap_switch"]),
+                ("Image si&ze", self.source_size, fields.SOURCE_SIZE),
+                ("Model c&hannels", self.channels, []),
+                ("Co&lour standard", self.standard, conversion),
             ],
             [
                 (self.crops, self.crop, ["crop", *fields.CROP_START, *fields.CROP_SIZE]),
                 (self.pads, self.padding, ["padding", *fields.PADDING]),
-                (self.tr("Padding &value"), self.padding_value, ["padding_value"]),
+                ("Padding &value", self.padding_value, ["padding_value"]),
             ],
             [
-                (self.tr("&Normalisation"), self.preset, []),
-                (self.tr("M&ean"), self.mean, fields.MEAN + fields.MIN),
-                (self.tr("S&td"), self.std, fields.VAR_RECI),
+                ("&Normalisation", self.preset, []),
+                ("M&ean", self.mean, fields.MEAN + fields.MIN),
+                ("S&td", self.std, fields.VAR_RECI),
             ],
         ]
         self.grid = grid = QGridLayout(self)
@@ -125,7 +123,7 @@ class BlockForm(QWidget):
         for column, widget in enumerate((label, control, mark)):
             self.grid.addWidget(widget, row, column)
         if isinstance(label, QLabel):
-            label.setBuddy(control)
+            label.setBuddy(control.focusProxy() or control)  # a label passes over what takes no focus itself
         control.setAccessibleName(name)
         for position, box in enumerate(control.boxes if isinstance(control, NumberRow) else [], start=1):
             box.setAccessibleName(f"{name} {position}")
@@ -211,11 +209,11 @@ class BlockForm(QWidget):
         for control, companions in self._rows.items():
             for widget in (control, *companions):
                 widget.setVisible(control is self.mode or (control is self.buffer) == dynamic)
-        unpadded = self.tr("Turn padding on first.")
+        unpadded = "Turn padding on first."
         for control, applies, reason in (
-            (self.channels, recipe.colour.pixels != GREY, self.tr("Grey pixels have one channel.")),
-            (self.standard, recipe.colour.uses_standard, self.tr("Used only between YUV and RGB.")),
-            (self.crop, recipe.crop is not None, self.tr("Turn crop on first.")),
+            (self.channels, recipe.colour.pixels != GREY, "Grey pixels have one channel."),
+            (self.standard, recipe.colour.uses_standard, "Used only between YUV and RGB."),
+            (self.crop, recipe.crop is not None, "Turn crop on first."),
             (self.padding, recipe.padding is not None, unpadded),
             (self.padding_value, recipe.padding is not None, unpadded),
         ):

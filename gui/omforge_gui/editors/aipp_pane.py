@@ -26,7 +26,7 @@ _RANKS_WITHOUT_MODEL = 4
 class AippPane(Pane):
     def __init__(self, target: Target) -> None:
         super().__init__()
-        self.setWindowTitle(self.tr("&Form"))
+        self.setWindowTitle("&Form")
         self._target = target
         # Blocks that were turned off or changed to the other mode, for when the user goes back.
         self._set_aside: dict[tuple[InputKey, str], Block] = {}
@@ -37,7 +37,7 @@ class AippPane(Pane):
         self.inputs = QComboBox(
             sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
-        self.used = QCheckBox(self.tr("&Use AIPP"))
+        self.used = QCheckBox("&Use AIPP")
         self.form, self.preview = BlockForm(), PreviewPanel()
         self.inputs.activated.connect(self._show_input)
         self.used.clicked.connect(self._use_switched)
@@ -46,7 +46,7 @@ class AippPane(Pane):
         self._lay_out()
 
     def _lay_out(self) -> None:
-        label = QLabel(self.tr("&Input"))
+        label = QLabel("&Input")
         label.setBuddy(self.inputs)
         label.setFixedWidth(self.form.label_width)
         chooser = QHBoxLayout()
@@ -85,9 +85,7 @@ class AippPane(Pane):
         for key in dict.fromkeys([*ranks, *used]):
             port = self._port(key)
             shape = "×".join(str(size or "?") for size in port.shape or ()) if port else ""
-            self.inputs.addItem(
-                f"{key}: {port.name}  {shape}" if port else self.tr("Input {}").format(key), key
-            )
+            self.inputs.addItem(f"{key}: {port.name}  {shape}" if port else f"Input {key}", key)
         self.inputs.setCurrentIndex(
             max(self.inputs.findData(shown if shown in used or not used else used[0]), 0)
         )
@@ -97,16 +95,16 @@ class AippPane(Pane):
         port = self._port(key)
         self.used.setChecked(block is not None)
         self.form.setEnabled(block is not None)
-        self.form.setToolTip("" if block else self.tr("Turn on Use AIPP first."))
+        self.form.setToolTip("" if block else "Turn on Use AIPP first.")
         self.form.show_block(block or self._fresh_block(fields.STATIC), port)
         findings = check_config(Config((block,)), self._target) if block else []
         self.form.show_findings(findings)
         if block is None:
-            self.preview.show_reason(self.tr("This input is not preprocessed."))
+            self.preview.show_reason("This input is not preprocessed.")
         elif has_errors(findings):
-            self.preview.show_reason(self.tr("Mend the errors to see the picture."))
+            self.preview.show_reason("Mend the errors to see the picture.")
         elif not block.static:
-            self.preview.show_reason(self.tr("With dynamic AIPP, the application decides the picture."))
+            self.preview.show_reason("With dynamic AIPP, the application decides the picture.")
         else:
             self.preview.show_block(block, port)
 

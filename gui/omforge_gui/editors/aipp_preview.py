@@ -64,9 +64,9 @@ class PreviewPanel(QWidget):
         self._worker: ThreadPoolExecutor | None = None
         self._computed.connect(self._show_result, Qt.ConnectionType.QueuedConnection)
 
-        heading = theme.Label(self.tr("What the model receives"))
+        heading = theme.Label("What the model receives")
         heading.setFont(theme.heading_font())
-        self.choose = QPushButton(theme.icon("image-outline"), self.tr("Choose Ima&ge…"), autoDefault=False)
+        self.choose = QPushButton(theme.icon("image-outline"), "Choose Ima&ge…", autoDefault=False)
         self.choose.clicked.connect(self._choose_image)
         self.picture = _Picture()
         self.picture.setAccessibleName(heading.text())
@@ -106,15 +106,13 @@ class PreviewPanel(QWidget):
             self._worker = None
 
     def _choose_image(self) -> None:
-        patterns = self.tr("Images (*.png *.jpg *.jpeg *.bmp *.webp *.tif *.tiff);;All files (*)")
-        chosen, _ = QFileDialog.getOpenFileName(
-            self, self.tr("Choose an Image"), str(self._path or ""), patterns
-        )
+        patterns = "Images (*.png *.jpg *.jpeg *.bmp *.webp *.tif *.tiff);;All files (*)"
+        chosen, _ = QFileDialog.getOpenFileName(self, "Choose an Image", str(self._path or ""), patterns)
         if chosen:
             QSettings().setValue(_IMAGE_KEY, chosen)
             self._path = Path(chosen)
             self._open_image.cache_clear()
-            self._show_message(self.tr("Reading the image…"))
+            self._show_message("Reading the image…")
             self._refresh()
 
     def _refresh(self) -> None:
@@ -122,7 +120,7 @@ class PreviewPanel(QWidget):
         if isinstance(self._subject, str):
             self._show_message(self._subject)
         elif self._path is None:
-            self._show_message(self.tr("Choose an image to see it after AIPP's crop, colours and padding."))
+            self._show_message("Choose an image to see it after AIPP's crop, colours and padding.")
         elif self._worker:
             job = self._worker.submit(self._compute, self._revision, self._path, *self._subject)
             # Asking for the result puts an unforeseen exception in the log.
@@ -150,11 +148,11 @@ class PreviewPanel(QWidget):
         height, width, _ = result.picture.shape
         pixels = result.picture.tobytes()
         self.picture.display(QImage(pixels, width, height, 3 * width, QImage.Format.Format_RGB888).copy())
-        sizes = self.tr("Computed on this computer: {}×{} to {}×{}.")
+        sizes = "Computed on this computer: {}×{} to {}×{}."
         self.sizes.setText(sizes.format(*result.source_size, width, height))
         lines = [
             f"{name:4}{low:10.3f}{mean:10.3f}{high:10.3f}"
             for name, (low, mean, high) in result.ranges.items()
         ]
-        titles = "".join(f"{title:>10}" for title in (self.tr("lowest"), self.tr("mean"), self.tr("highest")))
+        titles = "".join(f"{title:>10}" for title in ("lowest", "mean", "highest"))
         self.ranges.setText("\n".join([f"{'':4}{titles}", *lines]))

@@ -12,7 +12,6 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QListWidget,
     QListWidgetItem,
-    QMessageBox,
     QPlainTextEdit,
     QTabWidget,
     QVBoxLayout,
@@ -22,10 +21,10 @@ from PySide6.QtWidgets import (
 from omforge.diagnostics import SettingsError
 from omforge.settings.side_files.text import Finding, UnreadableError, read_text, worst_first
 from omforge_gui import theme
+from omforge_gui.dialogs import Answer, ask
 from omforge_gui.editors.pane import ICON_SIZE, Pane
 
 Button = QDialogButtonBox.StandardButton
-Answer = QMessageBox.StandardButton
 
 _TYPING_PAUSE_MS = 300
 _PROBLEM_LINES = 5
@@ -64,13 +63,13 @@ class FileDialog(QDialog):
 
     def _build(self) -> None:
         self.source = QPlainTextEdit(tabChangesFocus=True)
-        self.source.setAccessibleName(self.tr("The file's text"))
+        self.source.setAccessibleName("The file's text")
         self.source.setFont(theme.monospace_font())
         self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
         self._pause.timeout.connect(self._read_source)
         self.tabs = QTabWidget(documentMode=True)
         self.tabs.addTab(self.pane, self.pane.windowTitle())
-        self.tabs.addTab(self.source, self.tr("Te&xt"))
+        self.tabs.addTab(self.source, "Te&xt")
         self.tabs.currentChanged.connect(self._finish_typing)
 
         self.problems = QListWidget()
@@ -78,7 +77,7 @@ class FileDialog(QDialog):
         self.problems.setIconSize(ICON_SIZE)
         self.problems.setSpacing(theme.TIGHT // 2)
         self.problems.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
-        self.problems.setAccessibleName(self.tr("Problems"))
+        self.problems.setAccessibleName("Problems")
         self.problems.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.problems.setFixedHeight(_PROBLEM_LINES * self.fontMetrics().lineSpacing() + theme.NORMAL)
         self.problems.itemClicked.connect(self._reveal)
@@ -87,7 +86,7 @@ class FileDialog(QDialog):
         self.status = theme.ElidedLabel(tone=theme.Tone.MUTED)
         buttons = QDialogButtonBox(Button.Save | Button.Cancel)
         self.save = buttons.button(Button.Save)
-        save_as = buttons.addButton(self.tr("Save &As…"), QDialogButtonBox.ButtonRole.ActionRole)
+        save_as = buttons.addButton("Save &As…", QDialogButtonBox.ButtonRole.ActionRole)
         save_as.setVisible(self.path is not None)
         save_as.clicked.connect(lambda: self._save(None))
         buttons.accepted.connect(lambda: self._save(self.path))
@@ -122,7 +121,7 @@ class FileDialog(QDialog):
             self._unreadable = replace(found, summary=f"Line {found.line or 1}: {found.summary}")
             self.tabs.setCurrentWidget(self.source)
         self.tabs.setTabEnabled(0, self._unreadable is None)
-        self.tabs.setTabToolTip(0, self.tr("Mend the text first.") if self._unreadable else "")
+        self.tabs.setTabToolTip(0, "Mend the text first." if self._unreadable else "")
         self._show_problems()
 
     def _write_source(self) -> None:
@@ -138,15 +137,13 @@ class FileDialog(QDialog):
                 theme.status_icon(finding.severity), f"{finding.severity.title()}: {finding}", self.problems
             )
         if not self._shown:
-            QListWidgetItem(theme.status_icon(theme.Tone.SUCCESS), self.tr("No problems."), self.problems)
+            QListWidgetItem(theme.status_icon(theme.Tone.SUCCESS), "No problems.", self.problems)
         self.status.set_tone(theme.Tone.MUTED)
-        self.status.setText(
-            str(self.path) if self.path else self.tr("A new file: Save asks where to put it.")
-        )
+        self.status.setText(str(self.path) if self.path else "A new file: Save asks where to put it.")
 
     def _show_not_saved(self, reason: str) -> None:
         self.status.set_tone(theme.Tone.ERROR)
-        self.status.setText(self.tr("Not saved: {}").format(reason))
+        self.status.setText(f"Not saved: {reason}")
 
     def _reveal(self, item: QListWidgetItem) -> None:
         if self._unreadable:
@@ -166,7 +163,7 @@ class FileDialog(QDialog):
     def _save(self, path: Path | None) -> None:
         self._commit_input()
         if self._unreadable or not self.pane.can_save():
-            self._show_not_saved(self.tr("mend the errors above first."))
+            self._show_not_saved("mend the errors above first.")
             return
         untouched = path is not None and self._on_disk is not None and not self.isWindowModified()
         if path is None:
@@ -179,9 +176,7 @@ class FileDialog(QDialog):
 
     def _ask_where(self) -> Path | None:
         folder = Path(str(QSettings().value("editors/folder", "")))
-        chosen, _ = QFileDialog.getSaveFileName(
-            self, self.tr("Save As"), str(self.path or folder / self._file_name)
-        )
+        chosen, _ = QFileDialog.getSaveFileName(self, "Save As", str(self.path or folder / self._file_name))
         if not chosen:
             return None
         QSettings().setValue("editors/folder", str(Path(chosen).parent))
@@ -193,8 +188,8 @@ class FileDialog(QDialog):
                 return True
         except SettingsError:
             pass  # it was readable when it was opened, so it has changed
-        question = self.tr("Another program has changed this file. Replace its changes with yours?")
-        return QMessageBox.question(self, self.tr("Save"), question, defaultButton=Answer.No) == Answer.Yes
+        question, stakes = "Replace the file?", "Another program has changed it, and those changes are lost."
+        return ask(self, "Save", question, stakes, {Answer.Yes: "&Replace"}) == Answer.Yes
 
     def _write(self, path: Path) -> bool:
         file = QSaveFile(str(path))
@@ -202,7 +197,7 @@ class FileDialog(QDialog):
             file.write(self.source.toPlainText().encode("utf-8"))
             if file.commit():
                 return True
-        self._show_not_saved(self.tr("{}. Choose another place.").format(file.errorString()))
+        self._show_not_saved(f"{file.errorString()}. Choose another place.")
         return False
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -213,11 +208,8 @@ class FileDialog(QDialog):
     def reject(self) -> None:
         self._commit_input()
         if self.isWindowModified():
-            question, answers = self.tr("Discard your changes?"), Answer.Discard | Answer.Cancel
-            if (
-                QMessageBox.question(self, self.tr("Close"), question, answers, Answer.Cancel)
-                != Answer.Discard
-            ):
+            question, stakes = "Discard your changes?", "They have not been saved."
+            if ask(self, "Close", question, stakes, {Answer.Discard: "&Discard"}) != Answer.Discard:
                 return
         super().reject()
 

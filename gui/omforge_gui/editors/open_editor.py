@@ -3,21 +3,18 @@
 from contextlib import suppress
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMessageBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from omforge.diagnostics import SettingsError
-from omforge.settings.aipp.fields import AIPP_OPTION
 from omforge.settings.aipp.target import target_of
 from omforge.settings.input_shapes import resolve_shapes
 from omforge.settings.model_summary import ModelSummary
 from omforge.settings.options import Settings
 from omforge.settings.side_files.kinds import SIDE_FILES
 from omforge.views.rules import Vocabulary
+from omforge_gui.dialogs import warn
 from omforge_gui.editors.file_dialog import FileDialog
 from omforge_gui.editors.table_pane import TablePane
-
-EDITABLE_OPTIONS = (AIPP_OPTION, *SIDE_FILES)
 
 
 def create_editor(
@@ -53,9 +50,7 @@ def edit_side_file(
     try:
         dialog = create_editor(parent, option, settings, summary, vocabulary)
     except SettingsError as error:
-        box = QMessageBox(QMessageBox.Icon.Warning, "Cannot edit the file", str(error), parent=parent)
-        box.setTextFormat(Qt.TextFormat.PlainText)
-        box.exec()
+        warn(parent, "Cannot Edit the File", str(error))
         return None
     saved = dialog.path if dialog.exec() else None
     dialog.deleteLater()

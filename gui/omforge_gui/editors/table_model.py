@@ -26,7 +26,7 @@ class RowsModel(QAbstractTableModel):
     def __init__(self, kind: SideFile, nodes: Collection[str], product: str | None, parent: QObject) -> None:
         super().__init__(parent)
         self._kind, self._nodes, self._product = kind, frozenset(nodes), product
-        self._titles = [*(column.title for column in kind.columns), self.tr("Comment"), self.tr("Problem")]
+        self._titles = [*(column.title for column in kind.columns), "Comment", "Problem"]
         self.comment_column, self.problem_column = len(kind.columns), len(kind.columns) + 1
         self.rows: list[Row] = []
         self.findings: list[list[Finding]] = []

@@ -24,17 +24,17 @@ _NAME_CHARACTERS, _COMMENT_CHARACTERS, _DTYPES_CHARACTERS = 30, 14, 17
 class TablePane(Pane):
     def __init__(self, kind: SideFile, nodes: Sequence[str], product: str | None) -> None:
         super().__init__()
-        self.setWindowTitle(self.tr("&Table"))
+        self.setWindowTitle("&Table")
         self._kind, self._table = kind, Table()
         self._names = {NODE: nodes, TYPE: ASCEND_TYPES, PASS: PASSES}
         self.model = RowsModel(kind, nodes, product, self)
         self.model.edited.connect(self.edited)
         self.view = self._build_view()
-        self.empty_hint = theme.Label(self.tr("No entries yet. Add one to begin."), theme.Tone.MUTED)
+        self.empty_hint = theme.Label("No entries yet. Add one to begin.", theme.Tone.MUTED)
         QVBoxLayout(self.view.viewport()).addWidget(self.empty_hint, alignment=Qt.AlignmentFlag.AlignCenter)
 
-        self.add = QPushButton(theme.icon("plus"), self.tr("A&dd"), autoDefault=False)
-        self.remove = QPushButton(theme.icon("minus"), self.tr("&Remove"), autoDefault=False)
+        self.add = QPushButton(theme.icon("plus"), "A&dd", autoDefault=False)
+        self.remove = QPushButton(theme.icon("minus"), "&Remove", autoDefault=False)
         self.add.clicked.connect(self._add_row)
         self.remove.clicked.connect(self._remove_rows)
         delete = QShortcut(QKeySequence.StandardKey.Delete, self.view)
@@ -91,7 +91,7 @@ class TablePane(Pane):
     def _show_state(self) -> None:
         selected = self.view.selectionModel().hasSelection()
         self.remove.setEnabled(selected)
-        self.remove.setToolTip("" if selected else self.tr("Select a row first."))
+        self.remove.setToolTip("" if selected else "Select a row first.")
         self.empty_hint.setVisible(not self.model.rows)
 
     def _change_rows(self, rows: Sequence[Row]) -> None:

@@ -39,11 +39,13 @@ class ChipPicker(ComboBox):
         self.setPlaceholderText("Choose a chip")
         self.setMinimumContentsLength(14)
         self.setModel(items := _Chips(self))
+        self._headings: list[QStandardItem] = []
         for product, title in PRODUCT_TITLES.items():
             heading = QStandardItem(title)
             heading.setEnabled(False)
             heading.setFont(theme.heading_font())
             items.appendRow(heading)
+            self._headings.append(heading)
             for chip in all_chips().values():
                 if chip.product == product:
                     item = QStandardItem(chip.name)
@@ -52,6 +54,11 @@ class ChipPicker(ComboBox):
                     items.appendRow(item)
         self.set_chip(None)
         self.textActivated.connect(self.chosen)
+
+    def showPopup(self) -> None:
+        for heading in self._headings:  # they cannot be chosen, but are to be read
+            heading.setForeground(theme.colour(theme.Tone.MUTED))
+        super().showPopup()
 
     def set_chip(self, name: str | None) -> None:
         self.setCurrentIndex(self.findText(name) if name else -1)

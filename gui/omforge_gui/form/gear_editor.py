@@ -11,6 +11,7 @@ from omforge.settings.open_sizes import given_shapes
 from omforge.settings.options import OPTIONS
 from omforge.settings.shape_edits import Size, gear_changes, gear_table, sizes_of
 from omforge.settings.typed_text import parse_integer, plain, split
+from omforge_gui import theme
 from omforge_gui.form.control import Control
 from omforge_gui.form.grid import Column, Grid
 from omforge_gui.form.table_controls import full_rows
@@ -89,7 +90,7 @@ class GearEditor(Control):
         known = sizes_of(self.context.summary)[:MAX_LISTED_SIZES] if self.context.summary else []
         self._listed = list(dict.fromkeys([*known, *(size for size in self._columns if size.axes)]))
         for position, size in enumerate(self._listed):
-            action = self._menu.addAction(size.label.replace("&", "&&"))
+            action = self._menu.addAction(theme.plain_caption(size.label))
             action.setCheckable(True)
             action.setChecked(size in self._columns)
             action.setEnabled(self._columns != [size])

@@ -1,25 +1,19 @@
 """What there is to say about one row. It has a line of its own, so that news moves nothing."""
 
-import re
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from omforge.diagnostics import Diagnostic
+from omforge.settings.audience import for_window, without_option_names
 from omforge.settings.options import OPTIONS
-from omforge.settings.remedies import SHELL_ADVICE
 from omforge_gui import theme
 from omforge_gui.form.widgets import Caption, IconButton, empty_layout
 from omforge_gui.panels.status_icon import StatusIcon
 from omforge_gui.widgets.paragraphs import Paragraphs
 
 MAX_SHOWN = 3
-
-
-def without_field_names(text: str) -> str:
-    """Messages name an option twice, for the form and for the shell. Here its label is enough."""
-    return re.sub(r" \((\w+)\)", lambda match: "" if match[1] in OPTIONS else match[0], text)
 
 
 class Messages(QWidget):
@@ -29,7 +23,7 @@ class Messages(QWidget):
 
     def __init__(self, label: str) -> None:
         super().__init__()
-        self._problems: Sequence[Diagnostic] = ()
+        self._problems: list[Diagnostic] = []
         self._reason = ""
         self._icon = StatusIcon()
         self.line = theme.ElidedLabel()
@@ -47,15 +41,15 @@ class Messages(QWidget):
         self._details = QVBoxLayout()
         self._details.setSpacing(theme.TIGHT)
         column = QVBoxLayout(self)
-        column.setContentsMargins(0, theme.TIGHT // 2, 0, 0)
+        column.setContentsMargins(0, theme.TIGHT // 2, 0, theme.TIGHT // 2)
         column.setSpacing(0)
         column.addLayout(line)
         column.addLayout(self._details)
         self._draw()
 
     def show_problems(self, problems: Sequence[Diagnostic]) -> None:
-        if list(problems) != list(self._problems):
-            self._problems = problems
+        if (worded := list(map(for_window, problems))) != self._problems:
+            self._problems = worded
             self._draw()
 
     def show_reason(self, reason: str) -> None:
@@ -67,7 +61,7 @@ class Messages(QWidget):
         worst = self._problems[0] if self._problems else None
         self._icon.setVisible(worst is not None)
         self._icon.show_state(worst.severity if worst else None)
-        self.line.setText(_summary(worst) if worst else without_field_names(self._reason))
+        self.line.setText(_summary(worst) if worst else without_option_names(self._reason))
         self.line.set_tone(worst.severity if worst else theme.Tone.MUTED)
         self.fix.setVisible(bool(worst and worst.remedy))
         if worst:
@@ -89,7 +83,7 @@ class Messages(QWidget):
             self._details.addWidget(text)
             if problem.remedy:
                 label = self.fontMetrics().elidedText(problem.remedy.label, Qt.TextElideMode.ElideMiddle, 220)
-                button = QPushButton(label.replace("&", "&&"))
+                button = QPushButton(theme.plain_caption(label))
                 button.setToolTip(theme.tooltip(problem.remedy.label))
                 button.clicked.connect(lambda _, problem=problem: self._apply(problem))
                 self._details.addWidget(button, alignment=Qt.AlignmentFlag.AlignLeft)
@@ -103,7 +97,7 @@ class Messages(QWidget):
 
 
 def _summary(problem: Diagnostic) -> str:
-    return without_field_names(problem.summary.removeprefix(f"{problem.option}: "))
+    return problem.summary.removeprefix(f"{OPTIONS[str(problem.option)].label}: ")
 
 
 def _heading(problem: Diagnostic) -> str:
@@ -111,4 +105,4 @@ def _heading(problem: Diagnostic) -> str:
 
 
 def _advice(problem: Diagnostic) -> str:
-    return without_field_names(f"{problem.cause} {problem.fix.partition(SHELL_ADVICE)[0]}".strip())
+    return f"{problem.cause} {problem.fix}".strip()

@@ -17,10 +17,12 @@ from PySide6.QtWidgets import (
 )
 
 from omforge.diagnostics import Severity
+from omforge.settings.audience import without_option_names
 from omforge_gui import theme
 
 TYPING_PAUSE_MILLISECONDS = 600
 COMPLETION_WIDTH = 320
+_WIDEST_LIST = 640
 
 
 class LineEdit(QLineEdit):
@@ -79,13 +81,17 @@ class ComboBox(QComboBox):
         event.ignore()  # the wheel scrolls the form
 
     def showPopup(self) -> None:
-        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + theme.WIDE)
+        view = self.view()
+        widest = max(
+            view.sizeHintForIndex(self.model().index(row, 0)).width() for row in range(self.count() or 1)
+        )
+        view.setMinimumWidth(min(widest + theme.WIDE, _WIDEST_LIST))
         super().showPopup()
 
     def describe_item(self, index: int, text: str, meaning: str = "", unavailable: str | None = None) -> None:
         item = cast(QStandardItemModel, self.model()).item(index)
         blocked = bool(unavailable) and index != self.currentIndex()
-        item.setText(f"{text} – {unavailable}" if blocked else text)
+        item.setText(f"{text} – {without_option_names(unavailable or '')}" if blocked else text)
         item.setEnabled(not blocked)
         item.setToolTip(theme.tooltip(meaning))
 

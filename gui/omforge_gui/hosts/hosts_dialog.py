@@ -5,8 +5,6 @@ from itertools import count
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
-    QDialog,
-    QDialogButtonBox,
     QFormLayout,
     QHBoxLayout,
     QListWidget,
@@ -21,23 +19,22 @@ from omforge.settings.hosts import THIS_COMPUTER, Host, load_hosts, save_hosts
 from omforge.settings.typed_text import quote
 from omforge.views.builds import HostCheck
 from omforge_gui import theme
+from omforge_gui.dialogs import Dialog, resize_within_screen
 from omforge_gui.hosts.errand import Errand
 from omforge_gui.hosts.host_form import Draft, HostForm
 from omforge_gui.panels.problems import ProblemList
 from omforge_gui.panels.status_icon import StatusIcon
 from omforge_gui.session.notices import counted
 
-Button = QDialogButtonBox.StandardButton
 _UNCHECKED = "Check finds CANN, its chips and NPU, and fetches its tables for the plan."
 
 
-class HostsDialog(QDialog):
+class HostsDialog(Dialog):
     """Nothing is saved before Save, but a host can be checked as it stands in the form."""
 
     def __init__(self, parent: QWidget, worker_command: tuple[str, ...], name: str) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Build Hosts")
-        self.resize(860, 620)
+        super().__init__(parent, "Build Hosts", "Save")
+        resize_within_screen(self, 860, 620)
         self.has_checked = False
         self._errand = Errand(self, worker_command)
         self._errand.replied.connect(self._hear)
@@ -52,7 +49,7 @@ class HostsDialog(QDialog):
         self.hosts.addItems([host.title for host in hosts])
         self.hosts.setCurrentRow(next((row for row, host in enumerate(hosts) if host.name == name), 0))
         # Saving would put an empty list in the place of a file that only needs mending.
-        for button in (self.save, self.add):
+        for button in (self.confirm, self.add):
             button.setEnabled(not self._unreadable)
 
     @property
@@ -104,10 +101,6 @@ class HostsDialog(QDialog):
         self.facts.setHorizontalSpacing(theme.LOOSE)
         self.facts.setVerticalSpacing(theme.TIGHT)
         self.problems = ProblemList("Faults, each with its fix, appear here.", linked=False)
-        buttons = QDialogButtonBox(Button.Save | Button.Cancel)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        self.save = buttons.button(Button.Save)
 
         list_buttons, checking, sides = QHBoxLayout(), QHBoxLayout(), QHBoxLayout()
         left, right = QVBoxLayout(), QVBoxLayout()
@@ -127,11 +120,9 @@ class HostsDialog(QDialog):
         right.setSpacing(theme.NORMAL)
         sides.addLayout(left, 1)
         sides.addLayout(right, 3)
-        column = QVBoxLayout(self)
-        column.setContentsMargins(*[theme.LOOSE] * 4)
-        column.setSpacing(theme.LOOSE)
-        column.addLayout(sides)
-        column.addWidget(buttons)
+        sides.setSpacing(theme.LOOSE)
+        self.body.addLayout(sides)
+        self.hosts.setFocus()
 
     def _select(self) -> None:
         self.form.show_draft(self._draft)

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices, QIcon
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QHBoxLayout,
-    QMessageBox,
     QTreeWidget,
     QTreeWidgetItem,
     QVBoxLayout,
@@ -24,6 +23,7 @@ from omforge.settings.hosts import Host, HostKind
 from omforge.settings.options import Settings
 from omforge.views.builds import QueueEntry, QueueState
 from omforge_gui import theme
+from omforge_gui.dialogs import Answer, ask, resize_within_screen
 from omforge_gui.hosts.errand import Errand
 from omforge_gui.hosts.queue_form import QueueForm
 from omforge_gui.panels.problems import ProblemList
@@ -46,8 +46,8 @@ class QueueDialog(QDialog):
         host: Host,
     ) -> None:
         super().__init__(parent)
-        self.setWindowTitle(f"Queue on {host.title}")
-        self.resize(940, 640)
+        self.setWindowTitle(f"Queue on {theme.shortened(host.title, 60)}")
+        resize_within_screen(self, 940, 640)
         self._host = host
         self._entries: dict[Path, QueueEntry] = {}
         self._items: dict[Path, QTreeWidgetItem] = {}
@@ -63,12 +63,9 @@ class QueueDialog(QDialog):
         """Closing comes here too, and is refused if this returns with the dialog still open."""
         if self._errand.job:
             local = self._host.kind is HostKind.LOCAL
-            running = "are stopped" if local else f"continue on {self._host.title}, and can be picked up"
-            question = f"Builds that are running {running}. Those that wait are dropped. Close the queue?"
-            box = QMessageBox(QMessageBox.Icon.Question, "Still Running", question, parent=self)
-            box.setTextFormat(Qt.TextFormat.PlainText)
-            box.setStandardButtons(QMessageBox.StandardButton.Yes | QMessageBox.StandardButton.No)
-            if box.exec() != QMessageBox.StandardButton.Yes:
+            running = "are stopped" if local else "continue on their host, and can be picked up"
+            stakes = f"Builds that are running {running}. Those that wait are dropped."
+            if ask(self, "Still Running", "Close the queue?", stakes, {Answer.Yes: "C&lose"}) != Answer.Yes:
                 return
         self._errand.leave()
         super().reject()
@@ -83,7 +80,7 @@ class QueueDialog(QDialog):
             self.table.setColumnWidth(index, width)
         self.table.currentItemChanged.connect(self._show_current)
         self.table.itemActivated.connect(self._open_current)
-        empty = "Select a build to see its problems. Double-click one to open its folder."
+        empty = "Start lists the builds above. Select one to see its problems, or open it to see its folder."
         self.problems = ProblemList(empty, linked=False)
         self.status = theme.ElidedLabel()
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)

@@ -5,10 +5,19 @@ from itertools import cycle
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QFrame,
+    QHBoxLayout,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
 
 from omforge.diagnostics import Diagnostic
-from omforge.settings.remedies import SHELL_ADVICE
+from omforge.settings.audience import for_window
+from omforge.settings.options import OPTIONS
 from omforge_gui import theme
 from omforge_gui.panels.status_icon import StatusIcon
 from omforge_gui.widgets.paragraphs import Paragraphs
@@ -27,7 +36,8 @@ class ProblemList(QScrollArea):
     def __init__(self, empty_text: str, *, linked: bool = True) -> None:
         super().__init__()
         self.setWidgetResizable(True)
-        self.setFrameShape(QFrame.Shape.NoFrame)
+        if linked:  # in the window it fills a pane
+            self.setFrameShape(QFrame.Shape.NoFrame)
         self.setBackgroundRole(QPalette.ColorRole.Base)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setAccessibleName("Problems")
@@ -43,7 +53,7 @@ class ProblemList(QScrollArea):
         column = QVBoxLayout(page)
         column.setContentsMargins(theme.NORMAL, theme.SNUG, theme.NORMAL, theme.SNUG)
         column.setSpacing(theme.NORMAL)
-        self.rows = [ProblemRow(problem, self) for problem in problems[:_MOST_ROWS]]
+        self.rows = [ProblemRow(for_window(problem), self) for problem in problems[:_MOST_ROWS]]
         for row in self.rows:
             column.addWidget(row)
         if not problems:
@@ -52,6 +62,8 @@ class ProblemList(QScrollArea):
             rest = f"{len(problems) - _MOST_ROWS:,} more are listed once these are settled."
             column.addWidget(theme.Label(rest, theme.Tone.MUTED))
         column.addStretch(1)
+        if self.isAncestorOf(QApplication.focusWidget() or page):
+            self.setFocus()  # or it would pass to some other pane, as its button goes
         # The click that led here may have come from the old page, so it must outlive this call.
         if old := self.takeWidget():
             old.setParent(self)
@@ -59,7 +71,7 @@ class ProblemList(QScrollArea):
             old.deleteLater()
         self.setWidget(page)
         # Later stages add their problems while the user reads, and a new worst one must be seen.
-        if self.rows and problems[0] == worst:
+        if self.rows and self.rows[0].problem == worst:
             self.verticalScrollBar().setValue(place)
 
 
@@ -71,10 +83,7 @@ class ProblemRow(QWidget):
         self._nodes = cycle(problem.nodes)
         self.words = Paragraphs(
             f"{problem.severity.title()}: {problem.summary}",
-            [
-                (problem.cause, theme.Tone.MUTED),
-                (problem.fix.partition(SHELL_ADVICE)[0].strip(), theme.Tone.TEXT),
-            ],
+            [(problem.cause, theme.Tone.MUTED), (problem.fix, theme.Tone.TEXT)],
         )
         self.words.clicked.connect(self._go)
         text = QVBoxLayout()
@@ -86,10 +95,11 @@ class ProblemRow(QWidget):
         row.addWidget(StatusIcon(problem.severity), alignment=Qt.AlignmentFlag.AlignTop)
         row.addLayout(text, 1)
         if owner.linked and problem.remedy:
-            remedy = QPushButton(theme.icon("auto-fix"), problem.remedy.label.replace("&", "&&"))
+            remedy = QPushButton(theme.icon("auto-fix"), theme.plain_caption(problem.remedy.label))
+            remedy.setToolTip(theme.tooltip(problem.remedy.label))
             remedy.clicked.connect(lambda: owner.remedy_chosen.emit(problem.remedy))
             text.addWidget(remedy, alignment=Qt.AlignmentFlag.AlignLeft)
-        if owner.linked and (problem.nodes or problem.option):
+        if owner.linked and (problem.nodes or problem.option in OPTIONS):
             show = QPushButton("Show")
             show.setToolTip(theme.tooltip(_destination(problem)))
             show.clicked.connect(self._go)
@@ -105,4 +115,6 @@ class ProblemRow(QWidget):
 def _destination(problem: Diagnostic) -> str:
     if len(problem.nodes) > 1:
         return f"Go to the next of its {len(problem.nodes):,} nodes"
-    return f"Go to the node {problem.nodes[0]}" if problem.nodes else f"Go to the setting {problem.option}"
+    if problem.nodes:
+        return f"Go to the node {problem.nodes[0]}"
+    return f"Go to the setting '{OPTIONS[str(problem.option)].label}'"

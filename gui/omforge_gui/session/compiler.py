@@ -1,6 +1,7 @@
 """Compiles a bundle in a worker of its own, so that nothing done to the preview can disturb it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from omforge.diagnostics import Diagnostic, Severity
@@ -91,11 +92,9 @@ class Compiler:
         else:
             kept = reply.report and reply.report.om
             what = (
-                f"The compile failed, and {kept} is an earlier one's."
-                if kept
-                else "Exported, but there is no .om."
+                f"The compile failed, and {kept} is an earlier one's:" if kept else "Exported, with no .om:"
             )
-            self._tell(Notice(notices.failure(what, self.problems or after).text, Severity.ERROR, job.folder))
+            self._tell(replace(notices.failure(what, self.problems or after), folder=job.folder))
         self._ended(self._order, job.folder, om)
 
     def _carry_on(self) -> None:

@@ -9,13 +9,13 @@ from omforge.settings.options import Settings
 @dataclass(frozen=True)
 class Choices:
     model: Path | None = None
-    # Unvalidated, so that the empty window need not wait for the validator to be built.
     settings: Settings = field(default_factory=Settings)
 
 
 class Document:
     def __init__(self, choices: Choices, project: Path | None = None) -> None:
         self.project = project
+        self.last_exported: Settings | None = None  # the window can bring these back
         self._saved = choices
         self._history = [choices]
         self._position = 0
@@ -36,6 +36,8 @@ class Document:
     def modified(self) -> bool:
         if self.project:
             return self.choices != self._saved
+        if self.choices.settings == self.last_exported:
+            return False
         # Without a project, a model and a chip are too little work to ask about.
         chip = {"soc_version": self._saved.settings.soc_version}
         return self.choices.settings.updated(chip) != self._saved.settings

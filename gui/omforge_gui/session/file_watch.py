@@ -18,11 +18,15 @@ class FileWatch:
 
     def watch(self, files: Iterable[Path]) -> None:
         """A file that was watched already keeps its stamp, so a change in the meantime is not missed."""
-        self._known = {file: self._known[file] if file in self._known else _stamp(file) for file in files}
+        self._known = {file: self._known[file] if file in self._known else stamp_of(file) for file in files}
+
+    @property
+    def stamps(self) -> dict[str, Stamp]:
+        return {str(file): stamp for file, stamp in self._known.items()}
 
     def changed(self, *, settled: bool = True) -> list[Path]:
         """With `settled`, a file that is still being written is left for a later call."""
-        before, self._last_seen = self._last_seen, {file: _stamp(file) for file in self._known}
+        before, self._last_seen = self._last_seen, {file: stamp_of(file) for file in self._known}
         changed = {
             file: stamp
             for file, stamp in self._last_seen.items()
@@ -44,7 +48,7 @@ def with_contents(path: Path) -> list[Path]:
     return [path]
 
 
-def _stamp(file: Path) -> Stamp:
+def stamp_of(file: Path) -> Stamp:
     try:
         status = file.stat()
     except OSError:

@@ -4,11 +4,10 @@ import os
 from pathlib import Path
 
 from omforge.diagnostics import Severity
-from omforge.settings.dialects.results import Imported
 from omforge.settings.options import Settings
 from omforge.views.compiled import COMPILED_SUFFIXES
 from omforge_gui.session.document import Choices, Document
-from omforge_gui.session.notices import Notice, counted
+from omforge_gui.session.notices import Notice
 from omforge_gui.session.session import EXAMPLE_CHIP, Session
 
 PROJECT_SUFFIX = ".toml"
@@ -60,22 +59,3 @@ def _fresh_settings(session: Session) -> Settings:
     chip = session.settings.soc_version
     of_example = session.example and (session.model, chip) == (session.example, EXAMPLE_CHIP)
     return Settings(soc_version=None if of_example else chip)
-
-
-def import_settings(session: Session, imported: Imported) -> None:
-    """One step of undo. The open model stays, as does the chip unless the text names one."""
-    chip = imported.settings.soc_version or session.settings.soc_version
-    # Path.is_file would raise on a folder that may not be entered, such as another user's home.
-    named = imported.model if imported.model and os.path.isfile(imported.model) else None  # noqa: PTH113
-    model = session.model or named
-    session.change(Choices(model, imported.settings.updated({"soc_version": chip})), imported.problems)
-    text = f"Imported {counted(len(imported.settings.changed()), 'setting')}."
-    faults = [problem for problem in imported.problems if problem.severity is not Severity.NOTE]
-    if faults:
-        text += f" See Problems for {counted(len(faults), 'thing')} repaired or left out."
-    if model is None:
-        text += f" {imported.model} is not on this computer." if imported.model else ""
-        text += " Open the model that they are for."
-    elif imported.model and imported.model.name != model.name:
-        text += f" They were written for {imported.model.name}, and now apply to {model.name}."
-    session.tell(Notice(text, Severity.WARNING if faults else None))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from omforge.diagnostics import Diagnostic, Severity, errors_in
+from omforge.settings.audience import for_window
 from omforge.views.forecast import is_wrong_result
 from omforge.views.report import Report
 from omforge.views.verification import Verdict
@@ -12,17 +13,24 @@ from omforge.views.verification import Verdict
 
 @dataclass(frozen=True)
 class Notice:
-    """No `severity` means success. `folder` holds something that was just written."""
+    """No `severity` means success. `folder` holds something that was just written.
+
+    `command` names the one of the window's commands that is the next step, which then gets a button.
+    """
 
     text: str
     severity: Severity | None = None
     folder: Path | None = None
+    command: str = ""
 
 
 def failure(what: str, problems: Sequence[Diagnostic]) -> Notice:
-    """`what` is a sentence. The first error follows it; all are listed under Problems."""
-    first = (errors_in(problems) or problems)[0]
-    return Notice(f"{what} {first.summary} {first.fix}".strip(), Severity.ERROR)
+    """The first error follows `what`; all are listed under Problems."""
+    first = for_window((errors_in(problems) or problems)[0])
+    is_about_host = first.code.startswith(("host.", "compile.no-atc", "compile.no-package"))
+    return Notice(
+        f"{what} {first.summary} {first.fix}".strip(), Severity.ERROR, command="hosts" * is_about_host
+    )
 
 
 def exported(folder: Path, report: Report) -> Notice:

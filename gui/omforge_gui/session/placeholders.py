@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from omforge.diagnostics import Diagnostic, errors_in
 from omforge.protocol import ShowBuild
+from omforge.settings.audience import for_window
 from omforge.views.scene import Graph
 from omforge_gui.session.session import Session
 from omforge_gui.session.status import NO_MODEL, activity
@@ -45,8 +46,8 @@ def _for_source(session: Session) -> str:
 
 
 def _for_compiled(session: Session) -> str:
-    if session.lane.holds(ShowBuild):
-        return "Reading the compiled model…"
+    if (job := session.results.build_job) and session.lane.holds(ShowBuild):
+        return "Looking for an earlier build…" if job.exported_earlier else "Reading the compiled model…"
     if session.compiler.job:
         return "Compiling… The graph that atc builds appears here."
     if faults := errors_in((*session.results.build_problems, *session.compiler.problems)):
@@ -57,4 +58,5 @@ def _for_compiled(session: Session) -> str:
 
 
 def _explained(problems: Sequence[Diagnostic]) -> str:
-    return "\n".join(filter(None, (problems[0].summary, problems[0].cause, problems[0].fix)))
+    first = for_window(problems[0])
+    return "\n".join(filter(None, (first.summary, first.cause, first.fix)))

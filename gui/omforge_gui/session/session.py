@@ -14,6 +14,7 @@ from omforge_gui.session.file_watch import FileWatch, files_named_by
 from omforge_gui.session.findings import Findings
 from omforge_gui.session.lane import Worker
 from omforge_gui.session.notices import Notice
+from omforge_gui.session.past_exports import PastExport, past_exports
 from omforge_gui.session.results import Results
 from omforge_gui.session.work import Work
 
@@ -29,6 +30,7 @@ class Session:
         self.lane, self.compiler = self.work.lane, self.work.compiler
         self.notice: Notice | None = None
         self.example: Path | None = None
+        self.exports: list[PastExport] = []  # of the open model, the latest first
         self._on_change = on_change
         self._choices = self.document.choices  # as last acted on
         self._watch = FileWatch()
@@ -72,10 +74,23 @@ class Session:
     def export_blockers(self) -> list[Diagnostic]:
         return [*self.findings.refused, *self.blockers]
 
+    @property
+    def can_restore_export(self) -> bool:
+        return self.document.last_exported not in (None, self.settings)
+
+    @property
+    def fitting_export(self) -> PastExport | None:
+        """The latest with these very settings, or else the latest for this chip."""
+        for_chip = [one for one in self.exports if one.settings.soc_version == self.settings.soc_version]
+        return min(for_chip, key=lambda export: export.settings != self.settings, default=None)
+
     def open(self, document: Document, problems: tuple[Diagnostic, ...] = ()) -> None:
         self.document, self.notice = document, None
         self.work.forget()
         self._follow_document(reopen=True, imported=problems)
+        if document.project is None and self.can_restore_export:
+            text = f"{self.model_name} was last exported to {self.exports[0].folder}, with other settings."
+            self.tell(Notice(text, Severity.NOTE, command="restore"))
 
     def change(self, choices: Choices, problems: tuple[Diagnostic, ...] | None = None) -> None:
         """`problems` were met in importing these choices."""
@@ -93,9 +108,21 @@ class Session:
         except OmforgeError as error:
             self.tell(notices.failure("That change does not apply.", error.problems))
 
+    def restore_export(self) -> None:
+        if settings := self.document.last_exported:
+            self.edit(settings)
+            self._look_for_build()
+
+    def recall_exports(self) -> None:
+        self.exports = past_exports(self.model) if self.model else []
+        self.document.last_exported = self.exports[0].settings if self.exports else None
+
     def build_on(self, host: Host) -> None:
         """Also when the host is the same, but its tables are not."""
         self.host = host
+        if self.compiler.problems and not self.results.compiled_summary:  # they may have been the old one's
+            self.compiler.forget()
+            self.notice = None
         self._files_revision += 1
         self._revise(reopen=False)
 
@@ -114,7 +141,7 @@ class Session:
     def export(self, folder: Path, *, then_compile: bool = False) -> None:
         self.check_files(settled=False)
         self.notice = None
-        self.work.export(folder, then_compile=then_compile)
+        self.work.export(folder, self._watch.stamps, then_compile=then_compile)
 
     def check_files(self, *, settled: bool = True) -> None:
         if changed := self._watch.changed(settled=settled):
@@ -163,4 +190,12 @@ class Session:
     def _revise(self, *, reopen: bool) -> None:
         self.follow_model()
         order = Order(self.model, self.settings, self.host, self._files_revision) if self.model else None
+        if reopen:
+            self.recall_exports()
         self.work.revise(order, reopen=reopen)
+        if reopen:
+            self._look_for_build()
+
+    def _look_for_build(self) -> None:
+        if (export := self.fitting_export) and export.is_intact and not self.compiler.job:
+            self.work.look_for_build(export.folder, export.settings)

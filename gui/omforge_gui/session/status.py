@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from omforge.diagnostics import Severity, errors_in
 from omforge.protocol import CompareChips, CompareModes, Export, ShowBuild
+from omforge.settings.audience import for_window, without_option_names
+from omforge.settings.options import OPTIONS
 from omforge.views.forecast import Outlook, headline
 from omforge.views.progress import Stage
 from omforge.views.report import Report
@@ -64,12 +66,15 @@ def status_of(session: Session) -> Status:
 
 def _outcome(report: Report) -> Status:
     text, severity = _VERDICTS[report.verification]
+    reason = without_option_names(report.verification_reason)
     if report.verification is Verdict.FAILED:
-        return Status(text, report.verification_reason, severity)
+        return Status(text, reason, severity)
     if fault := expected_fault(report):
-        return Status(f"{text}, but {fault}", errors_in(report.problems)[0].summary, Severity.ERROR)
+        return Status(
+            f"{text}, but {fault}", for_window(errors_in(report.problems)[0]).summary, Severity.ERROR
+        )
     if report.forecast.status is Outlook.NOT_RUN:
-        return Status(text, report.verification_reason, severity)
+        return Status(text, reason, severity)
     return Status(text, f"Accuracy: {headline(report.forecast)}", severity)
 
 
@@ -122,7 +127,7 @@ def why_not_compile(session: Session) -> str:
     if session.compiler.is_busy:
         return "A compile is under way."
     if not session.settings.offline:
-        return "The offline setting is off, which asks for no .om."
+        return f"The setting '{OPTIONS['offline'].label}' is off."
     return why_not_export(session)
 
 

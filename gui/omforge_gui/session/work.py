@@ -27,10 +27,12 @@ from omforge.protocol import (
     SourceRead,
     WriteExample,
 )
+from omforge.settings.options import Settings
 from omforge.views.viewer import ViewerQuery, ViewerReply
 from omforge_gui.session import notices
 from omforge_gui.session.compiler import Compiler
 from omforge_gui.session.exporter import Exporter
+from omforge_gui.session.file_watch import Stamp
 from omforge_gui.session.lane import Lane, Worker
 from omforge_gui.session.notices import Notice
 from omforge_gui.session.results import Results
@@ -44,6 +46,7 @@ class Owner(Protocol):
     def adopt_example(self, model: Path) -> None: ...
     def follow_model(self) -> None: ...
     def follow_report(self) -> None: ...
+    def recall_exports(self) -> None: ...
 
 
 class Work:
@@ -53,7 +56,7 @@ class Work:
         self.results = Results()
         self.lane = Lane(worker)
         self.compiler = Compiler(compile_worker, owner.tell, self.show_build, on_change)
-        self.exporter = Exporter(self.lane, self.compiler, owner.tell)
+        self.exporter = Exporter(self.lane, self.compiler, owner.tell, owner.recall_exports)
         self.on_viewer_reply: Callable[[ViewerReply], None] = lambda _: None
         self._owner, self._on_change = owner, on_change
         self._order: Order | None = None
@@ -86,10 +89,12 @@ class Work:
         self.lane.add(WriteExample(self._revision, folder))
         self._carry_on()
 
-    def export(self, folder: Path, *, then_compile: bool) -> None:
+    def export(self, folder: Path, stamps: dict[str, Stamp], *, then_compile: bool) -> None:
         if self._order:
             self.lane.cancel(*_COMPARISONS)
-            self.exporter.start(Export(self._revision, self._order, folder), then_compile=then_compile)
+            self.exporter.start(
+                Export(self._revision, self._order, folder), stamps, then_compile=then_compile
+            )
             self._carry_on()
 
     def compare(self, chips: tuple[str, ...] | None = None) -> None:
@@ -105,6 +110,14 @@ class Work:
         if self._order is None or (order and order.model == self._order.model):
             self.results.built_from = order
             self.results.expect_build(ShowBuild(self._revision, om, bundle, alone=self._order is None))
+            self._read_build()
+            self._carry_on()
+
+    def look_for_build(self, bundle: Path, settings: Settings) -> None:
+        """In the bundle of an export from before the model was opened."""
+        if self._order:
+            built_from = self.results.built_from = replace(self._order, settings=settings)
+            self.results.expect_build(ShowBuild(self._revision, None, bundle, False, built_from))
             self._read_build()
             self._carry_on()
 

@@ -1,7 +1,7 @@
 """Buttons that stand for an action."""
 
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QAction, QPalette
+from PySide6.QtGui import QAction, QColor, QPalette
 from PySide6.QtWidgets import QApplication, QPushButton, QToolButton
 
 from omforge_gui import theme
@@ -36,9 +36,11 @@ class PrimaryButton(ActionButton):
 
     def _tint(self) -> None:
         palette = QPalette()
+        accent = QApplication.palette().color(QPalette.ColorGroup.Active, QPalette.ColorRole.Highlight)
+        # Fusion lightens a button by half, which would leave the accent too pale for its text.
+        deep = QColor.fromHsv(accent.hue(), 255, 140)
         for group in (QPalette.ColorGroup.Active, QPalette.ColorGroup.Inactive):
-            accent = QApplication.palette().color(QPalette.ColorGroup.Active, QPalette.ColorRole.Highlight)
-            palette.setColor(group, QPalette.ColorRole.Button, accent.darker(115))
+            palette.setColor(group, QPalette.ColorRole.Button, deep)
             palette.setColor(group, QPalette.ColorRole.ButtonText, theme.colour(theme.Tone.ON_ACCENT))
         self.setPalette(palette)
 

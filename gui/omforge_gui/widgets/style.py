@@ -1,21 +1,51 @@
-"""Mends what Fusion leaves hard to see: check boxes and fields in the dark, and the current tab."""
+"""Mends Fusion: outlines that vanish in the dark, the current tab, cramped lists and dated button icons."""
 
-from PySide6.QtCore import QRect
+from PySide6.QtCore import QRect, QSize
 from PySide6.QtGui import QColor, QPainter, QPalette
-from PySide6.QtWidgets import QProxyStyle, QStyle, QStyleOption, QWidget
+from PySide6.QtWidgets import (
+    QProxyStyle,
+    QStyle,
+    QStyleHintReturn,
+    QStyleOption,
+    QStyleOptionComplex,
+    QWidget,
+)
 
 from omforge_gui import theme
 
+_FIELD = "#858a93"
 _OUTLINED = {
     QStyle.PrimitiveElement.PE_IndicatorCheckBox: "#c4c9d1",
     QStyle.PrimitiveElement.PE_IndicatorRadioButton: "#c4c9d1",
-    QStyle.PrimitiveElement.PE_FrameLineEdit: "#858a93",
+    QStyle.PrimitiveElement.PE_FrameLineEdit: _FIELD,
+    QStyle.PrimitiveElement.PE_Frame: "#666b74",
+}
+_TURNED_OFF = {
+    QStyle.StyleHint.SH_DialogButtonBox_ButtonsHaveIcons,
+    QStyle.StyleHint.SH_ComboBox_Popup,  # a list drops down and scrolls, and does not cover the screen
 }
 
 
-class OutlinedFusion(QProxyStyle):
+class MendedFusion(QProxyStyle):
     def __init__(self) -> None:
         super().__init__("fusion")
+
+    def styleHint(
+        self,
+        hint: QStyle.StyleHint,
+        option: QStyleOption | None = None,
+        widget: QWidget | None = None,
+        returnData: QStyleHintReturn | None = None,  # noqa: N803
+    ) -> int:
+        if hint == QStyle.StyleHint.SH_Table_GridLineColor and option:
+            return option.palette.mid().color().rgb() - (1 << 32)  # as a signed integer
+        return 0 if hint in _TURNED_OFF else super().styleHint(hint, option, widget, returnData)
+
+    def sizeFromContents(
+        self, kind: QStyle.ContentsType, option: QStyleOption, size: QSize, widget: QWidget
+    ) -> QSize:
+        size = super().sizeFromContents(kind, option, size, widget)
+        return size + QSize(0, theme.TIGHT) if kind == QStyle.ContentsType.CT_ItemViewItem else size
 
     def drawControl(
         self,
@@ -39,11 +69,29 @@ class OutlinedFusion(QProxyStyle):
         painter: QPainter,
         widget: QWidget | None = None,
     ) -> None:
-        if element not in _OUTLINED or not theme.is_dark():
-            super().drawPrimitive(element, option, painter, widget)
-            return
-        original, lighter = QPalette(option.palette), QPalette(option.palette)
-        lighter.setColor(QPalette.ColorRole.Window, QColor(_OUTLINED[element]))
-        option.palette = lighter
+        original = _outline(option, _OUTLINED.get(element))
         super().drawPrimitive(element, option, painter, widget)
-        option.palette = original
+        if original is not None:
+            option.palette = original
+
+    def drawComplexControl(
+        self,
+        control: QStyle.ComplexControl,
+        option: QStyleOptionComplex,
+        painter: QPainter,
+        widget: QWidget | None = None,
+    ) -> None:
+        original = _outline(option, _FIELD if control == QStyle.ComplexControl.CC_SpinBox else None)
+        super().drawComplexControl(control, option, painter, widget)
+        if original is not None:
+            option.palette = original
+
+
+def _outline(option: QStyleOption, colour: str | None) -> QPalette | None:
+    """Fusion darkens the window's colour for an outline. Returns the palette to put back, if it changed."""
+    if colour is None or not theme.is_dark():
+        return None
+    original, lighter = QPalette(option.palette), QPalette(option.palette)
+    lighter.setColor(QPalette.ColorRole.Window, QColor(colour))
+    option.palette = lighter
+    return original

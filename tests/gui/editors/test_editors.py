@@ -5,12 +5,15 @@ from PIL import Image
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QComboBox, QFileDialog, QLineEdit, QMessageBox
 
+from omforge.settings.aipp.fields import AIPP_OPTION
 from omforge.settings.aipp.read import read_config
 from omforge.settings.options import Settings
+from omforge.settings.side_files.kinds import SIDE_FILES
 from omforge.views.rules import Vocabulary
-from omforge_gui.editors.open_editor import EDITABLE_OPTIONS, create_editor, edit_side_file
+from omforge_gui.editors.open_editor import create_editor, edit_side_file
 from tests.support.aipp import aipp_text, model_with
 
+EDITABLE_OPTIONS = (AIPP_OPTION, *SIDE_FILES)
 AIPP, FUSION, KEEP, MIX, DTYPES, MODES = EDITABLE_OPTIONS
 MODEL = model_with((1, 3, 8, 8), (1, 1, 4, 4))
 VOCABULARY = Vocabulary(nodes=("/stem/Conv", "/head/Softmax"))
@@ -26,7 +29,7 @@ def path(tmp_path):
 def editor(qtbot, monkeypatch, path):
     """Opens a file with the given text, or a new one that will be saved to `path`."""
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), ""))
-    monkeypatch.setattr(QMessageBox, "question", lambda *_, **__: Answer.Discard)
+    monkeypatch.setattr(QMessageBox, "exec", lambda _: Answer.Discard)
 
     def open_editor(option, text=None):
         if text is not None:
@@ -158,7 +161,7 @@ def test_nothing_is_lost_without_asking(qtbot, editor, path, monkeypatch):
     fill_cell(qtbot, dialog, 0, 1, "mine")
     path.write_text("theirs", encoding="utf-8")
     with monkeypatch.context() as patch:
-        patch.setattr(QMessageBox, "question", lambda *_, **__: Answer.Cancel)
+        patch.setattr(QMessageBox, "exec", lambda _: Answer.Cancel)
         dialog.save.click()
         qtbot.keyClick(dialog, Qt.Key.Key_Escape)
     assert dialog.isVisible()
@@ -230,3 +233,9 @@ def test_the_preview_follows_the_form(qtbot, editor, tmp_path, monkeypatch):
     type_number(qtbot, dialog.pane.form.source_size.boxes[0], 9)
     assert preview.picture.image.isNull()
     assert "errors" in preview.picture.message.text()
+
+
+def test_a_mnemonic_reaches_a_row_of_numbers(qtbot, editor):
+    dialog = editor(AIPP)
+    qtbot.keyClick(dialog, Qt.Key.Key_Z, Qt.KeyboardModifier.AltModifier)
+    assert dialog.focusWidget().accessibleName() == "Image size 1"

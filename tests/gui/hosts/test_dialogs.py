@@ -72,11 +72,11 @@ def test_a_host_added_from_the_picker_is_chosen_saved_and_remembered(qtbot):
     def add(dialog):
         dialog.add.click()
         fill(qtbot, dialog.form.name, "atlas")
-        dialog.save.click()
+        dialog.confirm.click()
         assert "not set up correctly" in summaries(dialog)[0]
         fill(qtbot, dialog.form.address, "me@atlas.invalid")
         fill(qtbot, dialog.form.options, r'-i "C:\my keys\id"')
-        dialog.save.click()
+        dialog.confirm.click()
 
     with answering(add), qtbot.waitSignal(picker.changed):
         qtbot.keyClick(picker, Qt.Key.Key_End)
@@ -91,7 +91,7 @@ def test_a_removal_counts_only_once_saved(parent, saved):
     dialog = HostsDialog(parent, WORKER_COMMAND, ATLAS.name)
     dialog.remove.click()
     assert not dialog.remove.isEnabled()
-    dialog.save.click() if saved else dialog.reject()
+    dialog.confirm.click() if saved else dialog.reject()
     assert (ATLAS.name in load_hosts()) != saved
 
 
@@ -99,7 +99,7 @@ def test_a_broken_file_is_shown_and_cannot_be_saved_over(parent):
     hosts_file().parent.mkdir(parents=True)
     hosts_file().write_bytes(b"[atlas")
     dialog = HostsDialog(parent, WORKER_COMMAND, "local")
-    assert ("cannot be read" in summaries(dialog)[0], dialog.save.isEnabled()) == (True, False)
+    assert ("cannot be read" in summaries(dialog)[0], dialog.confirm.isEnabled()) == (True, False)
 
 
 @only("ssh")

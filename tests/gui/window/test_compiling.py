@@ -4,8 +4,10 @@ from omforge.model.example import write_example
 from omforge.views.builds import QueueState
 from omforge.views.scene import Graph
 from omforge_gui.hosts.board import BoardDialog
-from tests.support.atc import recorded_call, replaying
-from tests.support.hosts import build_host, survivors
+from tests.benchmarks.models import MODELS
+from tests.support.atc import hide_cann, recorded_call, replaying
+from tests.support.hosts import build_host, only, survivors
+from tests.support.window import save_to
 
 
 @pytest.fixture
@@ -20,17 +22,13 @@ def machine(request, user, tmp_path, monkeypatch):
         yield machine
 
 
-def on(*kinds):
-    return pytest.mark.parametrize("machine", kinds, indirect=True)
-
-
 def compile_until_it_waits(user, folder):
     seen = user.log.count("Waiting for kernels")
     user.export(folder, "compile")
     user.wait(lambda: user.log.count("Waiting for kernels") > seen)
 
 
-@on("local", "ssh")
+@only("local", "ssh")
 def test_a_compile_can_be_cancelled_and_goes_on_while_the_user_edits(user, machine, model, tmp_path):
     gate, out = tmp_path / "gate", tmp_path / "out"
     machine.install(replaying(gate=gate))
@@ -67,24 +65,61 @@ def test_a_compile_can_be_cancelled_and_goes_on_while_the_user_edits(user, machi
 @pytest.fixture
 def minilm():
     """Fetched before a host takes over the home folder."""
-    from huggingface_hub import hf_hub_download
-
-    return hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    return MODELS["minilm"].path
 
 
 @pytest.mark.download
-@on("local", "ssh")
+@only("local", "ssh")
 def test_a_real_model_goes_all_the_way(minilm, user, machine, tmp_path):
+    om = tmp_path / "out/model.om"
     user.open(minilm)
-    user.type_into("Size sequence_length", "32")
-    user.export(tmp_path / "out", "compile")
-    user.wait(lambda: user.banner.startswith("atc built"))
+    user.edit(forecast=False)
+    user.type_into("Size sequence_length", "128")
+    user.export(om.parent, "compile")
+    user.wait(lambda: user.banner == f"atc built {om}.")
     user.do("compiled")
     user.wait(lambda: user.scene(Graph.COMPILED))
     assert user.window.session.results.build.comparison
+    assert (recorded_call(om)["flags"]["input_shape"], machine.runs) == (MODELS["minilm"].input_shape, 1)
 
 
-@on("ssh")
+@only("ssh")
+def test_a_reopened_project_shows_its_build_for_as_long_as_that_is_the_models(user, machine, model, tmp_path):
+    project = tmp_path / "mine.toml"
+    user.open(model)
+    user.edit(input_shape="image:2,3,64,64")
+    user.export(tmp_path / "out", "compile")
+    user.wait(lambda: user.banner.startswith("atc built"))
+    user.do("save", save_to(project))
+    user.quit()
+
+    user.start().drop(project)
+    user.do("compiled")
+    user.wait(lambda: any("Conv2D" in title for title in user.operators(Graph.COMPILED)))
+    assert user.look_at("build").pages.item(0).text() == "Against the plan"
+    assert (user.banner, user.graphs.tabs.tabToolTip(3), machine.runs) == ("", "", 1)
+    user.edit(device_id=1)
+    assert "other settings" in user.graphs.tabs.tabToolTip(3)
+
+    model.write_bytes(model.read_bytes())
+    user.do("reload")
+    user.settle()
+    assert user.scene(Graph.COMPILED) is None
+
+
+def test_without_atc_the_banner_leads_to_the_build_hosts(user, model, tmp_path, monkeypatch):
+    hide_cann(tmp_path, monkeypatch)
+    user.open(model)
+    user.export(tmp_path / "out", "compile")
+    user.wait(lambda: "atc was not found" in user.banner)
+    titles = []
+    answering = user.on_dialog(lambda dialog: (titles.append(dialog.windowTitle()), dialog.reject()))
+    user.window.banner.next_step.click()
+    answering.stop()
+    assert titles == ["Build Hosts"]
+
+
+@only("ssh")
 def test_a_remote_build_outlives_the_window_and_is_picked_up(user, machine, model, tmp_path):
     gate = tmp_path / "gate"
     machine.install(replaying(gate=gate))
@@ -105,7 +140,7 @@ def test_a_remote_build_outlives_the_window_and_is_picked_up(user, machine, mode
     assert not bar.isVisible()
 
 
-@on("local")
+@only("local")
 def test_an_error_of_atc_leads_to_its_source_node(user, machine, model, tmp_path):
     machine.install(replaying(fault="no-kernel"))
     user.open(model)
@@ -116,7 +151,7 @@ def test_an_error_of_atc_leads_to_its_source_node(user, machine, model, tmp_path
     user.wait(lambda: user.graphs.view.selection == row.problem.nodes[0])
 
 
-@on("local")
+@only("local")
 def test_an_om_that_is_forecast_to_be_wrong_is_not_called_a_success(user, machine, model, tmp_path):
     user.open(model)
     user.edit(precision_mode="force_fp16")
@@ -125,7 +160,7 @@ def test_an_om_that_is_forecast_to_be_wrong_is_not_called_a_success(user, machin
     assert user.banner.endswith("forecast to give wrong results.")
 
 
-@on("local")
+@only("local")
 def test_a_dynamic_shape_asks_for_the_board_before_the_folder(user, machine, model, tmp_path):
     def answer(dialog):
         if isinstance(dialog, BoardDialog):
@@ -142,7 +177,7 @@ def test_a_dynamic_shape_asks_for_the_board_before_the_folder(user, machine, mod
     assert recorded_call(next((tmp_path / "out").glob("*.om")))["flags"]["host_env_cpu"] == "aarch64"
 
 
-@on("local")
+@only("local")
 def test_the_queue_starts_from_the_open_model_and_its_settings(user, machine, model, tmp_path):
     user.open(model)
     user.edit(log="error")

@@ -163,4 +163,4 @@ def test_what_cannot_be_written_or_compiled_says_why(user, model, tmp_path, monk
 
     user.edit(offline=False)
     assert not user.window.commands["compile"].isEnabled()
-    assert "offline" in user.window.commands["compile"].toolTip()
+    assert "Compile to an .om" in user.window.commands["compile"].toolTip()

@@ -1,13 +1,16 @@
 import os
+from pathlib import Path
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
+from PySide6.QtWidgets import QApplication, QMessageBox
 
+from omforge.diagnostics import errors_in
 from omforge.model.example import write_example
 from omforge.settings.dialects.files import read_settings_file
-from omforge_gui import theme
-from tests.support.window import CHIP
+from omforge.settings.hosts import preferences_folder
+from omforge_gui import preferences, theme
+from tests.support.window import CHIP, save_to
 
 Button = QMessageBox.StandardButton
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 9\n"
@@ -16,15 +19,6 @@ LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" 
 @pytest.fixture
 def model(tmp_path):
     return write_example(tmp_path / "模型 <b>&")
-
-
-def save_to(path):
-    def answer(dialog):
-        if isinstance(dialog, QFileDialog):
-            dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
-            dialog.accept()
-
-    return answer
 
 
 def test_bad_files_are_explained_and_leave_the_window_usable(user, model, tmp_path):
@@ -206,3 +200,56 @@ def test_a_pasted_command_is_imported_from_the_keyboard(user):
     QApplication.clipboard().setText(f"atc --framework=5 --soc_version={CHIP}")
     user.do("paste", paste)
     assert user.window.toolbar.chip.currentText() == CHIP
+
+
+def test_the_paste_dialog_finds_faults_between_flags_and_its_model_enters_recent(user, model):
+    def paste(dialog):
+        (row,) = dialog.problems.rows
+        assert row.problem.code == "gears.uneven"
+        assert "dynamic_dims" not in row.words.toPlainText()
+        assert "opens example.onnx" in dialog.found.text()
+        dialog.confirm.click()
+
+    shapes = f"--soc_version={CHIP} --input_format=ND --input_shape=image:-1,3,-1,64 --dynamic_dims='1,64;2'"
+    QApplication.clipboard().setText(f"atc --framework=5 --output=m --model='{model}' {shapes}")
+    user.do("paste", paste)
+    user.settle()
+    grid = user.window.workspace.form.reveal("dynamic_dims").control.grid
+    assert [column.title for column in grid.columns] == ["image[0]", "image[2]"]
+    assert preferences.recent_files() == [model]
+
+
+def test_exported_settings_are_not_asked_about_and_come_back(user, model, tmp_path):
+    user.open(model)
+    user.edit(input_shape="image:2,3,64,64", out_nodes="/stem/Relu:0", forecast=False)
+    exported = user.settings
+    user.export(tmp_path / "out")
+    user.wait(lambda: user.banner.startswith("Exported"))
+    user.edit(device_id=1)
+    assert user.window.isWindowModified()
+    user.do("undo")
+    user.do("close")  # a question would be cancelled
+    assert user.window.welcome.isVisible()
+    user.quit()
+
+    user.start().drop(model)
+    assert f"last exported to {tmp_path / 'out'}" in user.banner
+    user.window.banner.next_step.click()
+    assert (user.settings, user.banner, user.window.isWindowModified()) == (exported, "", False)
+    user.settle()
+    assert not errors_in(user.window.session.problems)
+    suggested = []
+    user.do("export", lambda dialog: (suggested.append(dialog.folder), dialog.reject()))
+    assert suggested == [tmp_path / "out"]
+
+
+@pytest.mark.parametrize("spoil", [Path.mkdir, lambda file: file.write_text("[{", encoding="utf-8")])
+def test_settings_are_asked_about_unless_their_export_was_recorded(user, model, tmp_path, spoil):
+    record = preferences_folder() / "exports.json"
+    record.parent.mkdir(parents=True, exist_ok=True)
+    spoil(record)
+    user.open(model)
+    user.edit(forecast=False)
+    user.export(tmp_path / "out")
+    user.wait(lambda: user.banner.startswith("Exported"))
+    assert user.window.isWindowModified() == record.is_dir()

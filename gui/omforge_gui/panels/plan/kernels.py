@@ -3,8 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QMessageBox, QPushButton, QStackedWidget
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QPushButton, QStackedWidget
 
 from omforge.diagnostics import OmforgeError
 from omforge.settings.dialects.saving import save_text
@@ -13,6 +12,7 @@ from omforge.views import plan_text
 from omforge.views.plan import Engine
 from omforge.views.plan_csv import kernels_csv
 from omforge.views.plan_sheet import PlanSheet, Task
+from omforge_gui.dialogs import warn
 from omforge_gui.panels.plan.notice import Notice
 from omforge_gui.panels.plan.table import Rows, Table
 
@@ -64,10 +64,7 @@ class KernelPage(QStackedWidget):
             if chosen:
                 save_text(Path(chosen), kernels_csv(sheet))
         except OmforgeError as error:
-            box = QMessageBox(QMessageBox.Icon.Warning, "Export Kernels", str(error), parent=self)
-            box.setTextFormat(Qt.TextFormat.PlainText)
-            box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            box.open()
+            warn(self, "Export Kernels", str(error))
 
 
 def _time(task: Task) -> float:
