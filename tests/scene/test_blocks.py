@@ -78,7 +78,8 @@ def test_a_cycle_is_on_show_while_the_rest_keeps_its_blocks(tmp_path):
     )
     sight = look(viewer)
     assert titles(sight, "open")[1:] == ["layer.3", "attention", "cycle"]
-    assert {"Add", "Softmax", "Identity"} <= set(titles(sight, "node"))
+    ys = [boxes_of(sight.scene)[f"/net/layer.3/attention/n{n}"].y for n in (1, 2, 3)]
+    assert ys == sorted(ys)
     assert "layer.4" in titles(sight, "closed")
     assert_clean_scene(sight.scene)
 

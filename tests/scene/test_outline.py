@@ -148,10 +148,12 @@ def test_shapes_are_followed_through_a_dynamic_reshape_once_the_graph_is_on_show
         ("Conv<strides=[2, 2], dilations=[1, 1], group=1, kernel_shape=[1, 1]>(x, x)", ("strides = [2, 2]",)),
         ("MaxPool<kernel_shape=[3, 3], pads=[1, 1, 1, 1]>(x)", ("kernel_shape = [3, 3]",)),
         ("Softmax<axis=-1>(x)", ()),
+        ("Frobnicate(x)", ("unknown operator",)),
+        ("acme.Mystery(x)", ("of the domain acme",)),
         ("Concat<axis=0>(x, x)", ("axis = 0",)),
     ],
 )
-def test_a_box_gives_the_attributes_that_are_not_as_usual(node, lines, tmp_path):
+def test_a_box_says_what_is_not_as_usual(node, lines, tmp_path):
     assert look(viewer_of(f"{SIGNATURE} {{ [a] y = {node} }}", tmp_path), selection="a").box.lines == lines
 
 

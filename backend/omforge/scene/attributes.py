@@ -11,7 +11,8 @@ from omforge.model.summary import dtype_name
 from omforge.model.tensors import byte_size
 from omforge.scene.operators import defaults_of
 from omforge.scene.values import contents_text, declared_text, literal_text, tensor_type_text
-from omforge.views.details import Entry, Link, size_text
+from omforge.views.details import Entry, Link
+from omforge.views.units import size_text
 
 MOST_LINKS = 200
 _MOST_VALUES = 64

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from omforge.scene.blocks.group import Group, Unit, main_operators
 from omforge.scene.blocks.tree import Tree, span_of
 from omforge.scene.layout.parts import Block
+from omforge.views.diagram import Diagram
 from omforge.views.scene import (
     HANDLE_WIDTH,
     LABEL_HEIGHT,
@@ -43,9 +44,9 @@ def shortened(text: str, length: int) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
 
-def card_of(tree: Tree, unit: Unit, *, is_open: bool) -> Card:
+def card_of(tree: Tree, diagram: Diagram, unit: Unit, *, is_open: bool) -> Card:
     if isinstance(unit, int):
-        item = tree.items[unit]
+        item = diagram.spelled(tree.items[unit])
         lines = list(item.lines)
         if len(lines) > _MOST_LINES:
             lines[_MOST_LINES - 1 :] = [f"and {len(lines) - _MOST_LINES + 1} more"]

@@ -18,8 +18,10 @@ from omforge.scene.operators import input_role, output_role, schema_of
 from omforge.scene.outline import Outline
 from omforge.scene.values import constant_of, type_text
 from omforge.settings.model_summary import ModelSummary, Port
-from omforge.views.details import Entry, Link, NodeDetails, sections_of, size_text
+from omforge.views.details import Entry, Link, NodeDetails, sections_of
+from omforge.views.diagram import Diagram
 from omforge.views.scene import Family, port_id, shape_text, shown_name
+from omforge.views.units import size_text
 
 METADATA, DOCUMENTATION = "Metadata", "About the operator"
 _LONGEST_TEXT = 4000
@@ -39,10 +41,12 @@ class ModelPages:
         self.record = record
         self.inferred: Mapping[ir.Value, str] = {}
         self._model, self._name, self._summary = model, name, summary
-        self._nodes, self._tensors = outline.nodes, outline.tensors
+        self._outline, self._nodes = outline, outline.nodes
 
-    def labels(self, pulse: Pulse) -> dict[str, str]:
-        return {name: self._type_of(value) for name, value in paced(self._tensors.items(), pulse)}
+    def diagram(self, pulse: Pulse) -> Diagram:
+        outline = self._outline
+        labels = {name: self._type_of(value) for name, value in paced(outline.tensors.items(), pulse)}
+        return Diagram(outline.items, self.page, labels, outline.spelled)
 
     def page(self, name: str) -> NodeDetails:
         """`name` is a node's, at any depth, the id of an input's or output's box, or "" for the model."""

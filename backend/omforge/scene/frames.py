@@ -87,7 +87,7 @@ class Frame:
 
 class Framer:
     def __init__(self, tree: Tree, diagram: Diagram) -> None:
-        self._tree, self._labels = tree, diagram.labels
+        self._tree, self._diagram = tree, diagram
         # Like blocks are laid out once, and a block that stays as it is keeps its layout when another opens.
         self._known: dict[Hashable, Arrangement] = {}
         self._used: dict[Hashable, Arrangement] = {}
@@ -105,7 +105,9 @@ class Framer:
             inner = {place: frame_of(child, orders[place]) for place, child in opened.items()}
             frame = self._arranged(group, inner, traffic, ranks, horizontal, pulse) if inner else sketch
             if group is not self._tree.root:
-                _enclose(frame, title_width(card_of(self._tree, group, is_open=True)), horizontal)
+                _enclose(
+                    frame, title_width(card_of(self._tree, self._diagram, group, is_open=True)), horizontal
+                )
             return frame
 
         self._used = {}
@@ -126,7 +128,7 @@ class Framer:
         targets, entering, leaving = traffic
         cards, blocks, lines, nets = [], [], [], []
         for place, child in paced(enumerate(group.children), pulse):
-            card = card_of(self._tree, child, is_open=place in inner)
+            card = card_of(self._tree, self._diagram, child, is_open=place in inner)
             own = self._lines(card, {tensor: targets[tensor] for tensor in self._tree.makes(child)}, inner)
             block, exits = self._block(child, card, own, inner.get(place), horizontal)
             cards.append(card)
@@ -183,7 +185,7 @@ class Framer:
         ]
 
     def _label(self, tensors: list[str]) -> str:
-        return self._labels.get(tensors[0], "") if len(tensors) == 1 else f"{len(tensors):,} tensors"
+        return self._diagram.labels.get(tensors[0], "") if len(tensors) == 1 else f"{len(tensors):,} tensors"
 
     def _block(
         self, unit: Unit, card: Card, lines: list[Line], frame: Frame | None, horizontal: bool

@@ -44,6 +44,7 @@ class Outline:
         self._ids = UniqueNames(self.nodes)
         self._inner_tensors: dict[ir.Value, str] = {}
         self._arguments: dict[ir.Value, ir.Value] = {}
+        self._spelled: dict[str, Item] = {}
         self._side_work: set[ir.Value] = set()
         self._calls: list[ir.Node] = []
         self._scopes = _exported_scopes(model.graph)
@@ -57,6 +58,19 @@ class Outline:
             self.items.append(
                 Item(port_id(Family.MISSING, tensor), tensor, Family.MISSING, (), (tensor,), lines)
             )
+
+    def spelled(self, item: Item) -> Item:
+        if item.id in self.nodes and item.id not in self._spelled:
+            node, opsets = self.nodes[item.id], self._model.opset_imports
+            _, weights, reads = self._inputs(node)
+            lines = [*weight_lines(node, weights, opsets), *attribute_lines(node, item.family, opsets)]
+            if item.family is Family.CUSTOM and node.op_identifier() not in self._model.functions:
+                lines.insert(0, f"of the domain {node.domain}" if node.domain else "unknown operator")
+            if any(value.producer() is node for value in reads):
+                lines.append("reads its own output")
+            words = " ".join([*attribute_words(node), *map(name_of, weights.values())])
+            self._spelled[item.id] = item._replace(lines=tuple(lines), words=words)
+        return self._spelled.get(item.id, item)
 
     def _port(self, family: Family, value: ir.Value) -> Item:
         name, kind = name_of(value), type_text(value)
@@ -85,14 +99,8 @@ class Outline:
     def _add_node(self, node: ir.Node, scope: Scope | None) -> None:
         name = name_of(node)
         origins = self._origins(name_of(self._calls[0]) if self._calls else name)
-        inputs = [None if value is None else self._arguments.get(value, value) for value in node.inputs]
-        weights = {place: v for place, v in enumerate(inputs) if v is not None and is_weight(v)}
-        reads = [value for place, value in enumerate(inputs) if value is not None and place not in weights]
+        inputs, weights, reads = self._inputs(node)
         family = self._family(node, reads, weights.values())
-        opsets = self._model.opset_imports
-        lines = [*weight_lines(node, weights, opsets), *attribute_lines(node, family, opsets)]
-        if any(value.producer() is node for value in reads):
-            lines.append("reads its own output")
         if scope is None and self._record is None:
             scope = self._scopes.get(node.metadata_props.get("namespace", "") if self._scopes else "")
         tensors = list(map(self._tensor, reads))
@@ -103,20 +111,31 @@ class Outline:
             own = name.rpartition("/")[2] or name
             scope = scope if scope[-1:] == (own,) else (*scope, own)
             tensors = self._add_bodies(node, bodies, inputs, scope)
+        members = tuple(maker for value in weights.values() for maker in _makers(value))
+        made = self._make(node.outputs)
         self.items.append(
             Item(
                 name,
                 node.op_type,
                 family,
                 tuple(tensors),
-                self._make(node.outputs),
-                tuple(lines),
+                made,
+                (),
                 origins,
                 scope,
-                tuple(maker for value in weights.values() for maker in _makers(value)),
-                " ".join([*attribute_words(node), *map(name_of, weights.values())]),
+                members,
                 hosts=bool(bodies),
             )
+        )
+
+    def _inputs(self, node: ir.Node) -> tuple[list[ir.Value | None], dict[int, ir.Value], list[ir.Value]]:
+        """All of them, the weights among them by place, and the rest. In a function they are the caller's."""
+        inputs = [None if value is None else self._arguments.get(value, value) for value in node.inputs]
+        weights = {place: v for place, v in enumerate(inputs) if v is not None and is_weight(v)}
+        return (
+            inputs,
+            weights,
+            [v for place, v in enumerate(inputs) if v is not None and place not in weights],
         )
 
     def _family(self, node: ir.Node, reads: list[ir.Value], weights: Iterable[ir.Value]) -> Family:

@@ -97,7 +97,7 @@ class Sheet:
         return found
 
     def _text(self, index: int) -> str:
-        item, labels = self.tree.items[index], self.diagram.labels
+        item, labels = self.diagram.spelled(self.tree.items[index]), self.diagram.labels
         outputs = (text for tensor in item.makes for text in (shown_name(tensor), labels.get(tensor, "")))
         names = (shown_name(item.id), "/".join(self.tree.scopes[index]), *item.members)
         return _folded("\n".join([item.title, *names, *item.lines, item.words, *outputs]))

@@ -178,8 +178,8 @@ class Viewer:
         self._publish(sheet)
 
     def _labelled(self, graph: Graph, pages: ModelPages, tree: Tree, progress: Progress) -> Sheet:
-        labels = pages.labels(_pulse_of(progress))
-        sheet = Sheet(graph, Diagram(tree.items, pages.page, labels), tree)
+        sheet = Sheet(graph, pages.diagram(_pulse_of(progress)), tree)
+        labels = sheet.diagram.labels
         firsts = ((item.id, labels.get(item.makes[0], "")) for item in tree.items if item.makes)
         types = {name: label.split()[0] for name, label in firsts if label[:1].isalpha()}
         sheet.colourings["Data type"] = Categories("Data type", types, _USUAL_TYPES)

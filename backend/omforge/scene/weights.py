@@ -13,7 +13,7 @@ from omforge.model.summary import dtype_name
 from omforge.model.tensors import Array, ComputedTensor, DiskTensor, byte_size
 from omforge.scene.values import literal_text
 from omforge.scratch import scratch_folder
-from omforge.views.details import size_text
+from omforge.views.units import size_text
 from omforge.views.weights import (
     PAGE_VALUES,
     PageRead,

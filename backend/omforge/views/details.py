@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from omforge.views.scene import Graph
+from omforge.views.units import size_text as size_text
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,3 @@ class NodeDetails:
 def sections_of(*parts: tuple[str, Iterable[Entry]]) -> tuple[Section, ...]:
     """Those that have entries."""
     return tuple(Section(title, listed) for title, entries in parts if (listed := tuple(entries)))
-
-
-def size_text(count: int) -> str:
-    for unit, size in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
-        if count >= size:
-            return f"{count / size:.1f} {unit}"
-    return f"{count} bytes"

@@ -34,12 +34,14 @@ class Item(NamedTuple):
 class Diagram:
     """`items` come in the order that they run. `labels` are by tensor.
 
-    `page` is what the inspector says of an id, or of the whole graph for "".
+    `page` is what the inspector says of an id, or of the whole graph for "". `spelled` gives an item with
+    its `lines` and `words`, for a maker that puts those off, as a large graph opens with few items on show.
     """
 
     items: Sequence[Item]
     page: Callable[[str], NodeDetails]
     labels: Mapping[str, str] = field(default_factory=dict)
+    spelled: Callable[[Item], Item] = lambda item: item
 
 
 @dataclass(frozen=True)

@@ -97,7 +97,13 @@ class Canvas(Panner):
             self.zoom = 1.0
         elif self.area().adjusted(margin, margin, -margin, -2 * margin).contains(head_of(box)):
             return
-        self.place(head_of(box).center(), self.middle())
+        # In the middle, unless that would fill the view with what lies beyond an end.
+        centre, half, whole = head_of(box).center(), self.middle() / self.zoom, self.atlas.whole
+        if self.horizontal:
+            centre.setX(max(min(centre.x(), whole.right() - half.x()), half.x()))
+        else:
+            centre.setY(max(min(centre.y(), whole.bottom() + margin - half.y()), half.y()))
+        self.place(centre, self.middle())
 
     def _anchor(self, box: Box) -> QPointF:
         """Where lines come in, which stays put as a block opens."""

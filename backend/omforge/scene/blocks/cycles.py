@@ -19,4 +19,4 @@ def rings_of(count: int, nets: Sequence[Net], pulse: Pulse) -> list[list[int]]:
             if rings[part := pending.pop()] < 0:
                 rings[part] = turn
                 pending += targets[part]
-    return [list(ring) for _, ring in groupby(sorted(flow, key=rings.__getitem__), rings.__getitem__)]
+    return [sorted(ring) for _, ring in groupby(sorted(flow, key=rings.__getitem__), rings.__getitem__)]

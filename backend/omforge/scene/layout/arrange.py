@@ -33,7 +33,7 @@ def arrange(blocks: Sequence[Block], nets: Sequence[Net], inlets: Inlets, pulse:
     """No net may have its source as a target, and no cycle may pass through a frame."""
     if not blocks:
         return Arrangement([], [], 0, 0, 0)
-    flow = flow_order(len(blocks), nets, pulse)
+    flow = flow_order(len(blocks), nets, pulse, from_the_end=True)
     downward, origins = _turn_downward(blocks, nets, flow, pulse)
     turned = {origin: index for index, origin in enumerate(origins)} if inlets else {}
     inlets = {(turned[net], target): offset for (net, target), offset in inlets.items()}

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from omforge.scene.layout.parts import Block, Net, Pulse, paced
 
 
-def flow_order(count: int, nets: Sequence[Net], pulse: Pulse) -> list[int]:
-    """The blocks with sources before their targets, but for one step of each cycle."""
+def flow_order(count: int, nets: Sequence[Net], pulse: Pulse, *, from_the_end: bool = False) -> list[int]:
+    """The blocks with sources before their targets, but for one step of each cycle.
+
+    They keep their own order where they can or, `from_the_end`, a cycle ends at its last block.
+    """
     sources: list[list[int]] = [[] for _ in range(count)]
     for net in paced(nets, pulse):
         for target in net.targets:
             sources[target].append(net.source)
     order, seen = [], [False] * count
-    for start in range(count):
+    for start in reversed(range(count)) if from_the_end else range(count):
         if seen[start]:
             continue
         seen[start] = True
