@@ -6,6 +6,7 @@ import onnx_ir as ir
 
 from omforge.model.analysis.dims import Shape, high
 from omforge.passes import build
+from omforge.passes.common.patterns import both_orders
 from omforge.passes.editor import Editor
 from omforge.passes.fuse import attention_pattern as pattern
 from omforge.passes.fuse.attention_pattern import Attention
@@ -17,7 +18,7 @@ from omforge.passes.fuse.chip_limits import (
     over_limit,
     wrong_type,
 )
-from omforge.passes.fuse.match import Match, Trail, both_orders
+from omforge.passes.fuse.match import Match, Trail
 from omforge.passes.fuse.parameters import parameter_of
 
 _WHOLE_SEQUENCE = 2**31 - 1

@@ -7,15 +7,16 @@ import onnx_ir as ir
 
 from omforge.model.analysis.dims import Shape
 from omforge.model.analysis.operands import permutation
-from omforge.model.graphs import attribute, given_inputs
+from omforge.model.graphs import given_inputs
 from omforge.passes import build
+from omforge.passes.common.fp16 import FP16_MAX
+from omforge.passes.common.patterns import both_orders, first, is_on_last_axis, scalar
 from omforge.passes.editor import Editor
-from omforge.passes.fuse.match import Trail, both_orders, first, scalar
+from omforge.passes.fuse.match import Trail
 
 # A fill this low swallows any score that is added to it, so adding it is the same as writing it.
 _SWALLOWS_SCORES = -1e9
 _MOST_STEPS = 6
-_FLOAT16_MAX = 65504
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def find_attention(node: ir.Node, editor: Editor) -> Attention | None:
     weights = trail.past_casts(weights)
     guarded = _past_nan_guard(trail, weights)
     softmax = trail.take(trail.past_casts(guarded), "Softmax")
-    if softmax is None or not _is_on_last_axis(softmax, editor):
+    if softmax is None or not is_on_last_axis(editor, softmax):
         return None
     scores = first(softmax)
     attention = Attention(trail, scores, scores, value, scores, 1.0, guarded is not weights)
@@ -65,12 +66,6 @@ def find_attention(node: ir.Node, editor: Editor) -> Attention | None:
     if editor.facts(value).dtype != editor.facts(attention.query).dtype:
         attention.value = Trail(editor).past_casts(value)
     return attention
-
-
-def _is_on_last_axis(softmax: ir.Node, editor: Editor) -> bool:
-    rank = editor.facts(first(softmax)).rank
-    axis = attribute(softmax, "axis", -1 if (softmax.version or 0) >= 13 else 1)
-    return rank is not None and axis in (-1, rank - 1)
 
 
 def _past_nan_guard(trail: Trail, value: ir.Value) -> ir.Value:
@@ -141,7 +136,7 @@ def mask_survives_narrowing(attention: Attention) -> bool:
         if editor.facts(term).dtype != editor.facts(attention.query).dtype:
             choice = editor.producer(term, "Where")
             ranges += map(editor.value_range, given_inputs(choice)[1:] if choice else [term])
-    return all(most == -math.inf or max(-least, most) <= _FLOAT16_MAX for least, most in ranges)
+    return all(most == -math.inf or max(-least, most) <= FP16_MAX for least, most in ranges)
 
 
 def _terms(attention: Attention) -> list[ir.Value]:
@@ -178,16 +173,10 @@ def unrepeated_heads(attention: Attention) -> tuple[ir.Value, ir.Value] | None:
         if expand is None or len(wanted) != 4:
             return None
         before, after = editor.facts(first(expand)).shape or (), editor.facts(expand.outputs[0]).shape or ()
-        if (
-            len(after) != 5
-            or before != (wanted[0], after[1], 1, *wanted[2:])
-            or after[1] * after[2] != wanted[1]
-        ):
+        if len(after) != 5 or before != (wanted[0], after[1], 1, *wanted[2:]):
             return None
-        if (editor.facts(value).shape or ())[-2:] != wanted[2:] or (after[0], *after[3:]) != (
-            wanted[0],
-            *wanted[2:],
-        ):
+        repeated = (after[0], after[1] * after[2], *after[3:])
+        if repeated != wanted or (editor.facts(value).shape or ())[-2:] != wanted[2:]:
             return None
         found.append(first(expand))
     return (found[0], found[1]) if editor.facts(found[0]).shape == editor.facts(found[1]).shape else None

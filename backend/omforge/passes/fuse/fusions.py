@@ -65,7 +65,7 @@ class Fusion:
         barred = editor.settings.disable_custom_fusion_pattern.get(self.name)
         if not wanted and not barred:
             return ""
-        names = _source_names((*match.nodes, *match.context), editor)
+        names = _all_origins((*match.nodes, *match.context), editor)
         if wanted and not names.isdisjoint(wanted):
             return ""
         if barred:
@@ -113,7 +113,7 @@ def fusion_rules() -> tuple[Rule, ...]:
     return (*(fusion.as_rule() for fusion in FUSIONS), erf_as_tanh)
 
 
-def _source_names(nodes: Iterable[ir.Node], editor: Editor) -> set[str]:
+def _all_origins(nodes: Iterable[ir.Node], editor: Editor) -> set[str]:
     return {origin for node in nodes for origin in editor.record.origins(name_of(node))}
 
 
@@ -127,7 +127,7 @@ def _in_the_way(match: Match, editor: Editor) -> str:
                 )
     if match.operator in HALF_ONLY and editor.facts(match.nodes[0].outputs[0]).dtype == ir.DataType.FLOAT:
         kept = named_nodes(editor.settings).get("keep_dtype", ())
-        if kept and not _source_names(match.nodes, editor).isdisjoint(kept):
+        if kept and not _all_origins(match.nodes, editor).isdisjoint(kept):
             return f"keep_dtype keeps one of its nodes in float32, and {match.operator} has only 16 bits."
     return ""
 

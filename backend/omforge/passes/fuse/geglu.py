@@ -16,9 +16,10 @@ from omforge.model.analysis.dims import high
 from omforge.model.analysis.operands import slice_cuts
 from omforge.model.graphs import given_inputs
 from omforge.model.tensors import Array
+from omforge.passes.common.patterns import first
 from omforge.passes.editor import Editor
 from omforge.passes.fuse.chip_limits import missing_on_chip, wrong_type
-from omforge.passes.fuse.match import Match, Trail, first
+from omforge.passes.fuse.match import Match, Trail
 from omforge.passes.fuse.parameters import parameter_of
 
 _OPERATOR = "NPUGeglu"

@@ -7,12 +7,13 @@ import numpy as np
 import onnx_ir as ir
 
 from omforge.model.analysis.dims import Shape
-from omforge.model.graphs import attribute, given_inputs
+from omforge.model.graphs import attribute
 from omforge.model.limits import require_modest_table
-from omforge.model.tensors import Array
+from omforge.passes.common.channels import by_channel, constant_floats
+from omforge.passes.common.patterns import both_orders, first
 from omforge.passes.editor import Editor
 from omforge.passes.fuse.chip_limits import missing_on_chip, over_limit, wrong_type
-from omforge.passes.fuse.match import Match, Trail, both_orders, first
+from omforge.passes.fuse.match import Match, Trail
 
 _OPERATOR = "NPUGroupNormSilu"
 
@@ -21,6 +22,7 @@ class _Core(NamedTuple):
     """`norm` has the epsilon, and a scale and a bias for each group."""
 
     norm: ir.Node
+    channels: int
     groups: int
     build_input: Callable[[], ir.Value]
 
@@ -35,17 +37,17 @@ def find_group_norm(node: ir.Node, editor: Editor) -> Match | None:
     core = _take_core(trail, trail.past_casts(normalised), shape)
     if core is None or shape != editor.facts(result).shape:
         return None
-    factor, offset = _per_channel(editor, gamma, shape, 1), _per_channel(editor, beta, shape, 0)
-    own = [editor.facts(value).tensor for value in given_inputs(core.norm)[1:]]
-    if factor is None or offset is None or None in own:
+    factor = np.ones(1) if gamma is None else by_channel(editor, gamma, len(shape))
+    offset = np.zeros(1) if beta is None else by_channel(editor, beta, len(shape))
+    scale, bias = (constant_floats(editor, value) for value in core.norm.inputs[1:])
+    if factor is None or offset is None or scale is None or bias is None:
         return None
     dtype = editor.facts(core.norm.outputs[0]).dtype
 
     def fused() -> ir.Value:
-        scale, bias = (
-            np.repeat(t.numpy().astype(np.float64), len(factor) // t.size) for t in own if t is not None
-        )
-        weights = (editor.constant(array, dtype) for array in (scale * factor, bias * factor + offset))
+        require_modest_table(core.channels, "A group normalisation")
+        gain, shift = (np.repeat(array, core.channels // core.groups) for array in (scale, bias))
+        weights = (editor.constant(array, dtype) for array in (gain * factor, shift * factor + offset))
         attributes = {"num_groups": core.groups, "eps": float(attribute(core.norm, "epsilon", 1e-5))}
         return editor.add_node(_OPERATOR, [core.build_input(), *weights], attributes, outputs=3).outputs[0]
 
@@ -84,18 +86,4 @@ def _take_core(trail: Trail, value: ir.Value, shape: Shape) -> _Core | None:
             return first(group)
         return editor.rebuild(ungroup, [first(norm), *ungroup.inputs[1:]])[0]
 
-    return _Core(norm, groups, ungrouped_input) if groups and channels % groups == 0 else None
-
-
-def _per_channel(editor: Editor, constant: ir.Value | None, shape: Shape, neutral: int) -> Array | None:
-    """One number for each channel, unless the constant varies along another axis."""
-    channels = shape[1]
-    assert isinstance(channels, int)
-    tensor = editor.facts(constant).tensor
-    if tensor is None:
-        require_modest_table(channels, "A group normalisation")
-        return np.full(channels, neutral, np.float64)
-    aligned = (1,) * (len(shape) - len(tensor.shape)) + tuple(tensor.shape.numpy())
-    if tensor.size != aligned[1]:
-        return None
-    return np.broadcast_to(tensor.numpy().astype(np.float64).ravel(), channels)
+    return _Core(norm, channels, groups, ungrouped_input) if groups and channels % groups == 0 else None

@@ -10,9 +10,10 @@ from omforge.model.analysis.operands import int_list
 from omforge.model.graphs import attribute, given_inputs
 from omforge.model.limits import require_modest_table
 from omforge.passes import build
+from omforge.passes.common.patterns import both_orders, first, scalar
 from omforge.passes.editor import Editor
 from omforge.passes.fuse.chip_limits import missing_on_chip, wrong_type
-from omforge.passes.fuse.match import Match, Trail, both_orders, first, scalar
+from omforge.passes.fuse.match import Match, Trail
 
 _OPERATOR = "LayerNormalization"
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import onnx_ir as ir
 
 from omforge.model.analysis.facts import is_float
-from omforge.model.graphs import given_inputs
 from omforge.passes.build import cast
+from omforge.passes.common.patterns import both_orders, first, scaling
 from omforge.passes.editor import Editor
 
 
@@ -66,29 +66,7 @@ class Trail:
         """What was multiplied or divided by single numbers to give `value`, and the factor."""
         factor = 1.0
         producer = self.editor.sole_producer if unshared else self.editor.producer
-        while node := producer(value, "Mul", "Div"):
-            orders = both_orders(node)[: 2 if node.op_type == "Mul" else 1]
-            found = [(data, n) for data, other in orders if (n := scalar(self.editor, other, beside=data))]
-            if not found:
-                break
+        while (node := producer(value, "Mul", "Div")) and (found := scaling(self.editor, node)):
             self.nodes.append(node)
-            value, number = found[0]
-            factor *= number if node.op_type == "Mul" else 1 / number
+            value, factor = found.data, factor * found.factor
         return value, factor
-
-
-def first(node: ir.Node) -> ir.Value:
-    return given_inputs(node)[0]
-
-
-def both_orders(node: ir.Node) -> list[tuple[ir.Value, ir.Value]]:
-    operands = given_inputs(node)
-    return [(operands[0], operands[1]), (operands[1], operands[0])] if len(operands) == 2 else []
-
-
-def scalar(editor: Editor, value: ir.Value, *, beside: ir.Value) -> float | None:
-    """A constant's one number, provided that it adds no axes to the tensor `beside` it."""
-    known = editor.facts(value)
-    return (
-        known.uniform if known.size == 1 and (known.rank or 0) <= (editor.facts(beside).rank or 0) else None
-    )

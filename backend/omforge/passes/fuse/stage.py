@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from omforge.chips.operators import PARSER_OPSETS
 from omforge.diagnostics import Diagnostic, Remedy, Severity
 from omforge.model.analysis.vendor_operators import VENDOR_OPERATORS
 from omforge.model.graphs import name_of, walk
+from omforge.passes.common.origins import source_names
 from omforge.passes.editor import Editor
 from omforge.passes.engine import Engine
 from omforge.passes.fuse.chip_limits import PROMPT_ATTENTION, TIK_ATTENTION, missing_on_chip, opsets_of
@@ -17,8 +17,10 @@ from omforge.passes.fuse.fusions import (
     active_fusions,
     erf_as_tanh,
 )
+from omforge.passes.opset.expansion import parsed_opsets
 from omforge.passes.rule import Rule
 from omforge.settings.fusions import chosen_fusions
+from omforge.settings.typed_text import counted
 from omforge.views.progress import Stage
 
 _OPTION = "plugin_custom_ops"
@@ -49,7 +51,7 @@ def wanted_opsets(editor: Editor) -> range | None:
     """
     wanted = None
     for opsets in _opset_needs(editor):
-        within = wanted or range(PARSER_OPSETS.start, editor.settings.max_opset + 1)
+        within = wanted or parsed_opsets(editor)
         wanted = range(max(within.start, opsets.start), min(within.stop, opsets.stop)) or wanted
     return wanted
 
@@ -97,8 +99,10 @@ def _outcome(engine: Engine, name: str, fusions: list[Fusion]) -> Iterator[Diagn
     ]
     if rewrites:
         made = {operators[node] for r in rewrites for node in r.added if node in operators}
-        roots = [origin for r in rewrites for origin in editor.record.origins(r.removed[0])[:1]]
-        yield _note("applied", f"{name} was applied in {_places(len(rewrites))}.", roots, cause=_needs(made))
+        roots = source_names(editor, (rewrite.removed[0] for rewrite in rewrites))
+        yield _note(
+            "applied", f"{name} was applied in {counted(len(rewrites), 'place')}.", roots, cause=_needs(made)
+        )
 
     refused = defaultdict(list)
     for rule, node in [key for key in engine.refusals if key[0] in rules]:
@@ -112,8 +116,8 @@ def _outcome(engine: Engine, name: str, fusions: list[Fusion]) -> Iterator[Diagn
             remedy = Remedy("Accept the approximation", {"enabled_rules": enabled})
         yield _note(
             "refused",
-            f"{name} was not applied in {_places(len(nodes))}.",
-            [origin for node in nodes for origin in editor.record.origins(node)[:1]],
+            f"{name} was not applied in {counted(len(nodes), 'place')}.",
+            source_names(editor, nodes),
             cause=reason,
             remedy=remedy,
         )
@@ -130,10 +134,6 @@ def _needs(operators: set[str]) -> str:
         return f"atc knows {TIK_ATTENTION} only when the MindIE-SD operator package is installed."
     vendor = sorted(operators.intersection(VENDOR_OPERATORS))
     return f"The model now holds {vendor[0]}, which older CANN releases do not know." if vendor else ""
-
-
-def _places(count: int) -> str:
-    return f"{count} place{'s' * (count != 1)}"
 
 
 def _note(

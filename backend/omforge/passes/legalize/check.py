@@ -1,19 +1,21 @@
 """The last look at a model: everything that atc is still expected to refuse or get wrong, by cause."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import onnx_ir as ir
 
 from omforge.diagnostics import Diagnostic, Remedy, errors_in
 from omforge.model.graphs import name_of, subgraphs
+from omforge.passes.common.origins import source_names
 from omforge.passes.editor import Editor
 from omforge.passes.engine import Engine
-from omforge.passes.legalize.findings import PARSED_TYPES, Finding, findings, parsed_opsets
+from omforge.passes.legalize.findings import PARSED_TYPES, Finding, findings
 from omforge.passes.legalize.ports import RELAY
 from omforge.passes.legalize.verdict import quantisation_style, quantised_model
 from omforge.passes.opset.convert import convert_opset
+from omforge.passes.opset.expansion import parsed_opsets
 from omforge.passes.opset.stage import OPSET_RULES
 from omforge.passes.rule import ANY_OPERATOR, Declined, Rule, operator_key
 from omforge.passes.simplify.folding import inline_function
@@ -42,12 +44,12 @@ def remaining_problems(engine: Engine, mends: Sequence[Rule]) -> Iterator[Diagno
             quantised.append(node)
             continue
         for finding in [_still_quantised(node)] if is_quantised else findings(node, editor, outer):
-            if reported.isdisjoint(_source_names(editor, [node])):
+            if reported.isdisjoint(source_names(editor, [name_of(node)])):
                 groups[finding, _obstacle(engine, node, finding, mends)].append(node)
     if quantised:
-        yield quantised_model(quantised, _source_names(editor, quantised), editor.settings)
+        yield quantised_model(quantised, source_names(editor, map(name_of, quantised)), editor.settings)
     for (finding, obstacle), nodes in groups.items():
-        yield _diagnostic(editor, finding, obstacle, _source_names(editor, nodes))
+        yield _diagnostic(editor, finding, obstacle, source_names(editor, map(name_of, nodes)))
     yield from _port_problems(editor)
     if editor.opset not in parsed_opsets(editor) and not engine.enabled(convert_opset):
         yield _opset_out_of_range(editor)
@@ -116,11 +118,6 @@ def _diagnostic(editor: Editor, finding: Finding, obstacle: _Obstacle, names: tu
         nodes=names,
         remedy=remedy,
     )
-
-
-def _source_names(editor: Editor, nodes: Iterable[ir.Node]) -> tuple[str, ...]:
-    names = map(name_of, nodes)
-    return tuple(dict.fromkeys((*editor.record.origins(name), name)[0] for name in names))
 
 
 def _port_problems(editor: Editor) -> Iterator[Diagnostic]:

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import onnx_ir as ir
 
-from omforge.chips.operators import PARSER_OPSETS, Effect, plugin_opsets
+from omforge.chips.operators import Effect, plugin_opsets
 from omforge.diagnostics import Severity
 from omforge.model.analysis.operators import schema_of
 from omforge.model.graphs import given_inputs
 from omforge.passes.editor import Editor, is_used
 from omforge.passes.legalize.plain_forms import CONSTANT_TYPES, needs_floor
 from omforge.passes.legalize.ports import out_of_reach
-from omforge.passes.legalize.resize import sampling_fault
+from omforge.passes.legalize.resize_reading import sampling_fault
+from omforge.passes.opset.expansion import parsed_opsets
 from omforge.plan.support import limits_met
 
 PARSED_TYPES = {*CONSTANT_TYPES, ir.DataType.FLOAT8E4M3FN, ir.DataType.FLOAT8E5M2}
@@ -47,10 +48,6 @@ def findings(node: ir.Node, editor: Editor, outer: ir.Graph | None) -> Iterator[
         yield _miswired(node, "an input left out inside a branch")
     if outer is not None and any(out_of_reach(editor, v, node.graph, outer) for v in given_inputs(node)):
         yield _miswired(node, "an input from more than one branch further out")
-
-
-def parsed_opsets(editor: Editor) -> range:
-    return range(PARSER_OPSETS.start, editor.settings.max_opset + 1)
 
 
 def _missing_plugin(node: ir.Node, editor: Editor) -> Finding | None:

@@ -6,11 +6,11 @@ import numpy as np
 import onnx_ir as ir
 
 from omforge.model.analysis.facts import dtype_bounds
+from omforge.model.analysis.operands import TO_THE_END
 from omforge.model.graphs import attribute, given_inputs
 from omforge.passes import build
+from omforge.passes.common.sizes import UNKNOWN_RANK, along, axis_size, positions
 from omforge.passes.editor import Editor
-from omforge.passes.legalize.plain_forms import UNKNOWN_RANK
-from omforge.passes.legalize.sizes import along, axis_size, count_up
 from omforge.passes.rule import Declined, Outcome, rule
 
 _MAX_ROUNDS = 16
@@ -33,7 +33,7 @@ def count_from_front(node: ir.Node, editor: Editor) -> Outcome:
         )
         return editor.rebuild(node, [data, positive])
     if known.tensor is not None and known.size == 1 and len(known.shape or ()) < 2:
-        end = int(least) + 1 or int(ir.DataType.INT32.max)
+        end = int(least) + 1 or TO_THE_END
         piece = build.slice_(editor, data, [int(least)], [end], [axis])
         return piece if known.shape else build.squeeze(editor, piece, [axis])
     length = build.cast(editor, axis_size(editor, data, axis), known.dtype)
@@ -56,7 +56,7 @@ def index_batch_axes(node: ir.Node, editor: Editor) -> Outcome:
     if (rank := editor.facts(indices).rank) is None:
         return UNKNOWN_RANK
     column = editor.add("Shape", build.slice_(editor, indices, [0], [1], [rank - 1]))
-    counts = (count_up(editor, axis_size(editor, indices, axis)) for axis in range(batch_axes))
+    counts = (positions(editor, indices, axis) for axis in range(batch_axes))
     columns = [
         editor.add("Expand", build.reshape(editor, count, along(axis, rank, -1)), column)
         for axis, count in enumerate(counts)

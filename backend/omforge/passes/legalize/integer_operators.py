@@ -6,6 +6,7 @@ import onnx_ir as ir
 from omforge.model.graphs import attribute, given_inputs, optional_input
 from omforge.model.tensors import Array
 from omforge.passes import build
+from omforge.passes.common.patterns import both_orders
 from omforge.passes.editor import Editor
 from omforge.passes.legalize.quantised import (
     DEQUANTISE_OP,
@@ -93,7 +94,7 @@ def use_onnx_twin(node: ir.Node, editor: Editor) -> Outcome:
 @rule(DEQUANTISE, "Mul", lossy=True)
 def expand_dynamic_product(node: ir.Node, editor: Editor) -> Outcome:
     """Mul(Cast(MatMulInteger(DynamicQuantizeLinear(x), w)), scale of x * scale of w) -> MatMul(x, w)."""
-    for sums, scales in (node.inputs, node.inputs[::-1]):
+    for sums, scales in both_orders(node):
         cast, scaling = editor.producer(sums, "Cast"), editor.producer(scales, "Mul")
         product = editor.producer(cast.inputs[0], "MatMulInteger", "ConvInteger") if cast else None
         source = editor.producer(product.inputs[0], "DynamicQuantizeLinear") if product else None

@@ -13,6 +13,7 @@ from omforge.model.analysis.facts import TRACKED_ELEMENTS, Facts, dtype_bounds, 
 from omforge.model.analysis.operators import RESHAPING
 from omforge.model.graphs import name_of, walk
 from omforge.model.record import Rewrite
+from omforge.passes.common.origins import source_names
 from omforge.passes.editor import Editor
 from omforge.passes.legalize.regions import (
     Converter,
@@ -117,8 +118,8 @@ def _undeclared_ranges(editor: Editor, candidates: Region) -> Iterator[Diagnosti
             blame.update(dict.fromkeys(made_by(node, ports), sources))
             if node.op_type in _ARITHMETIC:
                 inputs |= sources
-                nodes += editor.record.origins(name_of(node))[:1]
-    if names := tuple(dict.fromkeys(nodes)):
+                nodes.append(name_of(node))
+    if names := source_names(editor, nodes):
         yield Diagnostic(
             severity=Severity.NOTE,
             code="legalize.undeclared-range",

@@ -7,7 +7,6 @@ import onnx_ir as ir
 
 from omforge.model.analysis.facts import Facts, is_float
 from omforge.model.analysis.operands import int_list
-from omforge.model.analysis.operators import BROADCASTING, UNARY
 from omforge.model.graphs import (
     all_graphs,
     attribute,
@@ -18,6 +17,7 @@ from omforge.model.graphs import (
 )
 from omforge.model.tensors import DiskTensor
 from omforge.passes import build
+from omforge.passes.common.patterns import ELEMENTWISE
 from omforge.passes.editor import Editor
 from omforge.passes.legalize.regions import (
     Converter,
@@ -35,7 +35,7 @@ from omforge.passes.splice import replace
 LIFT = "lift-conv1d"
 _CONVOLUTIONS = {"Conv", "ConvTranspose"}
 _WINDOWED = {*_CONVOLUTIONS, "AveragePool", "MaxPool"}
-_POINTWISE = UNARY | BROADCASTING | {"BatchNormalization", "Clip", "InstanceNormalization", "PRelu"}
+_POINTWISE = ELEMENTWISE | {"BatchNormalization", "InstanceNormalization", "PRelu"}
 _LIFTABLE = _WINDOWED | _POINTWISE | {"Concat", "GlobalAveragePool", "Pad", "Slice", "Split"}
 # What a window's attributes say of the new axis, which has one element.
 _NEW_AXIS = {"kernel_shape": 1, "strides": 1, "dilations": 1, "output_padding": 0, "output_shape": 1}

@@ -8,10 +8,10 @@ import onnx_ir as ir
 from omforge.model.analysis.operators import BROADCASTING, RESHAPING, UNARY
 from omforge.model.graphs import attribute
 from omforge.model.tensors import Array, tensor_of
+from omforge.passes.common.fp16 import FP16_MAX
 from omforge.passes.editor import Editor
 from omforge.passes.rule import Outcome, rule
 
-_FP16_LOWEST = -65504
 _HIDDEN = -30000  # two masks and a score can be added to each other and stay finite
 _CARRYING = {
     *BROADCASTING,
@@ -27,7 +27,7 @@ _MAX_SEARCH = 256
 def clamp_mask_constants(node: ir.Node, editor: Editor) -> Outcome:
     """Raises constants below fp16's range to -30000 on their way to a Softmax, so that no NaN results."""
     fill = attribute(node, "value") if node.op_type == "ConstantOfShape" else None
-    fills = fill is not None and fill.dtype == ir.DataType.FLOAT and fill.numpy().min() < _FP16_LOWEST
+    fills = fill is not None and fill.dtype == ir.DataType.FLOAT and fill.numpy().min() < -FP16_MAX
     masks = {value for value in node.inputs if value is not None and _is_mask(editor, value)}
     if not (fills or masks) or not _reaches_softmax(node):
         return None
@@ -41,14 +41,14 @@ def clamp_mask_constants(node: ir.Node, editor: Editor) -> Outcome:
 
 
 def _clamped(array: Array) -> Array:
-    return np.where(array < _FP16_LOWEST, _HIDDEN, array)
+    return np.where(array < -FP16_MAX, _HIDDEN, array)
 
 
 def _is_mask(editor: Editor, value: ir.Value) -> bool:
     if value.const_value is None or value.const_value.dtype != ir.DataType.FLOAT:
         return False
     least, most = editor.value_range(value)
-    return least < _FP16_LOWEST and most < math.inf  # a constant too large to scan has no upper bound either
+    return least < -FP16_MAX and most < math.inf  # a constant too large to scan has no upper bound either
 
 
 def _reaches_softmax(node: ir.Node) -> bool:

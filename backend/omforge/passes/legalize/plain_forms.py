@@ -8,11 +8,11 @@ from omforge.model.analysis.operators import REDUCING
 from omforge.model.graphs import attribute, given_inputs, optional_input
 from omforge.model.tensors import ComputedTensor
 from omforge.passes import build
+from omforge.passes.common.sizes import UNKNOWN_RANK, shaped_like
+from omforge.passes.common.substitutes import mirrored_index, reversed_axis, with_sign_of_divisor
 from omforge.passes.editor import Editor
-from omforge.passes.legalize.sizes import axis_size
 from omforge.passes.rule import Declined, Outcome, rule
 
-UNKNOWN_RANK = Declined("The rank of its input is not known.")
 CONSTANT_TYPES = {*map(ir.DataType, range(ir.DataType.FLOAT, ir.DataType.BFLOAT16 + 1)), ir.DataType.INT4}
 # What is left of a reduction over no axis, where that is not the input itself.
 _UNREDUCED = {"ReduceL1": "Abs", "ReduceL2": "Abs", "ReduceLogSum": "Log"}
@@ -33,9 +33,8 @@ def reverse_for_last_index(node: ir.Node, editor: Editor) -> Outcome:
     if not attribute(node, "select_last_index"):
         return None
     data, axis = given_inputs(node)[0], attribute(node, "axis", 0)
-    backwards = build.slice_(editor, data, [-1], [int(ir.DataType.INT32.min)], [axis], [-1])
-    (found,) = editor.rebuild(node, [backwards], select_last_index=None)
-    return editor.add("Sub", editor.add("Sub", axis_size(editor, data, axis), editor.constant(1)), found)
+    (found,) = editor.rebuild(node, [reversed_axis(editor, data, axis)], select_last_index=None)
+    return mirrored_index(editor, found, data, axis)
 
 
 @rule("drop-unit-blocks", "DepthToSpace")
@@ -76,11 +75,7 @@ def floor_remainder(node: ir.Node, editor: Editor) -> Outcome:
     if is_integer(dtype) and dtype.bitwidth < 32:  # before opset 14, these cannot be added
         widened = [build.cast(editor, value, ir.DataType.INT32) for value in (dividend, divisor)]
         return build.cast(editor, editor.rebuild(node, widened)[0], dtype)
-    rest = signed = editor.rebuild(node, fmod=1)[0]
-    if editor.value_range(divisor)[0] < 0:
-        signed = editor.add("Mul", editor.add("Sign", rest), editor.add("Sign", divisor))
-    opposed = editor.add("Less", signed, editor.constant(0, dtype))
-    return editor.add("Where", opposed, editor.add("Add", rest, divisor), rest)
+    return with_sign_of_divisor(editor, editor.rebuild(node, fmod=1)[0], divisor)
 
 
 @rule("complete-clip", "Clip")
@@ -147,6 +142,6 @@ def expand_even_lrn(node: ir.Node, editor: Editor) -> Outcome:
         build.scalar_like(editor, attribute(node, name, default), data)
         for name, default in (("alpha", 1e-4), ("bias", 1.0), ("beta", 0.75))
     )
-    spread = editor.add("Reshape", means, editor.add("Shape", data))
+    spread = shaped_like(editor, means, data)
     base = editor.add("Add", editor.add("Mul", spread, alpha), bias)
     return editor.add("Div", data, editor.add("Pow", base, beta))

@@ -10,9 +10,9 @@ from omforge.model.graphs import attribute, given_inputs
 from omforge.model.limits import require_modest_table
 from omforge.model.tensors import Array
 from omforge.passes import build
+from omforge.passes.common.sizes import along, count_up
+from omforge.passes.common.windows import Window, pads_of, pads_same, windows_of
 from omforge.passes.editor import Editor, is_used
-from omforge.passes.legalize.sizes import along, count_up
-from omforge.passes.legalize.windows import Window, pads_of, pads_same, windows_of
 from omforge.passes.rule import Declined, Outcome, rule
 
 _MAX_SIDE, _MAX_AREA, _MAX_STRIDE = 255, 256, 63

@@ -9,9 +9,9 @@ from omforge.model.record import Rewrite
 from omforge.model.tensors import byte_size
 from omforge.model.wire import LARGE_BYTES
 from omforge.passes import build
+from omforge.passes.common.sizes import axis_size
 from omforge.passes.editor import Editor, is_used
 from omforge.passes.legalize.regions import place_built
-from omforge.passes.legalize.sizes import axis_size
 from omforge.passes.rule import ANY_OPERATOR, Declined, Outcome, graph_rule, rule
 
 _GATES = {"GRU": 3, "LSTM": 4}

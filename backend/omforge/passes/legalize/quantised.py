@@ -14,8 +14,8 @@ from omforge.model.analysis.operators import RESHAPING
 from omforge.model.graphs import attribute, given_inputs, optional_input
 from omforge.model.tensors import Array
 from omforge.passes import build
+from omforge.passes.common.sizes import along
 from omforge.passes.editor import Editor
-from omforge.passes.legalize.sizes import along
 from omforge.passes.rule import Declined, Outcome, rule
 from omforge.settings.rules.model import DEQUANTISE
 

@@ -5,22 +5,21 @@ from functools import partial, reduce
 
 import onnx_ir as ir
 
+from omforge.model.analysis.operands import TO_THE_END
 from omforge.model.graphs import attribute, optional_input
 from omforge.passes import build
+from omforge.passes.common.sizes import axis_size, positions
 from omforge.passes.editor import Editor
 from omforge.passes.opset.draft import ConversionError
 from omforge.passes.opset.expansion import expansion
 from omforge.passes.opset.forms import (
-    TO_THE_END,
     cut,
     dtype_of,
     fixed_size,
     operands,
     plus,
-    positions,
     positive_attribute,
     shape_of,
-    size_of,
     stack,
     swap_axes,
     with_number,
@@ -46,9 +45,8 @@ def expand_attention(node: ir.Node, editor: Editor) -> Outcome:
     scale = attribute(node, "scale") or 1 / math.sqrt(fixed_size(editor, query, 3, "size of a head"))
 
     keys = swap_axes(editor, _repeated(editor, key, heads), 2, 3)
-    if (
-        dtype.is_floating_point() and dtype.bitwidth < 32 and scale > 0
-    ):  # where the rounding of ONNX's own order of scaling shows
+    # In 16 bits, the rounding of ONNX's own order of scaling shows.
+    if dtype.is_floating_point() and dtype.bitwidth < 32 and scale > 0:
         scale = math.sqrt(scale)
         keys = with_number(editor, "Mul", keys, scale)
     raw = capped = editor.add("MatMul", with_number(editor, "Mul", query, scale), keys)
@@ -94,7 +92,7 @@ def _bias(node: ir.Node, editor: Editor, query: ir.Value, key: ir.Value) -> ir.V
         shape = shape_of(editor, mask)
         # From 24 on, the keys past the end of a short mask are hidden.
         if shape and shape[-1] != shape_of(editor, key)[2] and (node.version or 0) >= 24:
-            missing = editor.add("Sub", size_of(editor, key, 2), size_of(editor, mask, -1))
+            missing = editor.add("Sub", axis_size(editor, key, 2), axis_size(editor, mask, -1))
             last_only = editor.constant([0] * (2 * len(shape) - 1) + [1])
             mask = editor.add("Pad", mask, editor.add("Mul", last_only, missing), barred)
     if not (hidden := _hidden_keys(node, editor, query, key)):
@@ -109,10 +107,10 @@ def _hidden_keys(node: ir.Node, editor: Editor, query: ir.Value, key: ir.Value) 
     columns, rows = positions(editor, key, 2), build.unsqueeze(editor, positions(editor, query, 2), [1])
     hidden = []
     if (past := optional_input(node, _PAST_KEY)) is not None:
-        rows = editor.add("Add", rows, size_of(editor, past, 2))
+        rows = editor.add("Add", rows, axis_size(editor, past, 2))
     elif (counts := optional_input(node, _KEY_COUNTS)) is not None:
         counts = build.reshape(editor, counts, [-1, 1, 1, 1])
-        rows = editor.add("Add", rows, editor.add("Sub", counts, size_of(editor, query, 2)))
+        rows = editor.add("Add", rows, editor.add("Sub", counts, axis_size(editor, query, 2)))
         hidden.append(editor.add("Less", counts, with_number(editor, "Add", columns, 1)))
     if right >= 0:
         hidden.append(editor.add("Greater", columns, with_number(editor, "Add", rows, right)))

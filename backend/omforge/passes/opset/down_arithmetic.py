@@ -9,9 +9,10 @@ import onnx_ir as ir
 from omforge.model.analysis.facts import is_float, is_integer
 from omforge.model.limits import require_modest_table
 from omforge.passes import build
+from omforge.passes.common.substitutes import with_sign_of_divisor
 from omforge.passes.editor import Editor, is_used
 from omforge.passes.opset.draft import ConversionError, Draft, Step, Steps, Values, steps
-from omforge.passes.opset.forms import dtype_of, with_number
+from omforge.passes.opset.forms import dtype_of
 
 # Narrower integers are computed as floats, which hold them all.
 _WIDE_INTEGERS = (ir.DataType.INT32, ir.DataType.INT64, ir.DataType.UINT32, ir.DataType.UINT64)
@@ -81,15 +82,9 @@ def _dropout(draft: Draft) -> Values:
 
 def _floored_remainder(draft: Draft) -> None:
     editor, divisor = draft.editor, draft.inputs[1]
-    if draft.get("fmod") or is_integer(dtype_of(editor, divisor)):
-        return
-
-    def with_sign_of_divisor(rest: ir.Value) -> ir.Value:
-        opposed = with_number(editor, "Less", editor.add("Mul", editor.add("Sign", divisor), rest), 0)
-        return editor.add("Where", opposed, editor.add("Add", rest, divisor), rest)
-
-    draft.set("fmod", 1)
-    draft.then(with_sign_of_divisor)
+    if divisor is not None and not draft.get("fmod") and not is_integer(dtype_of(editor, divisor)):
+        draft.set("fmod", 1)
+        draft.then(lambda rest: with_sign_of_divisor(editor, rest, divisor))
 
 
 def _shift(draft: Draft) -> None:

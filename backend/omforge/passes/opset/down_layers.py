@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from omforge.model.limits import require_modest_table
+from omforge.passes.common.windows import pads_of, pads_same, windows_of
 from omforge.passes.editor import is_used
 from omforge.passes.opset.draft import ConversionError, Draft, Steps, Values, steps
 from omforge.passes.opset.forms import cut, dtype_of, fixed_ints, fixed_size, shape_of, swap_axes
@@ -18,7 +19,7 @@ def _undilated(draft: Draft) -> None:
 def _dilated_average(draft: Draft) -> Values | None:
     """A depthwise Conv, where every window divides by the same count."""
     _undilated(draft)
-    padded = any(draft.get("pads", ())) or draft.get("auto_pad", "").startswith("SAME")
+    padded = any(draft.get("pads", ())) or pads_same(draft.node)
     counts_differ = draft.get("ceil_mode") or (padded and not draft.get("count_include_pad"))
     if "dilations" not in draft.attributes or counts_differ:
         return None
@@ -34,24 +35,22 @@ def _dilated_average(draft: Draft) -> Values | None:
 
 def _last_window(draft: Draft) -> None:
     """From 22 on, ceil_mode adds no window that would start past the end of the input."""
-    if not draft.get("ceil_mode") or draft.get("auto_pad", "").startswith("SAME"):
+    if not draft.get("ceil_mode") or pads_same(draft.node):
         return
-    editor, kernel = draft.editor, draft.get("kernel_shape")
-    rank = len(kernel)
-    pads, strides = list(draft.get("pads", [0] * 2 * rank)), draft.get("strides", [1] * rank)
-    spans = [(k - 1) * d + 1 for k, d in zip(kernel, draft.get("dilations", [1] * rank), strict=True)]
-    for i, (stride, span) in enumerate(zip(strides, spans, strict=True)):
-        if pads[rank + i] + stride <= span:
+    editor = draft.editor
+    windows = windows_of(draft.node, editor) or []
+    for i, window in enumerate(windows):
+        if window.after + window.stride <= window.span:
             continue
-        size = fixed_size(editor, draft.data, 2 + i, "size that decides on its last window")
-        last_start = math.ceil((pads[i] + size + pads[rank + i] - span) / stride) * stride
-        if last_start < pads[i] + size:
+        end = window.before + fixed_size(editor, draft.data, 2 + i, "size that decides on its last window")
+        last_start = math.ceil((end + window.after - window.span) / window.stride) * window.stride
+        if last_start < end:
             continue
         # End the axis with the window before, so that there is nothing to round.
-        overhang = last_start - stride + span - pads[i] - size
-        if pads[rank + i]:
-            pads[rank + i] = max(overhang, 0)
-            draft.set("pads", tuple(pads))
+        overhang = last_start - window.stride + window.span - end
+        if window.after:
+            windows[i] = window._replace(after=max(overhang, 0))
+            draft.set("pads", tuple(pads_of(windows)))
         if overhang < 0:
             if any(map(is_used, draft.node.outputs[1:])):
                 raise ConversionError("It gives indices, and its last window starts past the input.")

@@ -6,20 +6,17 @@ import numpy as np
 import onnx_ir as ir
 
 from omforge.model.analysis.dims import floor_divide, high, low
+from omforge.model.analysis.operands import TO_THE_END
 from omforge.passes import build
-from omforge.passes.editor import Editor
-from omforge.passes.opset.draft import ConversionError, Draft, Steps, Values, steps
-from omforge.passes.opset.forms import (
-    TO_THE_END,
-    cut,
-    dtype_of,
-    fixed_ints,
-    fixed_size,
-    shape_of,
-    size_of,
-    swap_axes,
-    with_number,
+from omforge.passes.common.sizes import axis_size
+from omforge.passes.common.substitutes import (
+    for_every_axis,
+    mirrored_index,
+    resize_inputs_for_every_axis,
+    reversed_axis,
 )
+from omforge.passes.opset.draft import ConversionError, Draft, Steps, Values, steps
+from omforge.passes.opset.forms import cut, dtype_of, fixed_ints, fixed_size, shape_of, swap_axes, with_number
 from omforge.passes.opset.history import LATE_REDUCTIONS, SOFTMAXES
 
 
@@ -54,10 +51,9 @@ def _softmax(draft: Draft) -> None:
 def _last_index(draft: Draft) -> None:
     if not draft.take("select_last_index"):
         return
-    editor, axis = draft.editor, draft.get("axis", 0)
-    last = with_number(editor, "Sub", size_of(editor, draft.data, axis), 1)
-    draft.inputs[0] = cut(editor, draft.data, axis, -1, -TO_THE_END, -1)
-    draft.then(lambda index: editor.add("Sub", last, index))
+    editor, data, axis = draft.editor, draft.data, draft.get("axis", 0)
+    draft.inputs[0] = reversed_axis(editor, data, axis)
+    draft.then(lambda index: mirrored_index(editor, index, data, axis))
 
 
 def _split_count(draft: Draft) -> None:
@@ -68,7 +64,7 @@ def _split_count(draft: Draft) -> None:
     size = shape_of(editor, draft.data)[axis]
     if floor_divide(size, count) * count == size:
         return
-    total = build.reshape(editor, size_of(editor, draft.data, axis), [1])
+    total = build.reshape(editor, axis_size(editor, draft.data, axis), [1])
     piece = with_number(editor, "Div", with_number(editor, "Add", total, count - 1), count)
     rest = editor.add("Sub", total, with_number(editor, "Mul", piece, count - 1))
     draft.set_input(1, editor.add("Concat", *[piece] * (count - 1), rest, axis=0))
@@ -112,23 +108,12 @@ def _shape_range(draft: Draft) -> None:
         draft.then(lambda shape: cut(draft.editor, shape, 0, start, end))
 
 
-def _for_every_axis(editor: Editor, value: ir.Value, axes: list[int], rest: ir.Value, rank: int) -> ir.Value:
-    """`value` has one or two rows with a number for each of `axes`; `rest` has those rows for all axes."""
-    rows = (editor.facts(rest).size or 0) // rank
-    order = [
-        row * len(axes) + axes.index(axis) if axis in axes else rows * len(axes) + row * rank + axis
-        for row in range(rows)
-        for axis in range(rank)
-    ]
-    return editor.add("Gather", editor.add("Concat", value, rest, axis=0), editor.constant(order))
-
-
 def _pad_axes(draft: Draft) -> None:
     editor, pads = draft.editor, draft.input(1)
     if pads is not None and (axes := fixed_ints(editor, draft.input(3), "axes")):
         rank = len(shape_of(editor, draft.data))
         zeros = editor.constant([0] * 2 * rank)
-        draft.inputs[1] = _for_every_axis(editor, pads, [axis % rank for axis in axes], zeros, rank)
+        draft.inputs[1] = for_every_axis(editor, pads, axes, zeros, rank)
     draft.set_input(3, None)
 
 
@@ -142,7 +127,7 @@ def _pad_wrap(draft: Draft) -> Values | None:
         raise ConversionError("It both wraps and crops.")
     for axis, (before, after) in enumerate(zip(pads, pads[len(shape) :], strict=False)):
         if max(before, after) > low(shape[axis]):
-            size = size_of(editor, value, axis)
+            size = axis_size(editor, value, axis)
             bounds = editor.constant(-before), with_number(editor, "Add", size, after), editor.constant(1)
             indices = editor.add("Mod", editor.add("Range", *bounds), size)
             value = editor.add("Gather", value, indices, axis=axis)
@@ -165,15 +150,9 @@ def _resize_axes(draft: Draft) -> None:
         draft.take("antialias")
     if draft.input(3) is None:
         draft.take("keep_aspect_ratio_policy")
-    if not (axes := draft.take("axes")):
-        return
-    rank = len(shape_of(editor, draft.data))
-    for index, neutral in ((1, [0] * rank + [1] * rank), (2, [1] * rank), (3, None)):
-        given = draft.input(index)
-        if given is not None and editor.facts(given).size != 0:
-            dtype = dtype_of(editor, given)
-            rest = editor.constant(neutral, dtype) if neutral else editor.add("Shape", draft.data)
-            draft.inputs[index] = _for_every_axis(editor, given, [a % rank for a in axes], rest, rank)
+    if axes := draft.take("axes"):
+        rank = len(shape_of(editor, draft.data))
+        draft.inputs = resize_inputs_for_every_axis(editor, draft.inputs, axes, rank)
 
 
 def _resize_symmetric(draft: Draft) -> None:

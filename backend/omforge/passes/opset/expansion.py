@@ -14,6 +14,11 @@ from omforge.passes.rule import Declined, Outcome, Rewriter, Rule, rule
 from omforge.passes.splice import discard_built
 
 
+def parsed_opsets(editor: Editor) -> range:
+    """Those that the user's atc reads."""
+    return range(PARSER_OPSETS.start, editor.settings.max_opset + 1)
+
+
 def is_lacking(node: ir.Node, editor: Editor) -> bool:
     """Whether the target opset, or atc at that opset, is without the node's operator."""
     if node.domain or find_schema("", node.op_type, editor.opset) is None:

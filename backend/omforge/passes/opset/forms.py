@@ -10,8 +10,6 @@ from omforge.passes import build
 from omforge.passes.editor import Editor
 from omforge.passes.opset.draft import ConversionError
 
-TO_THE_END = 2**31 - 1
-
 
 def operands(node: ir.Node, count: int) -> list[ir.Value]:
     """The first inputs. Nothing has checked them where ONNX has no schema."""
@@ -57,23 +55,6 @@ def fixed_ints(editor: Editor, value: ir.Value | None, what: str) -> tuple[int, 
     if numbers is None:
         raise ConversionError(f"The input '{what}' is not constant.")
     return numbers
-
-
-def size_of(editor: Editor, value: ir.Value, axis: int) -> ir.Value:
-    """The length of an axis, as a scalar."""
-    shape = shape_of(editor, value)
-    if isinstance(size := shape[axis], int):
-        return editor.constant(size)
-    return editor.add("Gather", editor.add("Shape", value), editor.constant(axis % len(shape)))
-
-
-def positions(editor: Editor, value: ir.Value, axis: int) -> ir.Value:
-    """0, 1, 2 and so on, along an axis."""
-    return editor.add("Range", editor.constant(0), size_of(editor, value, axis), editor.constant(1))
-
-
-def shaped_like(editor: Editor, value: ir.Value, model: ir.Value) -> ir.Value:
-    return editor.add("Reshape", value, editor.add("Shape", model))
 
 
 def with_number(editor: Editor, op_type: str, value: ir.Value, number: float) -> ir.Value:

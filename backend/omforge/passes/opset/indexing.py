@@ -4,10 +4,11 @@ import onnx_ir as ir
 
 from omforge.model.graphs import attribute, given_inputs, optional_input
 from omforge.passes import build
+from omforge.passes.common.sizes import along, axis_size, positions
 from omforge.passes.editor import Editor
 from omforge.passes.opset.draft import ConversionError
 from omforge.passes.opset.expansion import expansion
-from omforge.passes.opset.forms import dtype_of, positions, shape_of, size_of
+from omforge.passes.opset.forms import dtype_of, shape_of
 from omforge.passes.rule import Outcome
 
 
@@ -34,10 +35,10 @@ def expand_tensor_scatter(node: ir.Node, editor: Editor) -> Outcome:
     cache, update = given_inputs(node)[:2]
     rank = len(shape_of(editor, cache))
     axis = attribute(node, "axis", -2) % rank
-    indices = build.reshape(editor, positions(editor, update, axis), [-1] + [1] * (rank - axis - 1))
+    indices = build.reshape(editor, positions(editor, update, axis), along(axis, rank, -1))
     if (starts := optional_input(node, 2)) is not None:
-        indices = editor.add("Add", indices, build.reshape(editor, starts, [-1] + [1] * (rank - 1)))
+        indices = editor.add("Add", indices, build.reshape(editor, starts, along(0, rank, -1)))
     if attribute(node, "mode") == "circular":
-        indices = editor.add("Mod", indices, size_of(editor, cache, axis))
+        indices = editor.add("Mod", indices, axis_size(editor, cache, axis))
     indices = editor.add("Expand", indices, editor.add("Shape", update))
     return editor.add("ScatterElements", cache, indices, update, axis=axis)

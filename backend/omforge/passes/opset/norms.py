@@ -9,18 +9,11 @@ from omforge.model.analysis.operators import schema_of
 from omforge.model.graphs import attribute, optional_input
 from omforge.model.limits import require_modest_table
 from omforge.passes import build
+from omforge.passes.common.sizes import along, shaped_like
 from omforge.passes.editor import Editor, is_used
 from omforge.passes.opset.draft import Draft
 from omforge.passes.opset.expansion import checked, expansion, is_lacking
-from omforge.passes.opset.forms import (
-    dtype_of,
-    operands,
-    plus,
-    positive_attribute,
-    shape_of,
-    shaped_like,
-    with_number,
-)
+from omforge.passes.opset.forms import dtype_of, operands, plus, positive_attribute, shape_of, with_number
 from omforge.passes.rule import Outcome, rule
 
 _LAYER_NORM_SINCE = 17
@@ -109,6 +102,6 @@ def expand_group_norm(node: ir.Node, editor: Editor) -> Outcome:
     result = build.cast(editor, shaped_like(editor, unit, x), dtype_of(editor, x))
     if per_group:
         return result
-    along_channels = [-1] + [1] * (len(shape_of(editor, x)) - 2)
+    along_channels = along(1, len(shape_of(editor, x)), -1)
     scaled = editor.add("Mul", result, build.reshape(editor, scale, along_channels))
     return editor.add("Add", scaled, build.reshape(editor, shift, along_channels))

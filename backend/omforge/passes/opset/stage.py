@@ -12,16 +12,18 @@ from omforge.diagnostics import Diagnostic, OmforgeError, Remedy
 from omforge.model.analysis.operators import find_schema, schema_of
 from omforge.model.graphs import name_of, walk
 from omforge.model.summary import QUANTISED_OPERATORS
+from omforge.passes.common.origins import source_names
 from omforge.passes.editor import Editor
 from omforge.passes.engine import Engine
 from omforge.passes.opset import activations, attention, indexing, loops, norms, products, recurrent, signals
 from omforge.passes.opset.convert import convert_opset, is_behind, nearest_opset, reads_the_same
 from omforge.passes.opset.draft import ConversionError
-from omforge.passes.opset.expansion import is_lacking
+from omforge.passes.opset.expansion import is_lacking, parsed_opsets
 from omforge.passes.opset.function_bodies import expand_by_definition, has_definition
 from omforge.passes.rule import operator_key
 from omforge.passes.simplify.rules import SIMPLIFY_RULES
 from omforge.passes.splice import discard_built
+from omforge.settings.typed_text import counted
 from omforge.views.progress import Stage
 
 _EXPANSIONS = (
@@ -64,7 +66,7 @@ def choose_opset(engine: Engine, wanted: range | None = None) -> None:
 
 def _best_opset(editor: Editor, wanted: range | None) -> int:
     """The nearest of those at which atc knows the most of the model's operators."""
-    allowed = range(PARSER_OPSETS.start, editor.settings.max_opset + 1)
+    allowed = parsed_opsets(editor)
     choices = [opset for opset in allowed if opset in (wanted or allowed)] or list(allowed)
     operators = {node.op_type for node in walk(editor.graph) if not node.domain}
     if editor.opset < PARSER_OPSETS.start:
@@ -140,20 +142,19 @@ def _errors(engine: Engine, stuck: list[ir.Node]) -> Iterator[Diagnostic]:
         if node.op_type not in QUANTISED_OPERATORS:  # atc reads them at no opset, which is said elsewhere
             by_cause[node.op_type, _cause(engine, node)].append(node)
     for (op_type, cause), nodes in by_cause.items():
-        names = {origin: None for node in nodes for origin in editor.record.origins(name_of(node))[:1]}
+        names = source_names(editor, map(name_of, nodes))
         needed = max(nearest_opset(node, editor) for node in nodes)
-        count = f"{len(names)} node{'s' * (len(names) != 1)}"
         fix, remedy = "Export the model without this form, or cut it off with out_nodes or cut_inputs.", None
         if editor.settings.max_opset < needed and needed in PARSER_OPSETS:
             fix = f"Raise max_opset to {needed} if your CANN reads that opset, or export without this form."
             remedy = Remedy(f"Allow opset {needed}", {"max_opset": needed})
         yield Diagnostic(
             code="opset.cannot-convert",
-            summary=f"{op_type} cannot be written in opset {editor.opset} ({count}).",
+            summary=f"{op_type} cannot be written in opset {editor.opset} ({counted(len(names), 'node')}).",
             cause=cause,
             fix=fix,
             option="max_opset" if remedy else None,
-            nodes=tuple(names),
+            nodes=names,
             remedy=remedy,
         )
 

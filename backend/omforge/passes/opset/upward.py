@@ -4,9 +4,10 @@ import numpy as np
 import onnx_ir as ir
 
 from omforge.passes import build
+from omforge.passes.common.sizes import shaped_like
 from omforge.passes.editor import is_used
 from omforge.passes.opset.draft import ConversionError, Draft, Step, Steps, steps
-from omforge.passes.opset.forms import dtype_of, shape_of, shaped_like, with_number
+from omforge.passes.opset.forms import dtype_of, shape_of, with_number
 from omforge.passes.opset.history import LATE_REDUCTIONS, SOFTMAXES
 
 

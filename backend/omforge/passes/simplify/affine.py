@@ -1,49 +1,29 @@
 """Fold a constant scale and shift for each channel into the layer before it."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 import onnx_ir as ir
 
 from omforge.model.analysis.facts import is_float
-from omforge.model.graphs import attribute, given_inputs, optional_input
+from omforge.model.graphs import attribute, given_inputs, optional_input, use_count
 from omforge.model.tensors import Array
+from omforge.passes.common.channels import (
+    Affine,
+    batch_norm_affine,
+    by_channel,
+    constant_floats,
+    is_inference_norm,
+)
+from omforge.passes.common.fp16 import within_fp16
 from omforge.passes.editor import Editor
 from omforge.passes.rule import Declined, Outcome, rule
 
-FP16_MAX = 65504.0
-FP16_MIN_NORMAL = 2.0**-14
 _AFFINE = ("Add", "BatchNormalization", "Div", "Mul", "Sub")
 _OUT_OF_RANGE = Declined("The folded weights would leave the range of fp16, in which the chip holds them.")
 
 
-class _Affine(NamedTuple):
-    """y = x * scale + shift along axis 1, in float64."""
-
-    scale: Array
-    shift: Array
-
-
-def within_fp16(magnitudes: Array, before: Array | None = None) -> bool:
-    """Nothing overflows, and a tensor that was in range has not sunk out of it as a whole."""
-    peak = np.abs(magnitudes).max(initial=0)
-    sunk = before is not None and 0 < peak < FP16_MIN_NORMAL <= np.abs(before).max(initial=0)
-    return bool(peak <= FP16_MAX and not sunk)
-
-
-def _weights(editor: Editor, value: ir.Value | None) -> Array | None:
-    tensor = editor.facts(value).tensor
-    return None if tensor is None else tensor.numpy().astype(np.float64)
-
-
-def _is_inference_norm(node: ir.Node) -> bool:
-    return (
-        len(node.outputs) == 1 and not attribute(node, "training_mode") and attribute(node, "spatial", 1) == 1
-    )
-
-
-def _match(node: ir.Node, editor: Editor, *layers: str) -> tuple[ir.Node, _Affine] | None:
+def _match(node: ir.Node, editor: Editor, *layers: str) -> tuple[ir.Node, Affine] | None:
     is_norm = node.op_type == "BatchNormalization"
     for side in (0,) if is_norm or node.op_type == "Div" else (0, 1):
         layer, facts = editor.sole_producer(node.inputs[side], *layers), editor.facts(node.inputs[side])
@@ -53,40 +33,34 @@ def _match(node: ir.Node, editor: Editor, *layers: str) -> tuple[ir.Node, _Affin
             continue
         with np.errstate(all="ignore"):
             found = (
-                _of_norm(node, editor) if is_norm else _of_arithmetic(node, editor, side, len(facts.shape))
+                batch_norm_affine(editor, node)
+                if is_norm
+                else _of_arithmetic(node, editor, side, len(facts.shape))
             )
         if found is not None and {found.scale.size, found.shift.size} <= {1, channels}:
-            return layer, _Affine(*(np.broadcast_to(part.ravel(), channels) for part in found))
+            return layer, Affine(*(np.broadcast_to(part.ravel(), channels) for part in found))
     return None
 
 
-def _of_norm(node: ir.Node, editor: Editor) -> _Affine | None:
-    parts = [array for value in node.inputs[1:] if (array := _weights(editor, value)) is not None]
-    if len(parts) != 4 or not _is_inference_norm(node):
+def _of_arithmetic(node: ir.Node, editor: Editor, side: int, rank: int) -> Affine | None:
+    if (constant := by_channel(editor, node.inputs[1 - side], rank)) is None:
         return None
-    gamma, beta, mean, variance = parts
-    scale = gamma / np.sqrt(variance + attribute(node, "epsilon", 1e-5))
-    return _Affine(scale, beta - mean * scale)
-
-
-def _of_arithmetic(node: ir.Node, editor: Editor, side: int, rank: int) -> _Affine | None:
-    other = editor.facts(node.inputs[1 - side])
-    if other.tensor is None or other.shape is None or len(other.shape) > rank:
-        return None
-    aligned = (1,) * (rank - len(other.shape)) + other.shape
-    if any(size != 1 for axis, size in enumerate(aligned) if axis != 1):
-        return None
-    constant, one = other.tensor.numpy().astype(np.float64), np.ones(1)
+    one = np.ones(1)
     match node.op_type:
         case "Add":
-            return _Affine(one, constant)
+            return Affine(one, constant)
         case "Sub":
-            return _Affine(one, -constant) if side == 0 else _Affine(-one, constant)
-    return _Affine(constant if node.op_type == "Mul" else 1 / constant, np.zeros(1))
+            return Affine(one, -constant) if side == 0 else Affine(-one, constant)
+    return Affine(constant if node.op_type == "Mul" else 1 / constant, np.zeros(1))
+
+
+def _bias(editor: Editor, layer: ir.Node) -> Array | None:
+    given = optional_input(layer, 2)
+    return np.zeros(1) if given is None else constant_floats(editor, given)
 
 
 def _fold(
-    editor: Editor, layer: ir.Node, affine: _Affine, bias: Array, spread: Callable[[Array], Array]
+    editor: Editor, layer: ir.Node, affine: Affine, bias: Array, spread: Callable[[Array], Array]
 ) -> list[ir.Value | None] | Declined:
     """The layer's first three inputs. `spread` lays one number for each channel out against the weight."""
     data, weight = given_inputs(layer)[:2]
@@ -102,7 +76,7 @@ def _fold(
         peaks = np.abs(facts.tensor.numpy()).max(others, keepdims=True, initial=0).astype(np.float64)
         if not within_fp16(peaks * factors, peaks):
             return _OUT_OF_RANGE
-        if not editor.copy.constants.book(facts.tensor.nbytes, [weight] if len(weight.uses()) == 1 else []):
+        if not editor.copy.constants.book(facts.tensor.nbytes, [weight] if use_count(weight) == 1 else []):
             return Declined("Other nodes share the weight, so folding would store it twice.")
         factors = factors.astype(np.float64 if facts.dtype == ir.DataType.DOUBLE else np.float32)
         weight = editor.derived(lambda array: array * factors, [weight], tuple(facts.tensor.shape.numpy()))
@@ -117,7 +91,7 @@ def fold_into_conv(node: ir.Node, editor: Editor) -> Outcome:
         return None
     conv, affine = found
     shape = editor.facts(conv.inputs[1]).static_shape
-    bias = np.zeros(1) if optional_input(conv, 2) is None else _weights(editor, conv.inputs[2])
+    bias = _bias(editor, conv)
     if shape is None or bias is None or editor.facts(conv.inputs[1]).tensor is None:
         return None
     groups, window = attribute(conv, "group", 1), (1,) * (len(shape) - 2)
@@ -138,11 +112,10 @@ def fold_into_gemm(node: ir.Node, editor: Editor) -> Outcome:
     if (found := _match(node, editor, "Gemm", "MatMul")) is None:
         return None
     layer, affine = found
-    if [editor.facts(value).rank for value in layer.inputs[:2]] != [2, 2] or editor.facts(
-        layer.inputs[1]
-    ).tensor is None:
+    data, weight = map(editor.facts, layer.inputs[:2])
+    if data.rank != 2 or weight.rank != 2 or weight.tensor is None:
         return None
-    bias = np.zeros(1) if optional_input(layer, 2) is None else _weights(editor, layer.inputs[2])
+    bias = _bias(editor, layer)
     if bias is None or (bias.ndim == 2 and len(bias) != 1):
         return None
     by_row = attribute(layer, "transB", 0)
@@ -161,8 +134,8 @@ def fold_into_norm(node: ir.Node, editor: Editor) -> Outcome:
     if (found := _match(node, editor, "BatchNormalization", "InstanceNormalization")) is None:
         return None
     norm, affine = found
-    beta = _weights(editor, norm.inputs[2])
-    if beta is None or editor.facts(norm.inputs[1]).tensor is None or not _is_inference_norm(norm):
+    beta = constant_floats(editor, norm.inputs[2])
+    if beta is None or editor.facts(norm.inputs[1]).tensor is None or not is_inference_norm(norm):
         return None
     inputs = _fold(editor, norm, affine, beta, lambda scale: scale)
     return inputs if isinstance(inputs, Declined) else editor.rebuild(norm, [*inputs, *norm.inputs[3:]])

@@ -4,11 +4,12 @@ import numpy as np
 import onnx_ir as ir
 
 from omforge.model.analysis.facts import is_float, is_integer
-from omforge.model.graphs import given_inputs, optional_input
+from omforge.model.graphs import optional_input
 from omforge.model.tensors import Array
+from omforge.passes.common.fp16 import FP16_MIN_NORMAL, within_fp16
+from omforge.passes.common.patterns import both_orders
 from omforge.passes.editor import Editor
 from omforge.passes.rule import Declined, Outcome, rule
-from omforge.passes.simplify.affine import FP16_MIN_NORMAL, within_fp16
 
 # Adding and taking away a large number is how models round on purpose, and it would not survive regrouping.
 _MAX_REGROUPED_SHIFT = 256
@@ -16,8 +17,7 @@ _FP16_RESOLUTION = 2.0**-10
 
 
 def _with_constant(editor: Editor, node: ir.Node) -> tuple[ir.Value, Array] | None:
-    left, right = given_inputs(node)
-    for value, other in ((left, right), (right, left)):
+    for value, other in both_orders(node):
         if (array := editor.facts(other).array) is not None and array.dtype.kind in "iuf":
             return value, array
     return None
@@ -58,8 +58,7 @@ def merge_constant_operands(node: ir.Node, editor: Editor) -> Outcome:
 @rule("add-into-gemm", "Add")
 def add_into_gemm(node: ir.Node, editor: Editor) -> Outcome:
     """Turns a 2-D MatMul and the Add of a bias row into Gemm, also where the operands are not constant."""
-    left, right = given_inputs(node)
-    for product, bias in ((left, right), (right, left)):
+    for product, bias in both_orders(node):
         layer, result = editor.sole_producer(product, "MatMul", "Gemm"), editor.facts(product)
         if layer is None or optional_input(layer, 2) or not is_float(result.dtype) or not result.shape:
             continue

@@ -7,6 +7,7 @@ import onnx_ir as ir
 from omforge.model.analysis.facts import Bounds, is_float
 from omforge.model.graphs import attribute, given_inputs, optional_input
 from omforge.passes import build
+from omforge.passes.common.patterns import both_orders
 from omforge.passes.editor import Editor
 from omforge.passes.rule import Outcome, rule
 
@@ -28,7 +29,7 @@ def _limits(editor: Editor, node: ir.Node) -> tuple[ir.Value, Bounds] | None:
         return (
             (inputs[0], (least, most)) if least is not None and most is not None and least <= most else None
         )
-    for data, limit in (inputs, inputs[::-1]) if len(inputs) == 2 else ():
+    for data, limit in both_orders(node):
         number = editor.facts(limit).uniform
         if number is not None and editor.facts(limit).shape == () and not math.isnan(number):
             return data, (number, math.inf) if node.op_type == "Max" else (-math.inf, number)

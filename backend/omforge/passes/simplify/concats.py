@@ -1,17 +1,20 @@
 """Concat against its neighbours: other Concats, and the Slices and Splits that undo it."""
 
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 
 import onnx_ir as ir
 
-from omforge.model.analysis.dims import Dim
-from omforge.model.analysis.operands import slice_cuts
-from omforge.model.graphs import attribute, given_inputs
+from omforge.model.analysis.dims import Dim, at_most
+from omforge.model.graphs import attribute, given_inputs, use_count
+from omforge.passes import build
+from omforge.passes.common.patterns import first
+from omforge.passes.common.pieces import CUTTING, Piece, pieces_of
 from omforge.passes.editor import Editor
 from omforge.passes.rule import Outcome, rule
 from omforge.passes.simplify.reshapes import reshaped
 
 _MAX_PARTS = 64  # flattening a long chain again at every link would take quadratic time
+_MAX_READERS = 8  # each looks at all the others
 
 
 def _axis(editor: Editor, node: ir.Node) -> int:
@@ -41,64 +44,73 @@ def merge_concats(node: ir.Node, editor: Editor) -> Outcome:
 def rejoin_pieces(node: ir.Node, editor: Editor) -> Outcome:
     """Uses the whole tensor where Concat puts its Slices or Split pieces back together in order."""
     axis, parts = _axis(editor, node), []
-    pieces = [(value, *_piece_of(editor, value, axis)) for value in given_inputs(node)]
-    for whole, group in groupby(pieces, key=lambda piece: piece[1]):
+    cutters = dict.fromkeys(editor.producer(value, "Slice", "Split") for value in node.inputs)
+    pieces = {
+        p.value: p for cutter in filter(None, cutters) for p in pieces_of(editor, cutter) if p.axis == axis
+    }
+    for whole, group in groupby(given_inputs(node), lambda v: first(pieces[v].node) if v in pieces else None):
         run = list(group)
-        end: Dim | None = 0
-        for _, _, start, size in run:
-            end = start + size if start == end else None
-        complete = whole is not None and end == (editor.facts(whole).shape or ())[axis]
-        parts += [whole] if whole is not None and complete else [piece[0] for piece in run]
+        if whole is not None:
+            ends = [0, *(pieces[value].end for value in run)]
+            if ends == [*(pieces[value].start for value in run), (editor.facts(whole).shape or ())[axis]]:
+                run = [whole]
+        parts += run
     return _joined(editor, parts, axis) if tuple(parts) != node.inputs else None
 
 
-def _piece_of(editor: Editor, value: ir.Value, axis: int) -> tuple[ir.Value | None, Dim, Dim]:
-    """The tensor that `value` was cut from along `axis`, with its start and length there."""
-    node = editor.producer(value, "Slice", "Split")
-    shape = editor.facts(node.inputs[0]).shape if node else None
-    if node is None or not shape:
-        return None, 0, 0
-    if node.op_type == "Split":
-        sizes = [part[axis] for output in node.outputs if (part := editor.facts(output).shape)]
-        if _axis(editor, node) != axis or len(sizes) != len(node.outputs):
-            return None, 0, 0
-        return node.inputs[0], sum(sizes[: value.index()]), sizes[value.index() or 0]
-    cuts = slice_cuts(node, editor.facts) or {}
-    span = cuts[axis].resolved(shape[axis]) if list(cuts) == [axis] and cuts[axis].step == 1 else None
-    return (node.inputs[0], *span) if span else (None, 0, 0)
-
-
-@rule("pick-from-concat", "Slice", "Split", "Gather")
+@rule("pick-from-concat", *CUTTING)
 def pick_from_concat(node: ir.Node, editor: Editor) -> Outcome:
-    """Uses a Concat's own parts where a Slice, Split or Gather takes exactly those out again."""
+    """Uses a Concat's own parts where a Slice, Split or Gather takes those, or places in one, out again."""
     concat = editor.producer(node.inputs[0], "Concat")
-    if concat is None or len(concat.inputs) > _MAX_PARTS:
+    if concat is None or (borders := _borders(editor, concat)) is None:
         return None
-    axis, parts = _axis(editor, concat), given_inputs(concat)
-    starts: list[Dim] = [0]
-    for part in parts:
-        if not (shape := editor.facts(part).shape):
-            return None
-        starts.append(starts[-1] + shape[axis])
+    pieces, axis, parts = pieces_of(editor, node), _axis(editor, concat), given_inputs(concat)
+    if not pieces or pieces[0].axis != axis:
+        return None
+    runs = [_whole_parts(parts, borders, piece) for piece in pieces]
+    if not all(runs):
+        return _from_one_part(editor, concat, borders, pieces[0]) if node.op_type == "Slice" else None
     if node.op_type == "Gather":
-        return _gathered(node, editor, parts, starts) if _axis(editor, node) == axis else None
-    results = []
-    for output in node.outputs:
-        whole, start, size = _piece_of(editor, output, axis)
-        if whole is None or size == 0 or start not in starts or start + size not in starts:
+        shape = editor.facts(node.outputs[0]).shape
+        return reshaped(editor, runs[0][0], shape) if len(runs[0]) == 1 else None
+    if len(runs) > 1 and any(len(run) > 1 for run in runs):
+        return None
+    return [_joined(editor, run, axis) for run in runs]
+
+
+def _borders(editor: Editor, concat: ir.Node) -> list[Dim] | None:
+    """Where each part starts, and the last ends."""
+    if len(concat.inputs) > _MAX_PARTS:
+        return None
+    axis = _axis(editor, concat)
+    sizes = [shape[axis] for part in concat.inputs if (shape := editor.facts(part).shape)]
+    return list(accumulate(sizes, initial=0)) if len(sizes) == len(concat.inputs) else None
+
+
+def _whole_parts(parts: list[ir.Value], borders: list[Dim], piece: Piece) -> list[ir.Value]:
+    is_aligned = piece.start in borders and piece.end in borders
+    return parts[borders.index(piece.start) : borders.index(piece.end)] if is_aligned else []
+
+
+def _from_one_part(editor: Editor, concat: ir.Node, borders: list[Dim], piece: Piece) -> ir.Value | None:
+    """Only where all the Concat's readers can do the same, so that it goes."""
+    joined = concat.outputs[0]
+    if joined.is_graph_output() or use_count(joined) > _MAX_READERS:
+        return None
+    for reader in joined.consumers():
+        others = pieces_of(editor, reader) if reader.op_type == "Slice" and first(reader) is joined else []
+        if not others or others[0].axis != piece.axis or _place_in_part(borders, others[0]) is None:
             return None
-        results.append(parts[starts.index(start) : starts.index(start + size)])
-    if not all(results) or (len(results) > 1 and any(len(found) > 1 for found in results)):
+    if (place := _place_in_part(borders, piece)) is None:
         return None
-    return [_joined(editor, found, axis) for found in results]
+    part, start, end = place
+    return build.slice_(editor, given_inputs(concat)[part], [start], [end], [piece.axis])
 
 
-def _gathered(node: ir.Node, editor: Editor, parts: list[ir.Value], starts: list[Dim]) -> ir.Value | None:
-    indices = editor.facts(node.inputs[1]).ints
-    if indices is None or len(indices) != 1:
-        return None
-    index = indices[0] + starts[-1] if indices[0] < 0 else indices[0]
-    for part, start, end in zip(parts, starts, starts[1:], strict=False):
-        if start == index and end == index + 1:
-            return reshaped(editor, part, editor.facts(node.outputs[0]).shape)
+def _place_in_part(borders: list[Dim], piece: Piece) -> tuple[int, int, int] | None:
+    """The part that holds all of the piece, and the piece's start and end in it."""
+    for part, (front, back) in enumerate(pairwise(borders)):
+        start, end = piece.start - front, piece.end - front
+        if isinstance(start, int) and isinstance(end, int) and 0 <= start < end and at_most(piece.end, back):
+            return part, start, end
     return None

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import onnx_ir as ir
 
-from omforge.model.analysis.facts import is_float
 from omforge.model.analysis.operands import permutation
 from omforge.model.analysis.operators import RESHAPING
-from omforge.model.graphs import attribute, given_inputs
+from omforge.model.graphs import attribute, given_inputs, use_count
+from omforge.passes import build
+from omforge.passes.common.fp16 import within_fp16
+from omforge.passes.common.patterns import both_orders, is_on_last_axis, scaling
 from omforge.passes.editor import Editor
 from omforge.passes.rule import Outcome, rule
-from omforge.passes.simplify.affine import within_fp16
 
 _MAX_LINKS = 8
 _MOVING = (*RESHAPING, "Transpose")
@@ -33,25 +34,16 @@ def _rebuilt(editor: Editor, links: list[_Link], value: ir.Value) -> ir.Value:
     return value
 
 
-def _scaling(editor: Editor, node: ir.Node) -> tuple[int, float] | None:
-    """For a Mul or Div by a constant scalar: the port of the other operand, and the factor."""
-    for port in {"Mul": (0, 1), "Div": (0,)}.get(node.op_type, ()):
-        other, data = editor.facts(node.inputs[1 - port]), editor.facts(node.inputs[port])
-        is_scalar = other.size == 1 and (other.rank or 0) <= (data.rank or 0) and is_float(other.dtype)
-        if is_scalar and (number := other.uniform) and math.isfinite(number):
-            return port, number if node.op_type == "Mul" else 1 / number
-    return None
-
-
 def _runs(
     editor: Editor, value: ir.Value | None, links: list[_Link]
 ) -> Iterator[tuple[list[_Link], ir.Node]]:
-    """Each node that `value` is proportional to, with the run in between."""
-    node = editor.sole_producer(value, *_MOVING, "MatMul", "Add", "Mul", "Div")
+    """Each product or sum that `value` is proportional to, with the run in between."""
+    node = editor.sole_producer(value, *_MOVING, "MatMul", "Add")
     if node is None or len(links) > _MAX_LINKS:
         return
-    yield links, node
-    if node.op_type in (*_MOVING, "MatMul"):
+    if node.op_type not in _MOVING:
+        yield links, node
+    if node.op_type != "Add":
         for port in range(2 if node.op_type == "MatMul" else 1):
             yield from _runs(editor, node.inputs[port], [*links, _Link(node, port)])
 
@@ -62,7 +54,7 @@ def _scaled_constant(editor: Editor, value: ir.Value, factor: float) -> ir.Value
         return None
     array = tensor.numpy()
     peak = np.array(max(abs(float(array.max())), abs(float(array.min()))))
-    freed = [value] if len(value.uses()) == 1 else []
+    freed = [value] if use_count(value) == 1 else []
     if not within_fp16(peak * factor, peak) or not editor.copy.constants.book(tensor.nbytes, freed):
         return None
     return editor.derived(lambda data: data * factor, [value], array.shape)
@@ -73,7 +65,7 @@ def _scaled_layer(editor: Editor, node: ir.Node, factor: float) -> ir.Value | No
     if node.op_type == "MatMul":
         weight = given_inputs(node)[1]
         # One Mul less is not worth a second copy of a matrix that layers share.
-        shared = len(weight.uses()) > 1 and editor.facts(weight).array is None
+        shared = use_count(weight) > 1 and editor.facts(weight).array is None
         scaled = None if shared else _scaled_constant(editor, weight, factor)
         return None if scaled is None else editor.rebuild(node, [node.inputs[0], scaled])[0]
     for port in (0, 1) if node.op_type == "Add" else ():
@@ -90,11 +82,11 @@ def fold_scale(node: ir.Node, editor: Editor) -> Outcome:
 
     A factor above 1 stays: applied earlier, it would push the values in between towards overflow.
     """
-    found = _scaling(editor, node)
-    if found is None or abs(found[1]) > 1:
+    found = scaling(editor, node)
+    if found is None or abs(found.factor) > 1:
         return None
-    for links, source in _runs(editor, node.inputs[found[0]], []):
-        if (scaled := _scaled_layer(editor, source, found[1])) is not None:
+    for links, source in _runs(editor, found.data, []):
+        if (scaled := _scaled_layer(editor, source, found.factor)) is not None:
             return _rebuilt(editor, links, scaled)
     return None
 
@@ -102,17 +94,14 @@ def fold_scale(node: ir.Node, editor: Editor) -> Outcome:
 @rule("merge-scales", "MatMul")
 def merge_scales(node: ir.Node, editor: Editor) -> Outcome:
     """Scales one operand of a MatMul where each was scaled by a scalar."""
-    producers = [found for value in node.inputs if (found := editor.sole_producer(value, "Mul", "Div"))]
-    scalings = [scaling for producer in producers if (scaling := _scaling(editor, producer))]
-    if len(scalings) != 2:
+    left, right = (scaling(editor, editor.sole_producer(value, "Mul", "Div")) for value in node.inputs)
+    if left is None or right is None:
         return None
-    factor = scalings[0][1] * scalings[1][1]
-    if not within_fp16(np.array(factor), np.ones(1)) or abs(factor) > 1:
+    factor = left.factor * right.factor
+    if abs(factor) > 1 or not within_fp16(np.array(factor), np.ones(1)):
         return None
-    left, right = (producer.inputs[port] for producer, (port, _) in zip(producers, scalings, strict=True))
-    return editor.add(
-        "MatMul", editor.add("Mul", left, editor.constant(factor, editor.facts(left).dtype)), right
-    )
+    scaled = editor.add("Mul", left.data, build.scalar_like(editor, factor, left.data))
+    return editor.add("MatMul", scaled, right.data)
 
 
 @rule("drop-key-bias", "Softmax", "Attention")
@@ -122,8 +111,7 @@ def drop_key_bias(node: ir.Node, editor: Editor) -> Outcome:
         # Cached keys keep their bias, a cap is not linear, and the other outputs show the keys or the scores.
         plain = len(node.outputs) == 1 and not any(node.inputs[4:6]) and not attribute(node, "softcap")
         return _without_row_shift(editor, [_Link(node, 1)], -2, multiplied=True) if plain else None
-    rank = editor.facts(node.inputs[0]).rank
-    if not rank or attribute(node, "axis", -1 if (node.version or 0) >= 13 else 1) % rank != rank - 1:
+    if not is_on_last_axis(editor, node):
         return None
     return _without_row_shift(editor, [_Link(node, 0)], -1, multiplied=False)
 
@@ -136,11 +124,9 @@ def _without_row_shift(editor: Editor, links: list[_Link], axis: int, multiplied
     if node is None or shape is None or len(shape) < -axis or len(links) > _MAX_LINKS:
         return None
     if node.op_type == "Add" and multiplied:
-        for data, bias in (given_inputs(node), given_inputs(node)[::-1]):
-            known = editor.facts(bias)
+        for data, bias in both_orders(node) if axis != -1 else ():
             if (
-                axis != -1
-                and known.rank == 1
+                editor.facts(bias).rank == 1
                 and editor.facts(data).shape == shape
                 and _is_finite(editor, bias)
             ):
@@ -165,8 +151,8 @@ def _ways_back(editor: Editor, node: ir.Node, axis: int, multiplied: bool) -> li
     if node.op_type == "Reshape":
         leading = len(after) + axis + 1
         return [(0, leading - 1 - len(before))] if before[:leading] == after[:leading] else []
-    found = _scaling(editor, node)
-    return [(found[0], axis)] if found else []
+    found = scaling(editor, node)
+    return [(node.inputs.index(found.data), axis)] if found else []
 
 
 def _is_finite(editor: Editor, value: ir.Value) -> bool:

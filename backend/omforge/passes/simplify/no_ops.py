@@ -3,11 +3,13 @@
 import onnx_ir as ir
 
 from omforge.model.analysis.facts import is_float
-from omforge.model.analysis.operands import int_list, pad_amounts, permutation, slice_cuts
+from omforge.model.analysis.operands import int_list, pad_amounts, slice_cuts
 from omforge.model.analysis.operators import RESHAPING, has_effects
 from omforge.model.graphs import attribute, given_inputs, optional_input
+from omforge.passes.common.patterns import valid_orders
 from omforge.passes.editor import Editor, is_used
 from omforge.passes.rule import Outcome, rule
+from omforge.passes.simplify.reshapes import only_reshapes
 
 # Given an output shaped like the input, these can have done nothing.
 _SHAPE_IS_ALL = RESHAPING | {
@@ -67,12 +69,8 @@ def _leaves_in_place(node: ir.Node, editor: Editor, shape: tuple[object, ...]) -
             return cuts is not None and all(cut.step == 1 or shape[axis] == 1 for axis, cut in cuts.items())
         case "Pad":
             return pad_amounts(node, editor.facts) == [(0, 0)] * len(shape)
-        case "Transpose":
-            moved = [axis for axis in permutation(node, len(shape)) if shape[axis] != 1]
-            return moved == sorted(moved)
-        case "Gather":
-            indices = editor.facts(node.inputs[1])
-            return indices.rank == 1 and indices.ints == tuple(range(indices.size or 0))
+        case "Transpose" | "Gather":
+            return only_reshapes(editor, node)
         case "Resize" | "Upsample":
             return _resizes_by_one(node, editor)
     window = (*attribute(node, "kernel_shape", [0]), *attribute(node, "strides", ()))
@@ -93,11 +91,9 @@ def _resizes_by_one(node: ir.Node, editor: Editor) -> bool:
 @rule("drop-neutral-operand", *_NEUTRAL)
 def drop_neutral_operand(node: ir.Node, editor: Editor) -> Outcome:
     """Drops x+0, x-0, x*1, x/1, x and true, x or false. Pow(x, 1) stays: people insert it on purpose."""
-    left, right = given_inputs(node)
-    pairs = [(left, right)] if node.op_type in ("Sub", "Div") else [(left, right), (right, left)]
-    for value, other in pairs:
-        if filled_with(editor, other) == _NEUTRAL[node.op_type] and _not_broadcast(
-            editor, value, other, node
+    for value, other in valid_orders(node):
+        if filled_with(editor, other) == _NEUTRAL[node.op_type] and (
+            editor.facts(other).shape == () or keeps_shape(editor, value, node)
         ):
             return value
     return None
@@ -117,10 +113,6 @@ def filled_with(editor: Editor, value: ir.Value) -> float | None:
         return None
     least, most = editor.value_range(value)
     return least if least == most else None
-
-
-def _not_broadcast(editor: Editor, value: ir.Value, other: ir.Value, node: ir.Node) -> bool:
-    return editor.facts(other).shape == () or keeps_shape(editor, value, node)
 
 
 @rule("drop-decided-where", "Where")

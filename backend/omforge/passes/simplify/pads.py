@@ -6,6 +6,7 @@ import onnx_ir as ir
 
 from omforge.model.analysis.operands import pad_amounts
 from omforge.model.graphs import attribute, given_inputs, optional_input
+from omforge.passes.common.windows import pads_same
 from omforge.passes.editor import Editor
 from omforge.passes.rule import Declined, Outcome, rule
 
@@ -19,7 +20,7 @@ def fold_pad(node: ir.Node, editor: Editor) -> Outcome:
         return None
     sides = [pair[side] for side in (0, 1) for pair in amounts[2:]]
     extra = [size for size in sides if isinstance(size, int) and size >= 0]
-    if amounts[:2] != [(0, 0)] * 2 or len(extra) != len(sides) or "SAME" in attribute(node, "auto_pad", ""):
+    if amounts[:2] != [(0, 0)] * 2 or len(extra) != len(sides) or pads_same(node):
         return None
     own = attribute(node, "pads", [0] * len(extra))
     total = [a + b for a, b in zip(own, extra, strict=True)]

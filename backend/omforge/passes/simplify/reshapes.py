@@ -5,9 +5,10 @@ import onnx_ir as ir
 from omforge.model.analysis import dims
 from omforge.model.analysis.dims import Shape
 from omforge.model.analysis.operands import int_list, permutation
-from omforge.model.analysis.operators import BROADCASTING, RESHAPING, UNARY
+from omforge.model.analysis.operators import RESHAPING
 from omforge.model.graphs import attribute, given_inputs
 from omforge.passes import build
+from omforge.passes.common.patterns import ELEMENTWISE
 from omforge.passes.editor import Editor
 from omforge.passes.rule import Outcome, rule
 
@@ -73,7 +74,6 @@ def only_reshapes(editor: Editor, node: ir.Node) -> bool:
 
 
 _MAY_ONLY_RESHAPE = (*RESHAPING, "Expand", "Gather", "Transpose")
-_ELEMENTWISE = (*UNARY, *BROADCASTING, "Clip")
 _MAX_REGION = 16
 
 
@@ -100,7 +100,7 @@ def cancel_reshapes_across(node: ir.Node, editor: Editor) -> Outcome:
     entries, pending = set(), [given_inputs(node)[0]]
     while pending and len(region) <= _MAX_REGION:
         value = pending.pop()
-        if (inner := editor.producer(value, *_ELEMENTWISE)) is None:
+        if (inner := editor.producer(value, *ELEMENTWISE)) is None:
             entries.add(value)
         elif inner not in region:
             region.add(inner)

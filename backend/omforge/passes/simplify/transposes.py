@@ -4,8 +4,9 @@ import onnx_ir as ir
 
 from omforge.model.analysis.dims import Shape, product
 from omforge.model.analysis.operands import permutation
-from omforge.model.analysis.operators import BROADCASTING, RESHAPING, UNARY
+from omforge.model.analysis.operators import RESHAPING
 from omforge.model.graphs import attribute, given_inputs
+from omforge.passes.common.patterns import ELEMENTWISE
 from omforge.passes.editor import Editor
 from omforge.passes.rule import Outcome, rule
 
@@ -32,7 +33,7 @@ def merge_transposes(node: ir.Node, editor: Editor) -> Outcome:
 @rule("merge-transposes-across", "Transpose")
 def merge_transposes_across(node: ir.Node, editor: Editor) -> Outcome:
     """Combines two Transposes that only an element-wise operator keeps apart."""
-    middle = editor.sole_producer(node.inputs[0], *UNARY, *BROADCASTING, "Clip")
+    middle = editor.sole_producer(node.inputs[0], *ELEMENTWISE)
     if middle is None or not (then := _order(editor, node)):
         return None
     tensors = [value for value in given_inputs(middle) if editor.facts(value).shape != ()]

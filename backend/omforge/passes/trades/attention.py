@@ -2,17 +2,17 @@
 
 import onnx_ir as ir
 
-from omforge.model.analysis.dims import product
-from omforge.model.analysis.facts import is_float
+from omforge.model.analysis.dims import low, product
 from omforge.model.analysis.operands import permutation
-from omforge.model.graphs import given_inputs
+from omforge.model.graphs import given_inputs, use_count
 from omforge.passes import build
+from omforge.passes.common.patterns import scaling
+from omforge.passes.common.pieces import CUTTING, Piece
 from omforge.passes.editor import Editor
-from omforge.passes.fuse.match import both_orders, scalar
 from omforge.passes.simplify.reshapes import constant_target
 from omforge.passes.trades.linear import linear_of
 from omforge.passes.trades.offer import Offer, trade_rule
-from omforge.passes.trades.pieces import Piece, builders, tiling
+from omforge.passes.trades.pieces import builders, tiling
 from omforge.passes.trades.products import SHARED_WEIGHT
 
 _MOST_BRANCHES = 4
@@ -20,7 +20,7 @@ _MOST_BRANCHES = 4
 _LEAST_SCALE = 1 / 32
 
 
-@trade_rule("product-per-branch", "Gather", "Slice", "Split")
+@trade_rule("product-per-branch", *CUTTING)
 def product_per_branch(node: ir.Node, editor: Editor) -> Offer:
     """Gives queries, keys and values a MatMul each, in place of one whose result is cut apart."""
     whole = value = given_inputs(node)[0]
@@ -37,7 +37,7 @@ def product_per_branch(node: ir.Node, editor: Editor) -> Offer:
     order = list(permutation(transpose, len(shape)) if transpose else range(len(shape)))
     axis = order[pieces[0].axis]
     stride = product(shape[axis + 1 :])
-    if not is_private or any(len(each.uses()) > 1 or each.is_graph_output() for each in inner):
+    if not is_private or any(use_count(each) > 1 or each.is_graph_output() for each in inner):
         return None
     # The axis that is cut must be the outermost of those that the layer's columns were parted into.
     if not isinstance(stride, int) or shape[axis] * stride != layer.width:
@@ -49,10 +49,10 @@ def product_per_branch(node: ir.Node, editor: Editor) -> Offer:
         return SHARED_WEIGHT
 
     def branch(piece: Piece) -> ir.Value:
-        part = layer.columns(editor, piece.start * stride, (piece.start + piece.size) * stride)
+        part = layer.columns(editor, low(piece.start) * stride, low(piece.end) * stride)
         result = part.applied_to(editor, layer.data)
         if reshape:
-            result = build.reshape(editor, result, [*target[:axis], piece.size, *target[axis + 1 :]])
+            result = build.reshape(editor, result, [*target[:axis], low(piece.size), *target[axis + 1 :]])
         return editor.add("Transpose", result, perm=order) if transpose else result
 
     return builders(editor, pieces, branch)
@@ -61,16 +61,15 @@ def product_per_branch(node: ir.Node, editor: Editor) -> Offer:
 @trade_rule("scale-before-product", "Div", "Mul")
 def scale_before_product(node: ir.Node, editor: Editor) -> Offer:
     """Scales attention's queries in place of its scores, of which there are more."""
-    for scores, number in both_orders(node)[: 2 if node.op_type == "Mul" else 1]:
-        matmul = editor.sole_producer(scores, "MatMul")
-        if matmul is None or not is_float(editor.facts(scores).dtype):
-            continue
-        query, key = given_inputs(matmul)
-        factor = editor.facts(number).shape in ((), (1,)) and scalar(editor, number, beside=scores)
-        # A factor above 1 would push the queries towards overflow.
-        if factor and _LEAST_SCALE <= abs(factor if node.op_type == "Mul" else 1 / factor) < 1:
-            return editor.rebuild(matmul, [editor.add(node.op_type, query, number), key])[0]
-    return None
+    found = scaling(editor, node)
+    matmul = editor.sole_producer(found.data, "MatMul") if found else None
+    if found is None or matmul is None or (editor.facts(found.number).rank or 0) > 1:
+        return None
+    # A factor above 1 would push the queries towards overflow.
+    if not _LEAST_SCALE <= abs(found.factor) < 1:
+        return None
+    query, key = given_inputs(matmul)
+    return editor.rebuild(matmul, [editor.add(node.op_type, query, found.number), key])[0]
 
 
 @trade_rule("split-key-transpose", "MatMul")

@@ -11,8 +11,9 @@ import onnx_ir as ir
 
 from omforge.model.analysis.dims import high
 from omforge.model.analysis.operands import TO_THE_END
-from omforge.model.graphs import attribute, given_inputs, optional_input
+from omforge.model.graphs import attribute, given_inputs, optional_input, use_count
 from omforge.passes import build
+from omforge.passes.common.windows import pads_same
 from omforge.passes.editor import Editor
 from omforge.passes.trades.offer import Offer, trade_rule
 from omforge.passes.trades.products import SHARED_WEIGHT
@@ -24,7 +25,7 @@ _WIDE = 4096
 
 def _fixed_filter(editor: Editor, node: ir.Node) -> tuple[int, ...] | None:
     known = editor.facts(node.inputs[1])
-    is_plain = known.tensor is not None and "SAME" not in attribute(node, "auto_pad", "")
+    is_plain = known.tensor is not None and not pads_same(node)
     return known.static_shape if is_plain else None
 
 
@@ -35,7 +36,7 @@ def split_long_kernel(node: ir.Node, editor: Editor) -> Offer:
     if shape is None or not _LONGEST_KERNEL < (length := max(shape[2:])) <= _LONGEST_KERNEL * _MOST_PARTS:
         return None
     data, weight = given_inputs(node)[:2]
-    if len(weight.uses()) > 1:
+    if use_count(weight) > 1:
         return SHARED_WEIGHT
     spatial, axis = len(shape) - 2, shape.index(length, 2)
     dilation = attribute(node, "dilations", [1] * spatial)[axis - 2]
@@ -65,7 +66,7 @@ def transpose_wide_conv(node: ir.Node, editor: Editor) -> Offer:
     if (shape := _fixed_filter(editor, node)) is None:
         return None
     data, weight = given_inputs(node)[:2]
-    if len(weight.uses()) > 1:
+    if use_count(weight) > 1:
         return SHARED_WEIGHT
     swap = (0, 1, 3, 2)
     filters = editor.derived(lambda array: array.transpose(swap), [weight], (*shape[:2], shape[3], shape[2]))

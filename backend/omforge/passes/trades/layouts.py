@@ -2,17 +2,18 @@
 
 from functools import partial
 
-import numpy as np
 import onnx_ir as ir
 
 from omforge.model.analysis.dims import low
 from omforge.model.analysis.operands import TO_THE_END, pad_amounts, permutation
 from omforge.model.graphs import attribute, given_inputs
 from omforge.passes import build
+from omforge.passes.common.channels import batch_norm_affine, constant_floats
+from omforge.passes.common.fp16 import within_fp16
+from omforge.passes.common.patterns import is_on_last_axis
+from omforge.passes.common.sizes import along
 from omforge.passes.editor import Editor
-from omforge.passes.legalize.sizes import along
 from omforge.passes.rule import Declined
-from omforge.passes.simplify.affine import within_fp16
 from omforge.passes.trades.offer import Offer, trade_rule
 
 _SOFTMAXES = ("LogSoftmax", "Softmax")
@@ -54,7 +55,7 @@ def softmax_off_last_axis(node: ir.Node, editor: Editor) -> Offer:
         return None
     if editor.opset < _ANY_AXIS_SINCE:
         return _FLATTENS
-    if attribute(node, "axis", -1) % rank != rank - 1:
+    if not is_on_last_axis(editor, node):
         return None
     swap = [*range(rank - 2), rank - 1, rank - 2]
     moved = editor.rebuild(node, [editor.add("Transpose", node.inputs[0], perm=swap)], axis=rank - 2)[0]
@@ -67,14 +68,9 @@ def batch_norm_in_place(node: ir.Node, editor: Editor) -> Offer:
     if (found := _wrapped(editor, node, "BatchNormalization")) is None:
         return None
     norm, data, order = found
-    tensors = [editor.facts(value).tensor for value in norm.inputs[1:]]
-    arrays = [tensor.numpy().astype(np.float64) for tensor in tensors if tensor is not None]
-    if len(arrays) != 4 or len(norm.outputs) > 1 or attribute(norm, "training_mode") or arrays[0].ndim != 1:
+    if (affine := batch_norm_affine(editor, norm)) is None:
         return None
-    gain, bias, mean, variance = arrays
-    with np.errstate(all="ignore"):
-        scale = gain / np.sqrt(variance + attribute(norm, "epsilon", 1e-5))
-        shift = bias - mean * scale
+    (scale, shift), (gain, bias) = affine, (constant_floats(editor, value) for value in norm.inputs[1:3])
     if not (within_fp16(scale, gain) and within_fp16(shift, bias)):
         return Declined("The scale or the shift would leave the range of float16.")
     shape, dtype = along(order[1], len(order), len(scale)), editor.facts(data).dtype

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import onnx_ir as ir
 
 from omforge.model.analysis.facts import is_float
-from omforge.model.graphs import attribute, given_inputs, optional_input
+from omforge.model.graphs import attribute, given_inputs, optional_input, use_count
+from omforge.passes.common.patterns import both_orders
 from omforge.passes.editor import Editor
-from omforge.passes.fuse.match import both_orders
 
 
 class Linear(NamedTuple):
@@ -40,7 +40,7 @@ class Linear(NamedTuple):
 
     def is_shared(self) -> bool:
         """Whether another form of the weight would be stored beside this one."""
-        return len(self.weight.uses()) > 1
+        return use_count(self.weight) > 1
 
 
 def linear_of(editor: Editor, node: ir.Node | None) -> Linear | None:

@@ -4,9 +4,10 @@ import onnx_ir as ir
 
 from omforge.model.analysis.dims import product
 from omforge.model.analysis.operands import int_list
-from omforge.model.analysis.operators import BROADCASTING, RESHAPING, UNARY
+from omforge.model.analysis.operators import RESHAPING
 from omforge.model.graphs import given_inputs
 from omforge.passes import build
+from omforge.passes.common.patterns import ELEMENTWISE
 from omforge.passes.editor import Editor
 from omforge.passes.rule import Declined
 from omforge.passes.simplify.reshapes import reshaped
@@ -14,7 +15,6 @@ from omforge.passes.trades.linear import Linear, linear_of
 from omforge.passes.trades.offer import Offer, trade_rule
 
 SHARED_WEIGHT = Declined("Another node reads the weight too, so it would be stored twice.")
-_POINTWISE = (*UNARY, *BROADCASTING, "Clip")
 _MOST_GATE_NODES = 16
 
 
@@ -50,7 +50,7 @@ class _Gate:
 
     def _rebuilt(self, rows: ir.Value) -> ir.Value | None:
         editor = self._editor
-        node = editor.producer(rows, *RESHAPING, *_POINTWISE, "Gemm", "MatMul", "ReduceMax", "ReduceMean")
+        node = editor.producer(rows, *RESHAPING, *ELEMENTWISE, "Gemm", "MatMul", "ReduceMax", "ReduceMean")
         if node is None:
             return None
         data = given_inputs(node)[0]
@@ -62,7 +62,7 @@ class _Gate:
             return editor.rebuild(node, keepdims=1)[0] if pools else None
         if (layer := linear_of(editor, node)) is not None:
             return self._convolution(layer)
-        if node.op_type not in _POINTWISE:
+        if node.op_type not in ELEMENTWISE:
             return None
         tensors = [value for value in given_inputs(node) if editor.facts(value).shape not in ((), (1,))]
         maps = {value: self.as_maps(value) for value in tensors}

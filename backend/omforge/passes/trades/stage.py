@@ -10,6 +10,7 @@ import onnx_ir as ir
 from omforge.diagnostics import Diagnostic, Severity
 from omforge.model.analysis.dims import Sym
 from omforge.model.graphs import given_inputs, name_of
+from omforge.passes.common.origins import source_names
 from omforge.passes.editor import Editor
 from omforge.passes.engine import Engine
 from omforge.passes.rule import Declined, Outcome, Rule
@@ -138,7 +139,7 @@ class _Broker:
         elif ledger.gain is not None:
             ledger.gain += prices[-1].gain
         for node, build in builders.items():
-            ledger.nodes += self._editor.record.origins(name_of(node))[:1]
+            ledger.nodes += source_names(self._editor, [name_of(node)])
             self._agreed[node] = (trade, build)
 
 
