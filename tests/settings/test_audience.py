@@ -1,6 +1,6 @@
 import pytest
 
-from omforge.diagnostics import Diagnostic
+from omforge.diagnostics import Diagnostic, Remedy
 from omforge.settings.audience import for_shell, for_window
 from omforge.settings.remedies import SHELL_ADVICE, WINDOW_ADVICE, title
 
@@ -34,3 +34,18 @@ def test_what_only_looks_like_an_option_stays(code, summary):
 def test_a_wrong_value_is_headed_by_its_label():
     problem = Diagnostic(code="any", summary="out_nodes: It is empty.", option="out_nodes")
     assert for_window(problem).summary == "Outputs: It is empty."
+
+
+@pytest.mark.parametrize(
+    ("changes", "fix"),
+    [
+        ({"dynamic_dims": [[8, 8], [9, 9]]}, 'Mend it. Click: --dynamic-dims "8,8;9,9"'),
+        ({"enable_small_channel": True, "log": None}, "Mend it. Click: --enable-small-channel 1"),
+        ({"dynamic_dims": [], "input_format": "ND"}, "Mend it."),
+        ({"keep_nodes": [f"node{n}" for n in range(99)]}, "Mend it."),
+    ],
+)
+def test_the_shell_gets_a_remedy_as_flags(changes, fix):
+    remedy = Remedy("Click", changes)
+    problem = Diagnostic(code="any", summary="", fix="Mend it.", option="dynamic_dims", remedy=remedy)
+    assert for_shell(problem).fix == fix

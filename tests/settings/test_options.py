@@ -206,3 +206,12 @@ def test_the_option_reference_is_current():
     assert generator["PAGE"].read_text(encoding="utf-8") == generator["render"](), (
         "Run docs/generate_options.py"
     )
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "twin"),
+    [("precision_mode", "fp16", "precision_mode_v2"), ("precision_mode_v2", "force_fp16", "precision_mode")],
+)
+def test_a_value_of_the_other_precision_mode_is_pointed_there(option, value, twin):
+    with pytest.raises(SettingsError, match=rf"It is one of .* \({twin}\)"):
+        Settings(**{option: value})

@@ -8,13 +8,14 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from omforge.diagnostics import Diagnostic
+from omforge.diagnostics import Diagnostic, SettingsError
 from omforge.settings.declaration import Option
-from omforge.settings.options import OPTIONS
-from omforge.settings.remedies import SHELL_ADVICE, WINDOW_ADVICE
+from omforge.settings.options import OPTIONS, Settings
+from omforge.settings.remedies import SHELL_ADVICE, WINDOW_ADVICE, flag_text
 
 # These quote a file or a tool, whose own keys may be spelled like an option.
 _ABOUT_OTHER_TEXT = ("aipp.", "aoe.", "atc.", "map.", "mslite.", "side-file.")
+_LONGEST_FLAGS = 200
 _BARE_NAME = r"(?<![^ (])[a-z0-9]+(?:_[a-z0-9]+)+(?=$|[ ),;]|\.(?:$| ))"
 
 
@@ -31,11 +32,26 @@ def for_window(problem: Diagnostic) -> Diagnostic:
 
 def for_shell(problem: Diagnostic) -> Diagnostic:
     general, _, in_shell = _advice(problem.fix)
-    return _reworded(problem, problem.summary, general + in_shell, _with_flags)
+    fix = f"{general.strip()} {in_shell or _remedy_as_flags(problem)}"
+    return _reworded(problem, problem.summary, fix, _with_flags)
 
 
 def without_option_names(text: str) -> str:
     return _respelled(text, lambda _: "")
+
+
+def _remedy_as_flags(problem: Diagnostic) -> str:
+    """The window's one click. Clearing the option at fault is no flag, and a long list no help."""
+    if problem.remedy is None:
+        return ""
+    try:
+        mended = Settings(**problem.remedy.changes)
+    except SettingsError:  # a list past its limit
+        return ""
+    texts = {name: OPTIONS[name].text(getattr(mended, name)) for name in problem.remedy.changes}
+    flags = " ".join(flag_text(name, text) for name, text in texts.items() if text)
+    is_whole = texts.get(problem.option or "") != "" and 0 < len(flags) <= _LONGEST_FLAGS
+    return f"{problem.remedy.label}: {flags}" if is_whole else ""
 
 
 def _with_labels(text: str) -> str:

@@ -22,6 +22,7 @@ from omforge.settings.groups.deployment import RuntimeOptions, TuningOptions
 from omforge.settings.groups.graph import FusionOptions, PassOptions
 from omforge.settings.groups.inputs import InputOptions, PreprocessingOptions, TargetOptions
 from omforge.settings.groups.precision import PrecisionOptions
+from omforge.settings.kinds.scalars import Choice
 from omforge.settings.shapes import Range
 from omforge.settings.typed_text import did_you_mean, quote
 
@@ -100,10 +101,18 @@ def _read(given: Mapping[str, Any]) -> dict[str, Any]:
         try:
             values[name] = OPTIONS[name].read(value)
         except ValueError as error:
-            faults.append(OPTIONS[name].wrong_value(str(error)))
+            faults.append(OPTIONS[name].wrong_value(f"{error}{_belongs_elsewhere(name, value)}"))
     if faults:
         raise SettingsError(*faults)
     return values
+
+
+def _belongs_elsewhere(name: str, value: object) -> str:
+    """The two precision modes are easily mixed up."""
+    twin = OPTIONS.get(name.removesuffix("_v2") if name.endswith("_v2") else f"{name}_v2")
+    if twin and isinstance(twin.kind, Choice) and str(value) in twin.kind.values:
+        return f" It is one of '{twin.label}' ({twin.name})."
+    return ""
 
 
 def _unknown(name: str) -> Diagnostic:

@@ -1,5 +1,7 @@
 """Building the one-click fixes of settings."""
 
+import re
+import shlex
 from typing import Any
 
 from omforge.diagnostics import Remedy
@@ -20,6 +22,13 @@ def unset(name: str) -> Remedy:
 def renamed(table: dict[str, Any], old: str, new: str | None) -> dict[str, Any]:
     """The table with one key replaced where it stands, or without it if `new` is None."""
     return {name: value for key, value in table.items() if (name := new if key == old else key) is not None}
+
+
+def flag_text(name: str, text: str) -> str:
+    """To paste into any shell. Double quotes suit them all, but would run what a name may hold."""
+    if re.search(r'["$`\\!]', text):
+        return f"{OPTIONS[name].flag} {shlex.quote(text)}"
+    return f"{OPTIONS[name].flag} " + (text if shlex.quote(text) == text else f'"{text}"')
 
 
 def title(name: str) -> str:

@@ -24,6 +24,11 @@ def visible(text: str) -> str:
     return text.translate(_INVISIBLE)
 
 
+def unfenced(text: str) -> str:
+    """Without the Markdown fence that is copied along with an example. Lines keep their numbers."""
+    return re.sub(r"(?m)^[^\S\n]*+(?:```|~~~).*$", "", text)
+
+
 def unquoted(text: str) -> str:
     """The text without outer blanks or quotes, and otherwise as it was typed."""
     text = visible(text).strip()

@@ -33,6 +33,7 @@ def normalise(tmp_path):
         pytest.param(CLEAN.replace(" {", "\n{"), id="brace-below"),
         pytest.param(CLEAN.replace("\n", " "), id="one-line"),
         pytest.param(CLEAN.replace("\n", "  # 静态：{模式}\n"), id="chinese-comments"),
+        pytest.param(f"```\n{CLEAN}```\n", id="fenced"),
         pytest.param("  // it's for aipp_op\n" + CLEAN, id="slashes"),
         pytest.param(CLEAN.translate(str.maketrans(":{} 2", "：｛｝\u3000２")), id="full-width"),
         pytest.param(CLEAN.replace("}", "src_image_size_w: 224\n}"), id="repeated-alike"),

@@ -36,6 +36,7 @@ SAME_AS_CLEAN = {
     "hyphens": f"{START} --soc-version=Ascend310P3 --input-shape='{SHAPES}'",
     "prefix": f"{START} --soc=Ascend310P3 {SHAPE}",
     "escaped": f"{START} {CHIP} --input_shape=x:1,3\\;y:2",
+    "notebook": f"!{CLEAN}",
     "flags-alone": CLEAN.removeprefix("atc "),
     "script": f"#!/bin/bash\n  # 转换's\nset -e\nsource /opt/set_env.sh\n{CLEAN} # 注释\necho done\n",
     "commented-out": f"# atc --model=old.onnx\necho atc --model=no\n{CLEAN}",

@@ -189,3 +189,8 @@ def test_a_dump_folder_travels_in_its_json_file(tmp_path):
         export_mslite(settings, {"dump_path": "dump.json"}).text, encoding="utf-8"
     )
     assert read_settings_file(tmp_path / "a.cfg").settings == settings
+
+
+def test_a_key_without_a_value_is_said_to_fail_in_lite():
+    imported = read_settings_text("```ini\n[ascend_context]\nprecision_mode=\n```", FOLDER)
+    assert [(p.code, p.summary[:7]) for p in imported.problems] == [("mslite.empty-value", "Line 3:")]

@@ -39,6 +39,7 @@ HABITS = {
     ),
     "comments": lambda text: "  # 说明：{关闭}\n// more\n" + text.replace("\n", '\u3000# 备注, "x\n'),
     "full-width": lambda text: text.translate(str.maketrans(':,=[]{}"', "：，＝【】｛｝”")),
+    "fenced": lambda text: f"```text\n{text}```\n",
     "case": lambda text: text.replace("off", "OFF").replace("float16", "Float16").replace("OpType", "optype"),
 }
 

@@ -8,7 +8,7 @@ from typing import Any
 from omforge.settings.aipp.config import CLOSING, OPENING, Block, Config
 from omforge.settings.aipp.fields import FIELDS, MEAN, Field, Value
 from omforge.settings.side_files.text import Finding, UnreadableError
-from omforge.settings.typed_text import ascii_punctuation, did_you_mean, quote
+from omforge.settings.typed_text import ascii_punctuation, did_you_mean, quote, unfenced
 
 _STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _BEFORE_COMMENT = re.compile(rf"((?:{_STRING}|[^#＃/]|/(?!/))*+)(?:[#＃]+|//)")
@@ -51,7 +51,7 @@ def read_config(text: str) -> Config:
     from google.protobuf import text_format
 
     outline = _Outline()
-    for line in text.split("\n"):
+    for line in unfenced(text).split("\n"):
         outline.add(line)
     message = _message_class()()
     try:

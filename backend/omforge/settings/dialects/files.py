@@ -13,6 +13,7 @@ from omforge.settings.dialects.results import Imported
 from omforge.settings.dialects.shell_script import find_commands
 from omforge.settings.options import OPTIONS
 from omforge.settings.text_files import read_utf8
+from omforge.settings.typed_text import unfenced
 
 MAX_CHARACTERS = 1 << 20
 
@@ -71,7 +72,7 @@ def _clean(text: str) -> str:
     if len(text) > MAX_CHARACTERS:
         summary = f"The text is longer than the limit for settings, {MAX_CHARACTERS:,} characters."
         raise SettingsError(Diagnostic(code="settings.too-large", summary=summary, fix=_WHAT_IS_READ))
-    return re.sub(r"\r\n?", "\n", text).removeprefix("\ufeff")
+    return unfenced(re.sub(r"\r\n?", "\n", text).removeprefix("\ufeff"))
 
 
 def _unreadable(path: Path, cause: str, fix: str) -> SettingsError:

@@ -64,6 +64,9 @@ def _read_entry(line: str, number: int, entries: dict[str, Entry], findings: Fin
         fix = "Write key=value on one line, or start a comment with '#'."
         findings.error(number, "mslite.syntax", f"{quote(line)} is not a key with a value.", fix)
         return
+    if rest[0].strip() in ("", '""'):
+        summary = f"{key} has no value, which Lite's converter refuses."
+        findings.repaired(number, "mslite.empty-value", summary, "Give it one, or remove the line.")
     entry = Entry(number, re.sub(f"[{DOUBLE_QUOTES}]", "", rest[0]).strip())
     if key in entries and entries[key].text != entry.text:
         summary = f"{key} was already set on line {entries[key].line}, which is ambiguous: "

@@ -8,9 +8,8 @@ from dataclasses import dataclass, field, replace
 from omforge.settings.dialects.shell_variables import Variable
 from omforge.settings.dialects.shell_words import Scanner, Slip, Statement, Word
 
-_PROGRAM = re.compile(r"(?:^|[/$#%])atc(?:\.bin)?$")
+_PROGRAM = re.compile(r"(?:^|[/$#%!])atc(?:\.bin)?$")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.DOTALL | re.ASCII)
-_FENCE = re.compile(r"^[^\S\n]*(?:```|~~~).*$", re.MULTILINE)
 _ROOT_PROMPT = re.compile(r"^[^\S\n]*#[^\S\n]+(?=atc\s)", re.MULTILINE)
 _INNER_COMMAND = re.compile(r"(?:^|[\s;&/])atc\s+--?\w")
 _FLAG = re.compile(r"[-–—－]{1,2}[A-Za-z]")
@@ -41,7 +40,6 @@ class Command:
 
 def find_commands(text: str) -> list[Command]:
     """Raises SettingsError for text that bash could not split into words."""
-    text = _FENCE.sub("", text)
     # "# atc ..." is a comment in a script, but root's prompt where nothing else is a command.
     return _Script().read(text) or _Script().read(_ROOT_PROMPT.sub("", text))
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-import shlex
 from collections.abc import Iterator
 
 from omforge.diagnostics import Diagnostic, Severity
@@ -10,7 +9,7 @@ from omforge.settings.gears import gear_option
 from omforge.settings.model_summary import ModelSummary, Port
 from omforge.settings.open_sizes import FilledShapes, fixed_size, given_shapes, symbol
 from omforge.settings.options import Settings
-from omforge.settings.remedies import SHELL_ADVICE, WINDOW_ADVICE, remedy, renamed, title, unset
+from omforge.settings.remedies import SHELL_ADVICE, WINDOW_ADVICE, flag_text, remedy, renamed, title, unset
 from omforge.settings.shapes import Range, Shape, is_static, shape_text
 from omforge.settings.typed_text import counted, listing, near_matches, quote
 
@@ -120,14 +119,9 @@ def _open_sizes(ports: list[Port], filled: FilledShapes, given: dict[str, Shape]
         summary=f"A size is needed for {listing(places, 6)}.",
         cause=f"The model leaves that open in {listing((quote(port.name) for port in ports), 6)}.",
         fix=f"A range such as 1~512, or gears, let it vary. {WINDOW_ADVICE} Enter it under Inputs. "
-        f"{SHELL_ADVICE} --input-shape {_shell_quoted(';'.join(templates))}",
+        f"{SHELL_ADVICE} Pass {flag_text('input_shape', ';'.join(templates))}",
         option="input_shape",
     )
-
-
-def _shell_quoted(text: str) -> str:
-    """Double quotes work in every shell, but do not stop one from running what a name holds."""
-    return shlex.quote(text) if re.search(r'["$`\\!]', text) else f'"{text}"'
 
 
 def is_dynamic(settings: Settings, shapes: dict[str, Shape]) -> bool:

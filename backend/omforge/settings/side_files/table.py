@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from omforge.settings.typed_text import model_name, plain, unquoted
+from omforge.settings.typed_text import model_name, plain, unfenced, unquoted
 
 NODE, TYPE, PASS = "node", "type", "pass"
 
@@ -85,5 +85,5 @@ class SideFile:
 
     def read(self, text: str) -> Table:
         """Raises UnreadableError. Wrong values still become rows, for `check_rows` to find."""
-        table = self.parse(text)
+        table = self.parse(unfenced(text))
         return Table(tuple(map(self.tidied, table.rows)), table.remarks, table.extras)
