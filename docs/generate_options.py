@@ -23,7 +23,10 @@ INTRODUCTION = f"""\
 An option has one name everywhere: `precision_mode` in a project file and in `Settings`, and
 `--precision-mode` in the shell. Searching the window's form finds it by that name, by its label, or by its
 name in `atc` or MindSpore Lite. Values are written as in `atc`. Blanks, full-width punctuation, a trailing
-separator and the case of a listed value do not matter.
+separator and the case of a listed value do not matter. A name from the model is taken as typed if it has
+letters outside ASCII, or full-width brackets or dashes.
+
+{{groups}}
 
 ## Shapes
 
@@ -102,22 +105,24 @@ def describe_values(option: Option) -> str:
 def describe(option: Option) -> str:
     atc, values = option.atc, describe_values(option)
     default = option.text(option.default) or (atc and atc.default)
+    takes = option.kind.allowed.partition(": ")[0] if option.name == "soc_version" else option.kind.allowed
     clashes = [
         f"`{({rule.option, rule.other} - {option.name}).pop()}`"
         for rule in CONFLICTS
         if option.name in (rule.option, rule.other)
     ]
     facts = [
-        not values and f"Takes {option.kind.allowed}.",
+        not values and f"Takes {takes}.",
         default and f"Default: `{default}`.",
-        option.vendor_names and f"The vendor's names: {option.vendor_names}.",
+        option.vendor_names and f"Vendor names: {option.vendor_names}.",
         atc and atc.status and f"In atc it is {atc.status}.",
         atc and atc.products and only_on(atc.products),
         clashes and f"Not together with {', '.join(clashes)}.",
         *(f"Needs {need.phrase}." for need in NEEDS if need.option == option.name),
     ]
-    listed = "\n".join(f"- {fact}" for fact in facts if fact)
-    parts = [f"### `{option.name}`", f"**{option.label}.** {option.help}", listed, values]
+    text = f"**{option.label}.** {option.help}\n{' '.join(filter(None, facts))}"
+    # A pair of tildes would strike out what stands between them.
+    parts = [f"### `{option.name}`", text.strip().replace("~", "\\~"), values]
     return "\n\n".join(filter(None, parts))
 
 
@@ -136,7 +141,8 @@ def render() -> str:
         + "\n\nThe vendor's manual no longer lists the first Ascend 310, so it is given the options of 310P.",
         "op_attrs_map": table(("Fusion", "Parameter", "Takes"), *parameters),
     }
-    parts = [INTRODUCTION.strip()]
+    links = " · ".join(f"[{group}](#{group.lower().replace(' ', '-')})" for group in Group)
+    parts = [INTRODUCTION.strip().replace("{groups}", links)]
     for group in Group:
         parts.append(f"## {group}")
         for option in OPTIONS.values():

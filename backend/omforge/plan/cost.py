@@ -15,7 +15,7 @@ from omforge.chips.socs import Chip
 from omforge.model.analysis.operands import permutation
 from omforge.model.graphs import attribute
 from omforge.plan.kernels import PRODUCTS, Group
-from omforge.plan.layouts import BLOCK, bit_width, element_count
+from omforge.plan.layouts import bit_width, element_count, rounded_up
 from omforge.plan.precision import CUBE_KINDS
 from omforge.plan.tasks import Buffer, Task
 from omforge.views.plan import Duration, Engine, PlanTensor
@@ -158,10 +158,6 @@ def _sizes(tensor: PlanTensor) -> list[int]:
     return [size or 0 for size in tensor.shape or ()]
 
 
-def _whole_blocks(size: int) -> int:
-    return -(-size // BLOCK) * BLOCK
-
-
 def _vector_cycles(task: Task, inputs: list[PlanTensor], result: PlanTensor, width: float) -> float:
     kind, node = task.kind, task.step.node if task.step else None
     elements = _count(result) if kind == "Slice" else max(_count(inputs[0]), _count(result))
@@ -173,7 +169,7 @@ def _vector_cycles(task: Task, inputs: list[PlanTensor], result: PlanTensor, wid
     if kind in ("Softmax", "LogSoftmax"):
         # A short last axis pays for a whole block.
         *rows, length = _sizes(result) or [1]
-        return math.prod(rows) * (_whole_blocks(length) * width / _SOFTMAX_RATE + _SOFTMAX_ROW_CYCLES)
+        return math.prod(rows) * (rounded_up(length) * width / _SOFTMAX_RATE + _SOFTMAX_ROW_CYCLES)
     if node and kind == "Pad" and attribute(node, "mode", "constant") != "constant":
         return elements / _MIRRORING_RATE
     if node and kind in ("MaxPool", "AveragePool", "LpPool"):
@@ -201,14 +197,14 @@ def _multiplications(task: Task, inputs: list[PlanTensor], result: PlanTensor) -
     kind, first, second, made = task.kind, _sizes(inputs[0]), _sizes(inputs[1]), _sizes(result)
     if kind in ("Conv", "ConvTranspose"):
         places = made if kind == "Conv" else first
-        return _count(inputs[1]) * _whole_blocks(math.prod(places[:1] + places[2:]))
+        return _count(inputs[1]) * rounded_up(math.prod(places[:1] + places[2:]))
     if kind in PRODUCTS:
         flipped = 0 in task.step.transposed or attribute(task.step.node, "transA", 0)
         *batch, rows, columns = [1, 1, *made]
         if len(second) <= 2 and result.format != FRACTAL_NZ:
             batch, rows = [], rows * math.prod(batch)
         depth = first[-2 if flipped and len(first) > 1 else -1]
-        return math.prod(batch) * math.prod(map(_whole_blocks, (rows, depth, columns)))
+        return math.prod(batch) * math.prod(map(rounded_up, (rows, depth, columns)))
     if kind == "Einsum":
         terms = attribute(task.step.node, "equation", "").replace(" ", "").partition("->")[0].split(",")
         sizes = {
@@ -218,7 +214,7 @@ def _multiplications(task: Task, inputs: list[PlanTensor], result: PlanTensor) -
         }
         return math.prod(sizes.values())
     if kind in ("LSTM", "GRU") and len(first) == 3:
-        return first[0] * _whole_blocks(first[1]) * sum(map(_count, inputs[1:3]))
+        return first[0] * rounded_up(first[1]) * sum(map(_count, inputs[1:3]))
     if kind in _ATTENTION and len(second) > 1:
         return 2 * math.prod(first) * second[-2]
     return 0

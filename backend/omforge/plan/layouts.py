@@ -114,6 +114,10 @@ def _blocks(size: int | None, length: int) -> int | None:
     return None if size is None else -(-size // length)
 
 
+def rounded_up(size: int, unit: int = BLOCK) -> int:
+    return -(-size // unit) * unit
+
+
 def element_count(shape: Sizes | None) -> int | None:
     return None if shape is None or None in shape else math.prod(shape)  # type: ignore[arg-type]
 

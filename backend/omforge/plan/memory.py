@@ -4,9 +4,11 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import accumulate
 from typing import Generic, NamedTuple, TypeVar
 
+from omforge.plan.layouts import rounded_up
+
 Block = TypeVar("Block", bound=Hashable)
 
-ALIGNMENT = 512
+_ALIGNMENT = 512
 _ROUNDING = 32
 
 
@@ -18,8 +20,7 @@ class Memory(NamedTuple):
 
 
 def block_bytes(nbytes: int, padding: int) -> int:
-    padded = -(-nbytes // _ROUNDING) * _ROUNDING + padding
-    return -(-max(padded, _ROUNDING) // ALIGNMENT) * ALIGNMENT
+    return rounded_up(max(rounded_up(nbytes, _ROUNDING) + padding, _ROUNDING), _ALIGNMENT)
 
 
 class Lifetimes(Generic[Block]):

@@ -22,7 +22,7 @@ from omforge.settings.typed_text import listing, quote
 MOST_WORKERS = 32
 
 # ssh hands a destination to the shell of a ProxyCommand, and any client takes a leading '-' for an option.
-_ADDRESS = re.compile(r"[\w\[][\w.:/@%+\[\]-]*")
+_ADDRESS = r"[\w\[][\w.:/@%+\[\]-]*"
 
 
 class HostKind(StrEnum):
@@ -55,7 +55,7 @@ class Host(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
                 raise ValueError("This computer takes no address and no options.")
         elif self.name == "local":
             raise ValueError("The name 'local' is kept for this computer.")
-        elif not _ADDRESS.fullmatch(self.address):
+        elif not re.fullmatch(_ADDRESS, self.address):
             wanted = "a destination such as user@machine" if self.kind is HostKind.SSH else "an image's name"
             raise ValueError(f"The address must be {wanted}, with no space or option in it.")
 

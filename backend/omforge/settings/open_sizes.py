@@ -1,7 +1,6 @@
 """Filling in the sizes that a model leaves open, as far as that takes no guess."""
 
 import re
-from collections import defaultdict
 
 from msgspec import Struct, field
 
@@ -15,9 +14,7 @@ Axis = tuple[str, int]
 # What exporters write for a size that has no name: two of these need not be equal.
 _NO_NAME = ("", "?", "-1", "None")
 _CONTAINERS = ("sequence", "optional", "map")
-_NOT_A_BATCH = re.compile(
-    r"seq|len|time|frame|sample|token|height|width|num|node|edge|point|box|^[hwtl]$", re.I
-)
+_NOT_A_BATCH = r"(?i)seq|len|time|frame|sample|token|height|width|num|node|edge|point|box|^[hwtl]$"
 
 
 def given_shapes(settings: Settings, summary: ModelSummary | None) -> dict[str, Shape]:
@@ -33,6 +30,15 @@ def symbol(port: Port, axis: int) -> str | None:
     """The model's name for an open size."""
     size = port.shape[axis] if port.shape and axis < len(port.shape) else None
     return size if isinstance(size, str) and size not in _NO_NAME else None
+
+
+def axes_by_symbol(summary: ModelSummary) -> dict[str, list[Axis]]:
+    named: dict[str, list[Axis]] = {}
+    for port in summary.inputs:
+        for axis in range(len(port.shape or ())):
+            if name := symbol(port, axis):
+                named.setdefault(name, []).append((port.name, axis))
+    return named
 
 
 def fixed_size(port: Port, axis: int) -> int | None:
@@ -59,11 +65,7 @@ class _Filler:
         self._settings, self._ports = settings, summary.inputs
         self._given = given_shapes(settings, summary)
         self._filled = FilledShapes()
-        self._axes_named: dict[str, list[Axis]] = defaultdict(list)
-        for port in self._ports:
-            for axis in range(len(port.shape or ())):
-                if name := symbol(port, axis):
-                    self._axes_named[name].append((port.name, axis))
+        self._axes_named = axes_by_symbol(summary)
         self._sources = self._find_sources()
         self._batch_names = self._find_batch_names()
         # Next to a batch of 4, a second batch of 1 would be a guess, and most likely a wrong one.
@@ -105,7 +107,7 @@ class _Filler:
             for name, axes in self._axes_named.items()
             if all(axis == 0 for _, axis in axes)
             and any(ranks[port] > 1 for port, _ in axes)
-            and not _NOT_A_BATCH.search(name)
+            and not re.search(_NOT_A_BATCH, name)
         }
 
     def _is_batch(self, port: Port, axis: int) -> bool:

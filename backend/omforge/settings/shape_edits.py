@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from omforge.settings.gears import BATCH, DIMS, GEAR_OPTIONS, gear_axes, gear_columns, gear_option, gears_of
 from omforge.settings.model_summary import ModelSummary
-from omforge.settings.open_sizes import Axis, fill_shapes, fixed_size, given_shapes, symbol
+from omforge.settings.open_sizes import Axis, axes_by_symbol, fill_shapes, fixed_size, given_shapes, symbol
 from omforge.settings.options import Settings
 from omforge.settings.shapes import Range, Shape
 
@@ -31,15 +31,13 @@ def _alone(axis: Axis, is_open: bool = False) -> Size:
 
 def sizes_of(summary: ModelSummary) -> list[Size]:
     """Every axis of every input, the open ones first."""
-    named: dict[str, list[Axis]] = {}
-    alone = []
-    for port in summary.inputs:
-        for axis in range(len(port.shape or ())):
-            if name := symbol(port, axis):
-                named.setdefault(name, []).append((port.name, axis))
-            else:
-                alone.append(_alone((port.name, axis), fixed_size(port, axis) is None))
-    sizes = [Size(name, tuple(axes), is_open=True) for name, axes in named.items()] + alone
+    sizes = [Size(name, tuple(axes), is_open=True) for name, axes in axes_by_symbol(summary).items()]
+    sizes += [
+        _alone((port.name, axis), fixed_size(port, axis) is None)
+        for port in summary.inputs
+        for axis in range(len(port.shape or ()))
+        if symbol(port, axis) is None
+    ]
     return sorted(sizes, key=lambda size: not size.is_open)
 
 

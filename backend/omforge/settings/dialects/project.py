@@ -13,7 +13,7 @@ from omforge.settings.options import Settings
 
 FORMAT_VERSION = 1
 
-_NUMBER_LINES = re.compile(r'\[\n((?: +(?:[-+.\de]+|"\d+~\d+"),\n)+) *\]')
+_NUMBER_LINES = r'\[\n((?: +(?:[-+.\de]+|"\d+~\d+"),\n)+) *\]'
 
 
 def project_text(settings: Settings, model: Path | None, folder: Path | None = None) -> str:
@@ -28,7 +28,7 @@ def project_text(settings: Settings, model: Path | None, folder: Path | None = N
         table["model"] = spelled(model).as_posix()
     table |= settings.stored()
     # tomli-w gives every number a line of its own, which makes a shape hard to read.
-    return _NUMBER_LINES.sub(lambda lines: f"[{' '.join(lines[1].split())[:-1]}]", tomli_w.dumps(table))
+    return re.sub(_NUMBER_LINES, lambda lines: f"[{' '.join(lines[1].split())[:-1]}]", tomli_w.dumps(table))
 
 
 def save_project(path: Path, settings: Settings, model: Path | None) -> None:
