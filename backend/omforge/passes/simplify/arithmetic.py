@@ -3,11 +3,11 @@
 import numpy as np
 import onnx_ir as ir
 
-from omforge.model.analysis.facts import is_float, is_integer
-from omforge.model.graphs import optional_input
+from omforge.model.analysis.facts import is_float
+from omforge.model.graphs import optional_input, use_count
 from omforge.model.tensors import Array
 from omforge.passes.common.fp16 import FP16_MIN_NORMAL, within_fp16
-from omforge.passes.common.patterns import both_orders
+from omforge.passes.common.patterns import both_orders, valid_orders
 from omforge.passes.editor import Editor
 from omforge.passes.rule import Declined, Outcome, rule
 
@@ -16,11 +16,17 @@ _MAX_REGROUPED_SHIFT = 256
 _FP16_RESOLUTION = 2.0**-10
 
 
-def _with_constant(editor: Editor, node: ir.Node) -> tuple[ir.Value, Array] | None:
-    for value, other in both_orders(node):
-        if (array := editor.facts(other).array) is not None and array.dtype.kind in "iuf":
-            return value, array
+def _with_constant(editor: Editor, node: ir.Node | None) -> tuple[ir.Value, ir.Value] | None:
+    for value, other in valid_orders(node) if node else ():
+        if (tensor := editor.facts(other).tensor) is not None and tensor.dtype.numpy().kind in "iuf":
+            return value, other
     return None
+
+
+def _term(editor: Editor, node: ir.Node, constant: ir.Value) -> Array:
+    tensor = editor.facts(constant).tensor
+    assert tensor is not None
+    return np.negative(tensor.numpy()) if node.op_type == "Sub" else tensor.numpy()
 
 
 def _shifts_combine(first: Array, second: Array) -> bool:
@@ -29,30 +35,30 @@ def _shifts_combine(first: Array, second: Array) -> bool:
     return bool(max(peaks) <= _MAX_REGROUPED_SHIFT and not 0 < peaks[1] < peaks[0] * _FP16_RESOLUTION)
 
 
-@rule("merge-constant-operands", "Add", "Mul")
+def _scales_combine(first: Array, second: Array) -> bool:
+    merged = np.asarray(first * second)
+    return within_fp16(merged) and not ((abs(merged) < FP16_MIN_NORMAL) & (first != 0) & (second != 0)).any()
+
+
+@rule("merge-constant-operands", "Add", "Mul", "Sub")
 def merge_constant_operands(node: ir.Node, editor: Editor) -> Outcome:
-    """Turns (x + a) + b into x + (a + b), and (x * a) * b into x * (a * b), for constants a and b."""
-    outer = _with_constant(editor, node)
-    producer = editor.sole_producer(outer[0], node.op_type) if outer else None
-    inner = _with_constant(editor, producer) if producer else None
-    if outer is None or inner is None:
+    """Turns (x + a) - b into x + (a - b), and (x * a) * b into x * (a * b), for constants a and b."""
+    is_sum, outer = node.op_type != "Mul", _with_constant(editor, node)
+    producer = editor.sole_producer(outer[0], *(("Add", "Sub") if is_sum else ("Mul",))) if outer else None
+    if outer is None or producer is None or (inner := _with_constant(editor, producer)) is None:
         return None
-    (data, first), (_, second) = inner, outer
-    if np.broadcast(first, second).size > max(first.size, second.size):
+    data, constants = inner[0], (inner[1], outer[1])
+    first, second = _term(editor, producer, inner[1]), _term(editor, node, outer[1])
+    wraps = first.dtype.kind == "u" and "Sub" in (node.op_type, producer.op_type)
+    if wraps or np.broadcast(first, second).size > max(first.size, second.size):
         return None
     with np.errstate(all="ignore"):
-        merged = np.asarray(first + second if node.op_type == "Add" else first * second)
-    if not is_integer(editor.facts(data).dtype):
-        if node.op_type == "Add":
-            safe = _shifts_combine(first, second)
-        else:
-            safe = (
-                within_fp16(merged)
-                and not ((np.abs(merged) < FP16_MIN_NORMAL) & (first != 0) & (second != 0)).any()
-            )
-        if not safe:
+        if first.dtype.kind == "f" and not (_shifts_combine if is_sum else _scales_combine)(first, second):
             return Declined("The constants are too large or too small to be combined safely in fp16.")
-    return editor.add(node.op_type, data, editor.constant(merged))
+        merged = np.asarray(first + second if is_sum else first * second)
+    if not editor.copy.constants.book(merged.nbytes, [value for value in constants if use_count(value) == 1]):
+        return None
+    return editor.add("Add" if is_sum else "Mul", data, editor.constant(merged))
 
 
 @rule("add-into-gemm", "Add")

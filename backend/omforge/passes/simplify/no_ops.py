@@ -117,13 +117,19 @@ def filled_with(editor: Editor, value: ir.Value) -> float | None:
 
 @rule("drop-decided-where", "Where")
 def drop_decided_where(node: ir.Node, editor: Editor) -> Outcome:
-    """Drops a Where that always picks the same side, and swaps the sides of Where(Not c)."""
+    """Drops a Where that always picks one side or repeats another's test, and the Not of Where(Not c)."""
     condition, if_true, if_false = given_inputs(node)
     answer = 1 if if_true is if_false else filled_with(editor, condition)
     if answer is not None and keeps_shape(editor, picked := if_true if answer else if_false, node):
         return picked
     if negation := editor.sole_producer(condition, "Not"):
         return editor.add("Where", negation.inputs[0], if_false, if_true)
+    for port in (1, 2):
+        if (inner := editor.producer(node.inputs[port], "Where")) and inner.inputs[0] is condition:
+            (direct,) = editor.rebuild(
+                node, [*node.inputs[:port], inner.inputs[port], *node.inputs[port + 1 :]]
+            )
+            return direct if keeps_shape(editor, direct, node) else None
     return None
 
 

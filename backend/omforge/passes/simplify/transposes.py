@@ -1,14 +1,17 @@
 """Transposes that cancel, combine, or fit into the node after them."""
 
+from collections.abc import Sequence
+
 import onnx_ir as ir
 
 from omforge.model.analysis.dims import Shape, product
 from omforge.model.analysis.operands import permutation
 from omforge.model.analysis.operators import RESHAPING
-from omforge.model.graphs import attribute, given_inputs
+from omforge.model.graphs import attribute, given_inputs, use_count
 from omforge.passes.common.patterns import ELEMENTWISE
 from omforge.passes.editor import Editor
 from omforge.passes.rule import Outcome, rule
+from omforge.passes.simplify.reshapes import reshaped
 
 
 def _order(editor: Editor, node: ir.Node) -> tuple[int, ...] | None:
@@ -73,13 +76,46 @@ def transpose_in_place_of_reshapes(node: ir.Node, editor: Editor) -> Outcome:
     return editor.add("Transpose", data, perm=order)
 
 
+@rule("reshape-before-transpose", *RESHAPING)
+def reshape_before_transpose(node: ir.Node, editor: Editor) -> Outcome:
+    """Moves a Reshape that only parts axes above a Transpose, so that Reshapes or Transposes can combine."""
+    middle, result = editor.sole_producer(node.inputs[0], "Transpose"), node.outputs[0]
+    if middle is None:
+        return None
+    data = given_inputs(middle)[0]
+    if earlier := editor.sole_producer(data, *RESHAPING):
+        data = given_inputs(earlier)[0]
+    elif not _is_only_transposed(editor, result):
+        return None
+    shape, joined = editor.facts(result).shape, editor.facts(node.inputs[0]).shape
+    if not shape or not joined or (groups := _joined_axes(shape, joined)) is None:
+        return None
+    stored = [axis for place in _inverse(permutation(middle, len(joined))) for axis in groups[place]]
+    # An axis of 1 may go anywhere, and staying put gives the orders that people write, such as 0, 2, 3, 1.
+    long_axes = (axis for axis in stored if shape[axis] != 1)
+    axes = [axis if size == 1 else next(long_axes) for axis, size in enumerate(shape)]
+    parted = reshaped(editor, data, tuple(shape[axis] for axis in axes))
+    return parted and editor.add("Transpose", parted, perm=_inverse(axes))
+
+
+def _is_only_transposed(editor: Editor, value: ir.Value) -> bool:
+    if value.is_graph_output() or use_count(value) != 1:
+        return False
+    return any(editor.producer(output, "Transpose") for output in value.consumers()[0].outputs)
+
+
+def _inverse(order: Sequence[int]) -> list[int]:
+    return sorted(range(len(order)), key=order.__getitem__)
+
+
 def _joined_axes(shape: Shape, joined: Shape) -> list[range] | None:
-    """For each axis of `joined`, the run of axes of `shape` that it is made of."""
+    """For each axis of `joined`, the run of axes of `shape` that it is made of. A 1 may be made of none."""
     groups, start = [], 0
     for size in joined:
-        ends = (end for end in range(start + 1, len(shape) + 1) if product(shape[start:end]) == size)
-        if (end := next(ends, None)) is None:
+        ends = (*range(start + 1, len(shape) + 1), start)
+        if (end := next((end for end in ends if product(shape[start:end]) == size), None)) is None:
             return None
         groups.append(range(start, end))
         start = end
-    return groups if start == len(shape) else None
+    groups[-1] = range(groups[-1].start, len(shape))
+    return groups if all(size == 1 for size in shape[start:]) else None
