@@ -90,6 +90,14 @@ def test_the_attention_operator_of_onnx_is_fused(fuse):
     assert PROMPT in fuse(text, "FlashAttention", opset=23).operators
 
 
+@pytest.mark.parametrize(("causal", "kept"), [(0, False), (1, True)])
+def test_an_attention_operator_that_cannot_be_fused_leaves_layer_norm_whole(fuse, causal, kept):
+    body = f"t = Attention<is_causal={causal}>(q, q, q) y = LayerNormalization(t, gain)"
+    text = f"g (float[1,2,8,4] q, float[4] gain) => (float[1,2,8,4] y) {{ {body} }}"
+    operators = fuse(text, "FlashAttention", opset=23, soc_version="Ascend310P3").operators
+    assert ("LayerNormalization" in operators, PROMPT not in operators) == (kept, kept)
+
+
 def test_repeated_heads_are_left_to_the_operator(fuse):
     fused = fuse(GROUPED, "FlashAttention")
     assert fused.operators == [PROMPT]

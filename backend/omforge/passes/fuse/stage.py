@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import onnx_ir as ir
 
 from omforge.diagnostics import Diagnostic, Remedy, Severity
 from omforge.model.analysis.vendor_operators import VENDOR_OPERATORS
@@ -9,7 +12,7 @@ from omforge.model.graphs import name_of, walk
 from omforge.passes.common.origins import source_names
 from omforge.passes.editor import Editor
 from omforge.passes.engine import Engine
-from omforge.passes.fuse.chip_limits import PROMPT_ATTENTION, TIK_ATTENTION, missing_on_chip, opsets_of
+from omforge.passes.fuse.chip_limits import TIK_ATTENTION, opsets_of
 from omforge.passes.fuse.fusions import (
     ERF_AS_TANH,
     ONLY_APPROXIMATE,
@@ -17,8 +20,10 @@ from omforge.passes.fuse.fusions import (
     active_fusions,
     erf_as_tanh,
 )
+from omforge.passes.opset.attention import expand_attention
 from omforge.passes.opset.expansion import parsed_opsets
-from omforge.passes.rule import Rule
+from omforge.passes.rule import Rule, operator_key
+from omforge.passes.splice import discard_built
 from omforge.settings.fusions import chosen_fusions
 from omforge.settings.typed_text import counted
 from omforge.views.progress import Stage
@@ -63,17 +68,24 @@ def _opset_needs(editor: Editor) -> Iterator[range]:
     for fusion in active_fusions(settings):
         if fusion.rule_name in settings.disabled_rules:
             continue
-        # ONNX's own Attention shows its pattern only once it has been expanded.
-        if (
-            fusion.name == "FlashAttention"
-            and "Attention" in present
-            and not missing_on_chip(PROMPT_ATTENTION, settings)
-        ):
-            yield opsets_of(PROMPT_ATTENTION)
         for node in nodes:
-            match = fusion.match(node, editor)
-            if match and not fusion.refusal(match, editor):
-                yield opsets_of(match.operator)
+            if operator := _fused_as(fusion, node, editor):
+                yield opsets_of(operator)
+
+
+def _fused_as(fusion: Fusion, node: ir.Node, editor: Editor) -> str | None:
+    """The operator that the fusion would make of the pattern that ends here."""
+    if operator_key(node) != "Attention":
+        match = fusion.match(node, editor)
+        return match.operator if match and not fusion.refusal(match, editor) else None
+    if "MatMul" not in fusion.ends or not editor.producer(node.outputs[0], "Attention"):
+        return None
+    # ONNX's own Attention shows its pattern only once it has been expanded, so that is tried out.
+    expand_attention.rewrite(node, editor)
+    matches = filter(None, (fusion.match(built, editor) for built in editor.built))
+    fused = [m.operator for m in matches if not fusion.refusal(replace(m, context=[node]), editor)]
+    discard_built(editor)
+    return fused[0] if fused else None
 
 
 def fuse(engine: Engine, tidy: Sequence[Rule]) -> None:
