@@ -21,6 +21,7 @@ from PySide6.QtCore import QEventLoop, QPointF, QSettings, QTimer
 from PySide6.QtWidgets import QApplication
 
 from omforge.model.example import write_example
+from omforge.protocol import Open
 from omforge.settings.options import Settings
 from omforge.views.scene import Graph
 from omforge_gui.main_window import MainWindow
@@ -67,8 +68,8 @@ class Desk:
         self.wait(lambda: view.scene is not None and not view.asking.busy)
         view.canvas.viewport().repaint()
 
-    def open(self, path, shape="", *, expanded=False):
-        """The preview starts behind it, as it does for a user."""
+    def open(self, path, shape="", *, expanded=False, shapes=False):
+        """The preview starts behind it, as it does for a user. Inferred `shapes` follow the first paint."""
         self.rest()
         started = time.perf_counter()
         self.session.open(Document(Choices(path, Settings(soc_version=CHIP, input_shape=shape))))
@@ -76,6 +77,9 @@ class Desk:
             self.view.open_all(True, side_work=True)
         self.wait(lambda: self.view.scene is not None)
         self.view.canvas.viewport().repaint()
+        if shapes:
+            self.wait(lambda: not self.session.lane.holds(Open))
+            self.drawn(self.view)
         return time.perf_counter() - started
 
     def reshape(self, shape):
@@ -139,15 +143,14 @@ def wide(count):
 
 
 def opening(desk, folder, arguments):
-    print("| Model | Nodes | Netron | omforge | Times faster | All open | Times faster |\n|---|" + "--:|" * 6)
+    print("| Model | Nodes | Netron | omforge | Times faster | All open | Times faster | With shapes |")
+    print("|---|" + "--:|" * 7)
     with netron_opener(folder / "example.onnx", SIZE) as netron_seconds:
         for name in arguments.models or MODELS:
             model, pictures = MODELS[name], arguments.pictures
-            whole, first = (
-                statistics.median(
-                    desk.open(model.path, model.input_shape, expanded=expanded) for _ in range(3)
-                )
-                for expanded in (True, False)
+            whole, first, shaped = (
+                statistics.median(desk.open(model.path, model.input_shape, **how) for _ in range(3))
+                for how in ({"expanded": True}, {}, {"shapes": True})
             )
             nodes = sum(desk.session.results.source.summary.operators.values())
             if pictures:
@@ -159,7 +162,7 @@ def opening(desk, folder, arguments):
                 for ours in (first, whole)
             ]
             shown = theirs if isinstance(theirs, str) else f"{theirs:.2f} s"
-            print(f"| {name} | {nodes:,} | {shown} | {' | '.join(cells)} |", flush=True)
+            print(f"| {name} | {nodes:,} | {shown} | {' | '.join(cells)} | {shaped:.2f} s |", flush=True)
 
 
 def reshaping(desk, folder, arguments):

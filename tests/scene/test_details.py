@@ -97,6 +97,19 @@ def test_with_nothing_selected_it_describes_the_model(tmp_path):
     assert entries(viewer, "", "Inputs")["x"].value == "float32 N×4"
 
 
+def test_metadata_of_the_model_and_of_a_node_is_shown(tmp_path):
+    def describe(proto):
+        proto.doc_string = "Finds <b>cats"
+        proto.metadata_props.add(key="names", value="x" * 9000)
+        proto.graph.node[0].metadata_props.add(key="line", value="net.py:7")
+
+    viewer = viewer_of("g (float[2] x) => (y) { [a] y = Relu(x) }", tmp_path, describe)
+    description, names = look(viewer).details.sections[3].entries
+    assert (description.note, names.label, len(names.note)) == ("Finds <b>cats", "names", 4001)
+    section = look(viewer, selection="a").details.sections[-2]
+    assert (section.title, section.entries[0].note) == ("Metadata", "net.py:7")
+
+
 def test_what_is_missing_is_said(tmp_path):
     viewer = viewer_of(f"{SIGNATURE} {{ [a] y = Add(x, lost) }}", tmp_path)
     assert entries(viewer, "a", "Inputs")["B"].note == "nothing produces this"

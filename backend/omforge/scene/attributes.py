@@ -15,7 +15,7 @@ from omforge.views.details import Entry, Link
 from omforge.views.units import size_text
 
 MOST_LINKS = 200
-_MOST_VALUES = 64
+_MOST_VALUES, _MOST_FLOATS = 64, 8
 _MOST_ITEMS = 1000
 _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "output_datatype")
 
@@ -66,9 +66,8 @@ def node_link(node: ir.Node, prefix: str = "") -> Link:
 
 
 def tensor_text(tensor: ir.TensorProtocol) -> str:
-    return (
-        f"{tensor_type_text(tensor)}\n{contents_text(tensor, _MOST_VALUES) or size_text(byte_size(tensor))}"
-    )
+    contents = contents_text(tensor, _MOST_FLOATS if tensor.dtype.is_floating_point() else _MOST_VALUES)
+    return f"{tensor_type_text(tensor)}\n{contents or size_text(byte_size(tensor))}"
 
 
 def _meaning(attr: ir.Attr) -> str:

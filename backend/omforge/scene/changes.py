@@ -2,12 +2,26 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 
 from omforge.model.record import RewriteRecord
 from omforge.passes.catalogue import rule_infos
+from omforge.passes.edits import CUT
+from omforge.passes.working_copy import LIFT_CONSTANT
 from omforge.views.scene import Graph
 from omforge.views.viewer import Firing, Mark
+
+# The record also holds these, which no setting can switch off.
+_NOT_RULES = {
+    LIFT_CONSTANT: "Stores the value of a Constant node as a weight.",
+    CUT: "Leaves out what the outputs that you chose do not need.",
+    "override-attribute": "Gives a node the attributes that you set.",
+}
+
+
+@cache
+def summary_of(rule: str) -> str:
+    return next((info.summary for info in rule_infos() if info.name == rule), _NOT_RULES.get(rule, ""))
 
 
 class Changes:
@@ -58,9 +72,8 @@ class Changes:
         sums: dict[str, Counter[str]] = defaultdict(Counter)
         for rule, removed, added in self.record.rewrites:
             sums[rule].update(times=1, removed=len(removed), added=len(added))
-        summaries = {info.name: info.summary for info in rule_infos()}
         return tuple(
-            Firing(rule, own["times"], own["removed"], own["added"], summaries.get(rule, ""))
+            Firing(rule, own["times"], own["removed"], own["added"], summary_of(rule))
             for rule, own in sums.items()
         )
 

@@ -11,8 +11,8 @@ from onnx import defs
 from omforge.model.graphs import all_graphs, name_of, optional_input, subgraphs, values_read
 from omforge.model.record import RewriteRecord
 from omforge.model.summary import real_inputs
-from omforge.passes.catalogue import rule_infos
 from omforge.scene.attributes import MOST_LINKS, attribute_entries, node_link, tensor_text, weight_links
+from omforge.scene.changes import summary_of
 from omforge.scene.layout.parts import Pulse, paced
 from omforge.scene.operators import input_role, output_role, schema_of
 from omforge.scene.outline import Outline
@@ -193,9 +193,8 @@ def _reader_links(value: ir.Value, main: ir.Graph) -> tuple[Link, ...]:
 
 
 def _history(name: str, record: RewriteRecord) -> Iterator[Entry]:
-    summaries = {info.name: info.summary for info in rule_infos()}
     rules = dict.fromkeys(rewrite.rule for rewrite in record.history(name))
-    yield from (Entry(rule, note=summaries.get(rule, "")) for rule in rules)
+    yield from (Entry(rule, note=summary_of(rule)) for rule in rules)
     if not rules:
         yield Entry("", note="No rule replaced this node.")
 

@@ -13,25 +13,18 @@ from omforge.scene.blocks.tree import Tree, span_of
 from omforge.scene.cards import Card, card_of, measure, title_width, weight_of
 from omforge.scene.layout.arrange import Arrangement, arrange
 from omforge.scene.layout.parts import Block, Net, Pulse, paced, side_by_side
+from omforge.scene.lines import Line, Ways, lines_from
 from omforge.views.diagram import Diagram
-from omforge.views.scene import PADDING, TITLE_HEIGHT, Family, Form
+from omforge.views.scene import PADDING, TITLE_HEIGHT
 
 _MARGIN = 24
 _INSET = 10
-_MOST_LABELS = 4
-
-
-class Line(NamedTuple):
-    """What one net carries: each tensor with the places that it goes to."""
-
-    tensors: dict[str, list[int]]
-    label: str | None = None
 
 
 class _Traffic(NamedTuple):
     """By tensor: the places that it goes to in a group, and those at which it comes in and goes out."""
 
-    targets: dict[str, list[int]]
+    targets: Ways
     entering: dict[str, int]
     leaving: dict[str, int]
 
@@ -75,13 +68,11 @@ class Frame:
             ways = dict(zip(net.targets, paths, strict=True))
             for tensor, targets in line.tensors.items():
                 if net.source in xs:
-                    free = xs.keys().isdisjoint(targets)
-                    xs[net.source][tensor] = ties.setdefault(
-                        (net.source, *targets) if free else tensor, paths[0][0]
-                    )
+                    way = (net.source, *targets) if xs.keys().isdisjoint(targets) else tensor
+                    xs[net.source][tensor] = ties.setdefault(way, paths[0][0])
                 for target in xs.keys() & targets:
-                    far = tensor if net.source in xs else net.source
-                    xs[target][tensor] = ties.setdefault((far, None, target), ways[target][-2])
+                    origin = tensor if net.source in xs else net.source
+                    xs[target][tensor] = ties.setdefault(("into", target, origin), ways[target][-2])
         return {place: _ranked(own) for place, own in xs.items()}
 
 
@@ -105,9 +96,8 @@ class Framer:
             inner = {place: frame_of(child, orders[place]) for place, child in opened.items()}
             frame = self._arranged(group, inner, traffic, ranks, horizontal, pulse) if inner else sketch
             if group is not self._tree.root:
-                _enclose(
-                    frame, title_width(card_of(self._tree, self._diagram, group, is_open=True)), horizontal
-                )
+                card = card_of(self._tree, self._diagram, group, is_open=True)
+                _enclose(frame, title_width(card), horizontal)
             return frame
 
         self._used = {}
@@ -126,15 +116,16 @@ class Framer:
         pulse: Pulse,
     ) -> Frame:
         targets, entering, leaving = traffic
-        cards, blocks, lines, nets = [], [], [], []
+        cards, blocks, lines, nets = [], [], [], list[Net]()
         for place, child in paced(enumerate(group.children), pulse):
             card = card_of(self._tree, self._diagram, child, is_open=place in inner)
-            own = self._lines(card, {tensor: targets[tensor] for tensor in self._tree.makes(child)}, inner)
+            made = {tensor: targets[tensor] for tensor in self._tree.makes(child)}
+            own = lines_from(card, made, inner, self._tree, self._diagram.labels)
             block, exits = self._block(child, card, own, inner.get(place), horizontal)
             cards.append(card)
             blocks.append(block)
             lines += own
-            nets += (Net(place, _goals(line), *way) for line, way in zip(own, exits, strict=True))
+            nets += (Net(place, line.targets, *way) for line, way in zip(own, exits, strict=True))
         for pin, tensors in ((-1, entering), (1, leaving)):
             blocks += (Block(0, 0, 0, 1, pin=pin, rank=ranks.get(tensor, 0)) for tensor in tensors)
         for tensor, place in entering.items():
@@ -153,7 +144,7 @@ class Framer:
         return Frame(group, cards, inner, blocks, lines, nets, placed, entering | leaving)
 
     def _traffic(self, group: Group, pulse: Pulse) -> _Traffic:
-        tree, targets = self._tree, dict[str, list[int]]()
+        tree, targets = self._tree, Ways()
         for place, child in paced(enumerate(group.children), pulse):
             for tensor in tree.reads(child):
                 targets.setdefault(tensor, []).append(place)
@@ -164,28 +155,6 @@ class Framer:
         for tensor, place in leaving.items():
             targets.setdefault(tensor, []).append(place)
         return _Traffic(targets, entering, leaving)
-
-    def _lines(self, card: Card, made: dict[str, list[int]], inner: dict[int, Frame]) -> list[Line]:
-        """Out of a closed block, all side work shares a line, and a crowd has one for each way it goes."""
-        sides = {tensor for tensor in made if self._tree.is_side_work(self._tree.maker[tensor])}
-        crowded = len(made) - len(sides) > _MOST_LABELS
-        bundles: dict[Hashable, dict[str, list[int]]] = {}
-        for tensor, places in made.items():
-            key: Hashable = tensor
-            if card.form is Form.CLOSED and inner.keys().isdisjoint(places):
-                key = () if tensor in sides else tuple(places) if crowded else tensor
-            bundles.setdefault(key, {})[tensor] = places
-        # An input's box gives its type already, and an open block's lines are labelled inside it.
-        told = [key for key, bundle in bundles.items() if len(bundles) == 1 or not sides.issuperset(bundle)]
-        if card.family is Family.INPUT or card.form is Form.OPEN or len(told) > _MOST_LABELS:
-            told = []
-        return [
-            Line(bundle, self._label(list(bundle)) if key in told else None)
-            for key, bundle in bundles.items()
-        ]
-
-    def _label(self, tensors: list[str]) -> str:
-        return self._diagram.labels.get(tensors[0], "") if len(tensors) == 1 else f"{len(tensors):,} tensors"
 
     def _block(
         self, unit: Unit, card: Card, lines: list[Line], frame: Frame | None, horizontal: bool
@@ -203,10 +172,6 @@ class Framer:
 def _ranked(xs: dict[str, int]) -> dict[str, int]:
     ranks = {x: rank for rank, x in enumerate(sorted(set(xs.values())))}
     return {tensor: ranks[x] for tensor, x in xs.items()}
-
-
-def _goals(line: Line) -> tuple[int, ...]:
-    return tuple({place: None for places in line.tensors.values() for place in places})
 
 
 def _enclose(frame: Frame, title: int, horizontal: bool) -> None:

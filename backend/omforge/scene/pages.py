@@ -64,7 +64,7 @@ def _as_scope(nodes: list[str], source: Sheet) -> tuple[str, ...]:
 
 def _annotations(sheet: Sheet, index: int, sheets: Iterable[Sheet]) -> Iterator[tuple[str, list[Entry]]]:
     for other in sheets:
-        for title, annotation in list(other.annotations.items()):
+        for title, annotation in other.annotations.items():
             theirs = other.counterparts(index, sheet)[:_MOST_ANNOTATED]
             yield title, [entry for hit in theirs for entry in annotation(other.tree.id_of(hit))]
 
@@ -107,7 +107,7 @@ def _block_page(sheet: Sheet, group: Group, sheets: Iterable[Sheet]) -> NodeDeta
 
 def _totals(sheet: Sheet, span: range, sheets: Iterable[Sheet]) -> Iterator[Entry]:
     for owner in sheets:
-        for colouring in list(owner.colourings.values()):
+        for colouring in owner.colourings.values():
             if isinstance(colouring, Amounts):
                 values = values_on(sheet, owner, colouring)
                 if own := [value for index in span for value in values.get(index, ())]:

@@ -1,4 +1,4 @@
-"""The types and shapes that a file does not store, as exports rarely do those between nodes."""
+"""The types and shapes between nodes, which exports rarely store."""
 
 import math
 import traceback
@@ -12,8 +12,10 @@ from omforge.model.source import Source
 from omforge.model.summary import dtype_name
 from omforge.scene.layout.parts import Pulse, paced
 from omforge.scene.values import declared_text, is_weight
+from omforge.views.diagram import Categories, Diagram
 
 _MOST_SIZES = 8
+_USUAL_TYPES = ("float32", "float16", "int64", "bool", "int32", "int8")
 
 
 def inferred_texts(source: Source, pulse: Pulse) -> dict[ir.Value, str]:
@@ -27,6 +29,13 @@ def inferred_texts(source: Source, pulse: Pulse) -> dict[ir.Value, str]:
     made = (value for node in paced(walk(source.model.graph), pulse) for value in node.outputs)
     texts = ((value, _text(value, analysis)) for value in made if not is_weight(value))
     return {value: text for value, text in texts if text}
+
+
+def data_types(diagram: Diagram) -> Categories:
+    """A model's items by the type of their first output, with which its label begins."""
+    firsts = ((item.id, diagram.labels.get(item.makes[0], "")) for item in diagram.items if item.makes)
+    types = {name: label.split()[0] for name, label in firsts if label[:1].isalpha()}
+    return Categories("Data type", types, _USUAL_TYPES)
 
 
 def _text(value: ir.Value, analysis: Analysis) -> str:

@@ -27,6 +27,9 @@ class Sheet:
         self._drawn: tuple[tuple[frozenset[Group], bool], Drawing] | None = None
         self._texts: list[str] = []
 
+    def add_colourings(self, *colourings: Colouring) -> None:
+        self.colourings = self.colourings | {colouring.name: colouring for colouring in colourings}
+
     @cached_property
     def scopes(self) -> dict[str, Scope]:
         return {item.id: scope for item, scope in zip(self.tree.items, self.tree.scopes, strict=True)}

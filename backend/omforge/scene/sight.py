@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from omforge.diagnostics import Severity
 from omforge.scene import moves
 from omforge.scene.blocks.group import Group, Unit
 from omforge.scene.changes import Changes
@@ -56,7 +57,7 @@ class Looking:
             len(hits),
             page_of(sheet, self._name, unit, self._sheets),
             subject_of(sheet, unit, self._sheets.get(Graph.SOURCE)),
-            tuple({name: None for other in self._sheets.values() for name in list(other.colourings)}),
+            tuple({name: None for other in self._sheets.values() for name in other.colourings}),
             self._changes.firings if self._changes and look.comparing else (),
         )
 
@@ -107,7 +108,9 @@ class Looking:
         return reached or box
 
     def _landmark(self, drawing: Drawing) -> tuple[str, Box] | None:
-        for name in self._look.landmarks:
+        """A box that is here under its own name is a truer guide than a counterpart."""
+        own, selection = self._tree.by_id, self._look.selection
+        for name in sorted(self._look.landmarks, key=lambda name: name != selection and name not in own):
             if found := self._sheet.locate(name, self._other(self._look.landmarks_in)):
                 return name, drawing.box_of(found[1])
         return None
@@ -115,7 +118,9 @@ class Looking:
     def _shading(self, drawing: Drawing, found: list[int], lit: list[int] | None) -> Shading:
         look, sheet = self._look, self._sheet
         changes = self._changes.marks[look.graph] if self._changes and look.comparing else {}
-        shading = shade(sheet, drawing, look.problems, {**changes, **sheet.cuts}, found, lit)
+        # A box has one badge, and beside its other self what changed matters more than a note.
+        problems = [own for own in look.problems if not (changes and own.severity is Severity.NOTE)]
+        shading = shade(sheet, drawing, problems, {**changes, **sheet.cuts}, found, lit)
         for owner in (sheet, *reversed(list(self._sheets.values()))):
             if colouring := owner.colourings.get(look.colouring):
                 return tinted(shading, drawing, colouring, values_on(sheet, owner, colouring))

@@ -1,6 +1,7 @@
 """Holds every graph that the window can show, and answers all that it asks of them.
 
-Jobs put graphs here from their own thread. A graph never changes once it is here, so queries need no lock.
+Jobs put graphs here from their own thread. What a query may be reading is replaced, never edited, so
+queries need no lock.
 """
 
 import threading
@@ -23,18 +24,17 @@ from omforge.scene.cut import cut_marks
 from omforge.scene.details import ModelPages
 from omforge.scene.layout.parts import Pulse
 from omforge.scene.outline import Outline
-from omforge.scene.shapes import inferred_texts
+from omforge.scene.shapes import data_types, inferred_texts
 from omforge.scene.sheet import Annotation, Sheet
 from omforge.scene.sight import Looking
 from omforge.scene.weights import Computed, answer_about
 from omforge.settings.model_summary import ModelSummary
-from omforge.views.diagram import Categories, Colouring, Diagram
+from omforge.views.diagram import Colouring, Diagram
 from omforge.views.progress import Cancelled, Progress, ProgressEvent, Stage
 from omforge.views.scene import Graph
 from omforge.views.viewer import Folding, Look, Published, Stop, Unseen, ViewerQuery, ViewerReply
 from omforge.views.weights import ReadPage, WeightNote, WeightQuery, WeightReply
 
-_USUAL_TYPES = ("float32", "float16", "int64", "bool", "int32", "int8")
 _SECONDS_BETWEEN_PULSES = 0.05
 
 
@@ -102,13 +102,13 @@ class Viewer:
     def colour(self, graph: Graph, *colourings: Colouring) -> None:
         """Offer these on every graph. Their values are by the ids of this one."""
         if sheet := self._sheets.get(graph):
-            sheet.colourings.update((colouring.name, colouring) for colouring in colourings)
+            sheet.add_colourings(*colourings)
             self._announce()
 
     def annotate(self, graph: Graph, title: str, annotation: Annotation) -> None:
         """Add a section to the inspector's page for this graph's items, and for their counterparts."""
         if sheet := self._sheets.get(graph):
-            sheet.annotations[title] = annotation
+            sheet.annotations = sheet.annotations | {title: annotation}
             self._announce()
 
     def forget(self, *graphs: Graph) -> None:
@@ -179,10 +179,7 @@ class Viewer:
 
     def _labelled(self, graph: Graph, pages: ModelPages, tree: Tree, progress: Progress) -> Sheet:
         sheet = Sheet(graph, pages.diagram(_pulse_of(progress)), tree)
-        labels = sheet.diagram.labels
-        firsts = ((item.id, labels.get(item.makes[0], "")) for item in tree.items if item.makes)
-        types = {name: label.split()[0] for name, label in firsts if label[:1].isalpha()}
-        sheet.colourings["Data type"] = Categories("Data type", types, _USUAL_TYPES)
+        sheet.add_colourings(data_types(sheet.diagram))
         return _drawn(sheet, progress)
 
     def _source_scopes(self) -> Mapping[str, Scope]:

@@ -105,6 +105,11 @@ class Canvas(Panner):
             centre.setY(max(min(centre.y(), whole.bottom() + margin - half.y()), half.y()))
         self.place(centre, self.middle())
 
+    def _pivot(self) -> QPointF:
+        box = self.emphasis.selected
+        in_view = box and self.area().contains(head_of(box).center())
+        return self.to_pixel(head_of(box).center()) if box and in_view else self.middle()
+
     def _anchor(self, box: Box) -> QPointF:
         """Where lines come in, which stays put as a block opens."""
         middle = rect_of(box).center()
@@ -220,7 +225,7 @@ class Canvas(Panner):
                 paint_signposts(painter, ((pixels.mapRect(rect_of(b)).toRect(), b.title) for b in blocks))
             around = self.atlas.frames_in(QRectF(area.center(), area.center()))
             titles = [frame.title for frame in around if not area.intersects(head_of(frame))]
-            paint_whereabouts(painter, view, [self.heading, *titles] if self.heading else titles)
+            paint_whereabouts(painter, view, self.heading, titles)
             corner = view.bottomLeft() + QPoint(theme.NORMAL, -theme.NORMAL)
             paint_legend(
                 painter, corner, view.width() - 2 * theme.NORMAL - self.covered, self.emphasis.shading

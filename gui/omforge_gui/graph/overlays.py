@@ -47,11 +47,13 @@ def paint_legend(painter: QPainter, corner: QPoint, width: int, shading: Shading
         painter.drawText(square.right() + theme.TIGHT, square.top() + metrics.ascent(), text)
 
 
-def paint_whereabouts(painter: QPainter, view: QRect, around: list[str]) -> None:
+def paint_whereabouts(painter: QPainter, view: QRect, heading: str, around: list[str]) -> None:
     """`around` are the titles of what the view is in, outermost first."""
-    if around:
-        metrics, path = painter.fontMetrics(), "  /  ".join(around)
-        text = metrics.elidedText(path, Qt.TextElideMode.ElideLeft, view.width() * 2 // 3)
+    if heading or around:
+        metrics = painter.fontMetrics()
+        width = view.width() * 3 // 4 - metrics.horizontalAdvance(heading)
+        path = metrics.elidedText(" / ".join(around), Qt.TextElideMode.ElideLeft, width)
+        text = ": ".join(filter(None, (heading, path)))
         room = QRect(theme.NORMAL, theme.NORMAL, metrics.horizontalAdvance(text) + 2, metrics.height())
         _plate(painter, room)
         painter.setPen(Inks().text)

@@ -72,7 +72,7 @@ class Panner(QAbstractScrollArea):
         self.moved.emit()
 
     def zoom_to(self, zoom: float, pixel: QPointF | None = None) -> None:
-        pixel = self.middle() if pixel is None else pixel
+        pixel = self._pivot() if pixel is None else pixel
         point = self.to_drawing(pixel)
         self.zoom = min(max(zoom, min(self._fitting_zoom(), _LEAST_ZOOM)), _MOST_ZOOM)
         self.place(point, pixel)
@@ -86,6 +86,10 @@ class Panner(QAbstractScrollArea):
     def fit(self) -> None:
         self.zoom = min(self._fitting_zoom(), 1)
         self.place(QRectF(QPointF(), self.extent).center(), self.middle())
+
+    def _pivot(self) -> QPointF:
+        """The pixel to zoom about where no pointer says."""
+        return self.middle()
 
     def _fitting_zoom(self) -> float:
         view, extent = self.viewport(), self.extent.expandedTo(QSizeF(1, 1))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QContextMenuEvent
-from PySide6.QtWidgets import QApplication, QInputDialog, QMenu
+from PySide6.QtWidgets import QApplication, QInputDialog, QMenu, QWidget
 
 from omforge.settings.options import Settings
 from omforge.views.scene import Graph
@@ -79,6 +79,47 @@ def test_a_rule_shows_its_own_changes_and_enter_steps_through_them(desk, qtbot):
     desk.pane.compare.click()
     assert not desk.settle().view.sight.shading.marks
     assert not rules.isVisible()
+
+
+def test_widening_hides_the_neighbours_until_one_is_called_back(desk, qtbot):
+    form, reports, closed = panes = [QWidget(desk.pane) for _ in range(3)]
+    for pane in panes:
+        pane.setVisible(pane is not closed)
+    desk.pane.widen.set_neighbours(*panes)
+    desk.press(Qt.Key.Key_W)
+    assert (form.isVisible(), reports.isVisible()) == (False, False)
+    form.show()
+    assert (desk.pane.widen.isChecked(), reports.isVisible(), closed.isVisible()) == (False, True, False)
+
+
+@pytest.mark.parametrize(
+    ("width", "before", "during"), [(700, False, True), (700, True, True), (1200, False, False)]
+)
+def test_compare_widens_a_narrow_pane_for_as_long_as_it_lasts(desk, width, before, during):
+    pane = desk.pane
+    pane.resize(width, 600)
+    pane.widen.setChecked(before)
+    pane.compare.click()
+    assert pane.widen.isChecked() == during
+    pane.compare.click()
+    assert pane.widen.isChecked() == before
+
+
+def test_turning_one_graph_turns_them_all_and_the_next_model(desk, qtbot, tmp_path):
+    with qtbot.waitSignal(desk.pane.turned, check_params_cb=bool):
+        desk.press(Qt.Key.Key_H)
+    assert desk.pane.views[Graph.PREPARED].scene.horizontal
+    desk.pane.start_afresh()
+    assert desk.show(source_of(layers(2), tmp_path)).view.scene.horizontal
+
+
+def test_every_rule_that_fired_says_what_it_does(qtbot, tmp_path):
+    text = "g (float[2] x) => (float[2] y) { c = Constant<value_float=2.0>() t = Mul(x, c) y = Relu(t) }"
+    desk = Desk(qtbot).show(source_of(text, tmp_path), soc_version="Ascend310P3", out_nodes=["t"])
+    desk.pane.compare.click()
+    said = {firing.rule: firing.summary for firing in desk.settle().view.sight.firings}
+    assert {"cut", "lift-constant"} <= set(said)
+    assert all(said.values())
 
 
 def test_every_tab_that_is_offered_can_be_reached(desk, qapp):

@@ -85,6 +85,20 @@ def test_a_drag_the_wheel_and_the_map_pan_without_selecting(desk, qtbot):
     assert (desk.in_view("t60"), desk.settle().view.selection) == (True, "")
 
 
+def test_a_narrow_view_opens_further_out(desk, qapp):
+    desk.canvas.setFixedWidth(200)
+    qapp.processEvents()
+    assert 0.75 <= desk.canvas.zoom < 1
+    assert desk.in_view("x")
+
+
+def test_keys_zoom_about_the_selection(desk):
+    desk.go_to("n5")
+    desk.press(Key.Key_F)
+    desk.press(Key.Key_0)
+    assert (desk.canvas.zoom, desk.in_view("n5")) == (1, True)
+
+
 def test_zoom_keeps_what_is_under_the_pointer(desk):
     at = desk.pixel("left")
     wheel(desk, at, 3, Modifier.ControlModifier)

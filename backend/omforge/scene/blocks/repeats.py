@@ -43,7 +43,7 @@ class Repeats:
         blocks = (unit for unit in inner if isinstance(unit, Group))
         if len(inner) > _CROWDED and not is_side_work(blocks, self._items):
             inner = list(self._between(inner, depth))
-        inner = set_aside(inner, self._items, self._feeders, depth)
+        inner = set_aside(inner, self._items, self._feeders, depth, self._pulse)
         if len(inner) > 2 * _MOST_UNITS:
             starts = range(0, len(inner), _MOST_UNITS)
             inner = [
@@ -62,7 +62,7 @@ class Repeats:
         contents = [leaves([unit]) for unit in paced(units, self._pulse)]
         sizes = [0, *accumulate(map(len, contents))]
         taken, stacks = bytearray(len(units)), {}
-        crowded = sum(not is_side_work([unit], self._items) for unit in units) > _CROWDED
+        crowded = sum(not is_side_work([unit], self._items) for unit in paced(units, self._pulse)) > _CROWDED
         runs = sorted(self._runs(units, contents), key=lambda r: (sizes[r.start] - sizes[r.end], r.period))
         for start, end, period in paced(runs, self._pulse):
             start = taken.find(0, start, end)
@@ -143,7 +143,7 @@ class Repeats:
             data = [unit for unit in stretch if not is_side_work([unit], self._items)]
             if loose and len(data) > 1 and _LEAST_STRETCH <= len(stretch) <= 2 * _MOST_UNITS:
                 operator, _ = main_operators([self._items[index] for index in leaves(data)])[0]
-                children = set_aside(stretch, self._items, self._feeders, depth)
+                children = set_aside(stretch, self._items, self._feeders, depth, self._pulse)
                 yield self._group("stretch", f"{operator} and others", children, depth)
             else:
                 yield from stretch

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from omforge.scene.blocks.group import Group, Unit, leaves, named_after
+from omforge.scene.layout.parts import Pulse, paced
 from omforge.views.diagram import Item
 from omforge.views.scene import Family
 
@@ -18,13 +19,13 @@ def is_side_work(units: Iterable[Unit], items: Sequence[Item]) -> bool:
 
 
 def set_aside(
-    units: list[Unit], items: Sequence[Item], feeders: Sequence[Sequence[int]], depth: int
+    units: list[Unit], items: Sequence[Item], feeders: Sequence[Sequence[int]], depth: int, pulse: Pulse
 ) -> list[Unit]:
     """`units` are in an order in which they could run, and so are those returned."""
-    aside = [is_side_work([unit], items) for unit in units]
+    aside = [is_side_work([unit], items) for unit in paced(units, pulse)]
     if all(aside) or not any(aside):
         return units
-    stages = list(_stages(units, aside, feeders))
+    stages = list(paced(_stages(units, aside, feeders), pulse))
     gathered: list[Unit] = []
     for stage, places in groupby(sorted(range(len(units)), key=stages.__getitem__), stages.__getitem__):
         own = [units[place] for place in places]
