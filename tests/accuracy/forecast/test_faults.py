@@ -257,6 +257,12 @@ def test_noise_does_not_excuse_an_overflow(tmp_path):
     assert {"forecast.mended", "forecast.uncertain"} <= {problem.code for problem in done.problems}
 
 
+def test_a_nan_is_blamed_on_its_own_node_and_not_on_the_noise_before_it(tmp_path):
+    body = f"""t0 = Sin(x) {_CHAOS} r = Relu(t12) [guard] a = Add(r, eps) q = Div(r, a) y = Add(q, t12)"""
+    view = forecast_of(Graph(body, {"w": normal(16, 16, scale=0.7), "eps": f32(1e-12)}), tmp_path).view
+    assert (view.comparison.first_wrong, view.mend.nodes[0]) == ("guard", "guard")
+
+
 def test_a_forecast_that_cannot_be_made_says_so_and_blocks_nothing(tmp_path):
     done = forecast_of(Graph("a = Abs(x) n = Neg(a) s = Sub(n, one) y = Sqrt(s)", {"one": f32(1)}), tmp_path)
     assert (done.view.status, [problem.severity for problem in done.problems]) == (Outlook.NOT_RUN, ["note"])
@@ -356,3 +362,9 @@ def test_a_search_that_runs_out_of_trials_keeps_enough_and_says_so():
     nodes = [f"n{at}" for at in range(100)]
     found, least = minimal_set(nodes, set(nodes[::2]).issubset, 10)
     assert (set(nodes[::2]) < set(found), least) == (True, False)
+
+
+def test_a_search_that_is_cut_short_has_dropped_the_bulk():
+    nodes = [f"n{at}" for at in range(1024)]
+    found, least = minimal_set(nodes, set(nodes[:64:2]).issubset, 10)
+    assert (len(found), least) == (64, False)

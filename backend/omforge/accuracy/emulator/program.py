@@ -99,7 +99,8 @@ class Events:
 class Outcome:
     """A tensor that the emulated run could not make has an infinite error.
 
-    Only a detailed run has `expected`, `tensors`, `events`, and the `peaks` of large tensors.
+    Only a detailed run has `expected`, `tensors`, `events`, the `peaks` of large tensors, and the number
+    of `elements` that its steps read.
     `ties` are the nodes that were given the exact run's decision, and `broken` those that failed.
     """
 
@@ -110,6 +111,7 @@ class Outcome:
     events: dict[str, Events] = field(default_factory=dict)
     ties: list[str] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)
+    elements: int = 0
 
     def peak_at(self, step: Step) -> float:
         """The largest number that the exact run reads or writes there, masks aside."""

@@ -146,6 +146,8 @@ class Run:
 
     def _measure(self, step: Step) -> None:
         tensors = self._outcome.tensors
+        if step.kind is not Kind.LOOKS_UP:
+            self._outcome.elements += sum(getattr(self.state.exact[name], "size", 0) for name in step.inputs)
         for name in step.outputs:
             source = step.inputs[0] if step.kind is Kind.REARRANGES else ""
             if name not in self.state.chip:

@@ -1,5 +1,6 @@
 """Where a run goes wrong, and which of its overflows matter."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -32,11 +33,14 @@ def diagnose(
     program: Program, outcome: Outcome, limits: Limits, mended_by: Collection[str] = ()
 ) -> Diagnosis:
     def is_wrong(name: str) -> bool:
-        return name in outcome.tensors and (
-            found := outcome.tensors[name]
-        ).error > _SHARE_OF_LIMIT * limits.of(found)
+        found = outcome.tensors.get(name, Measure())
+        return math.isinf(found.error) if broken else found.error > _SHARE_OF_LIMIT * limits.of(found)
 
-    trail = {name for name, found in outcome.outputs.items() if found.error > limits.of(found, name)}
+    # A NaN has a cause of its own, however much noise there was before it.
+    broken = {name for name, found in outcome.outputs.items() if math.isinf(found.error)}
+    trail = set(broken) or {
+        name for name, found in outcome.outputs.items() if found.error > limits.of(found, name)
+    }
     wrong, roots = set(), []
     for step in reversed(program.steps):
         if not trail.isdisjoint(step.outputs):

@@ -26,8 +26,9 @@ _FEW_NODES = 16
 # Real text was seen to give numbers up to this many times those of made-up tokens.
 _TEXT_SPREAD = 4
 # A search that takes longer has found faults everywhere, and a few nodes more or less hardly matter.
-_NODE_RUNS = 600_000
-_LEAST_TRIALS = 120
+_SEARCH_ELEMENTS = 10**10
+_ELEMENTS_PER_STEP = 50_000  # what a step costs besides its arithmetic
+_LEAST_TRIALS = 48
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,9 @@ def _search(examination: Examination, given: tuple[str, ...]) -> tuple[tuple[str
     enough = next((pool for pool in _pools(examination, set(given)) if passes(frozenset(pool))), None)
     if enough is None:
         return (), True
-    return minimal_set(enough, passes, max(_LEAST_TRIALS, _NODE_RUNS // len(emulation.program.steps)))
+    # By work and not by the clock, so that the same model always gives the same bundle.
+    work = examination.planned.worst.elements + _ELEMENTS_PER_STEP * len(emulation.program.steps)
+    return minimal_set(enough, passes, max(_LEAST_TRIALS, _SEARCH_ELEMENTS // work))
 
 
 def _pools(examination: Examination, given: set[str]) -> Iterator[list[str]]:
