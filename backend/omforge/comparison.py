@@ -6,7 +6,7 @@ from omforge.diagnostics import SettingsError, errors_in
 from omforge.model.source import Source
 from omforge.pipeline import Conversion
 from omforge.settings.options import Settings
-from omforge.views.plan_sheet import ChipOutcome, totals_of
+from omforge.views.plan_sheet import ChipOutcome
 from omforge.views.progress import Progress, ignore_progress
 
 
@@ -24,4 +24,4 @@ def _outcome(source: Source, settings: Settings, chip: str, progress: Progress) 
     except SettingsError as error:
         return ChipOutcome(chip, obstacle=errors_in(error.problems)[0].summary)
     obstacle = next((problem.summary for problem in errors_in(conversion.problems)), "")
-    return ChipOutcome(plan.chip, totals_of(plan.largest), plan.tables, obstacle)
+    return ChipOutcome(plan.chip, plan.largest.totals, plan.tables, obstacle)

@@ -1,3 +1,4 @@
+import errno
 import os
 import sys
 from pathlib import Path
@@ -90,3 +91,21 @@ def test_it_never_runs_itself_in_a_loop(omforge, tmp_path, monkeypatch, wrapper,
 
 def test_help_needs_no_cann(omforge):
     assert "Stand in for atc" in omforge("atc", "-h").out
+
+
+def test_an_exeom_is_left_where_atc_would_and_nothing_is_said_of_lite(omforge, tmp_path, monkeypatch):
+    install_atc(tmp_path, monkeypatch)
+    flags = ("--framework=5", "--model=net.onnx", "--output=om/net", "--input_shape=x:2,4;y:2,3")
+    result = omforge("atc", *flags, "--soc_version=Ascend035", "--mode=30", "--no-verify")
+    assert (result.status, "Lite" in result.err) == (0, False)
+    assert sorted(path.name for path in Path("om").iterdir()) == ["net.dbg", "net.exeom"]
+    assert "does not read an .exeom" in omforge("inspect", "om/net.exeom").err
+
+
+def test_a_full_temporary_folder_is_named_as_that(omforge, monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", full)
+    flags = ("--framework=5", "--model=net.onnx", "--output=net", "--input_shape=x:2,4;y:2,3")
+    assert "set TMPDIR" in omforge("atc", *flags, "--soc_version=Ascend310P3", "--no-verify").err

@@ -106,6 +106,15 @@ def test_the_listed_rules_are_those_that_the_flags_take(omforge):
     assert omforge("check", "net.onnx", *flags, "--disabled-rules", names[-1]).status == 0
 
 
+def test_a_plain_conversion_loads_only_what_it_uses(omforge):
+    program = "import sys; from omforge.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+    flags = ("--soc-version=Ascend310P3", "--input-shape=x:2,4;y:2,3", "--no-verify", "--compile=never")
+    run = [sys.executable, "-c", program, "convert", "net.onnx", "-o", "out", *flags]
+    loaded = set(subprocess.run(run, capture_output=True, encoding="utf-8", check=True).stdout.split())
+    unused = ("cli.atc", "cli.queue", "bundle.side_files", "bundle.compilation", "views.details", "accuracy")
+    assert not loaded & {"rich", "onnxruntime", *(f"omforge.{name}" for name in unused)}
+
+
 def test_help_and_settings_load_nothing_heavy(omforge):
     program = (
         "import sys; from omforge.cli import main; main(['convert', '--help']);"

@@ -13,7 +13,6 @@ from omforge.bundle.record import recorded_build
 from omforge.bundle.replacement import Replacement
 from omforge.bundle.runtime_files import runtime_files
 from omforge.bundle.script import build_script
-from omforge.bundle.side_files import side_file_content
 from omforge.bundle.workspace import workspace
 from omforge.diagnostics import Diagnostic, OmforgeError
 from omforge.model.source import Source
@@ -43,7 +42,7 @@ def export_bundle(
     _require_trusted(report)
     progress(ProgressEvent(Stage.WRITE))
     layout = Layout(source.path, prepared)
-    side_files = {name: side_file_content(option, prepared) for option, name in layout.side_files.items()}
+    side_files = {name: _side_file(option, prepared) for option, name in layout.side_files.items()}
     with workspace(folder) as stage:
         small_files = {**side_files, **_settings_files(layout), **samples}
         small_files[SOURCE_MAP] = source_map_of(prepared).to_json().encode("utf-8")
@@ -82,6 +81,12 @@ def export_bundle(
 def write_reports(folder: Path, report: Report) -> None:
     (folder / names.REPORT_JSON).write_bytes(report_json(report).encode("utf-8"))
     (folder / names.REPORT_HTML).write_bytes(report_html(report).encode("utf-8", "replace"))
+
+
+def _side_file(option: str, prepared: Prepared) -> bytes:
+    from omforge.bundle.side_files import side_file_content  # most conversions have none
+
+    return side_file_content(option, prepared)
 
 
 def _settings_files(layout: Layout) -> dict[str, bytes]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from omforge.bundle import names
-from omforge.bundle.side_files import pin_rows
 from omforge.diagnostics import Diagnostic, Severity, worst_first
 from omforge.passes.prepare import Prepared
 from omforge.settings.dialects.aoe import aoe_commands
@@ -36,7 +35,7 @@ class Layout:
         self.originals = {name: path for name, path in settings.changed().items() if isinstance(path, Path)}
         self.side_files = {
             name: names.side_file(stem, atc.flag if (atc := OPTIONS[name].atc) else name, path)
-            for name, path in (dict.fromkeys(pin_rows(prepared), Path()) | self.originals).items()
+            for name, path in (dict.fromkeys(_pinning_options(prepared), Path()) | self.originals).items()
         }
         self.settings = settings.updated({**self.side_files, "fp16_nodes": (), "fp32_nodes": ()})
         self.destination = _destination(settings.om_file_path, stem)
@@ -95,6 +94,14 @@ class Layout:
     def _folders(self, option: str) -> list[str]:
         text = getattr(self.settings, option) or ""
         return list(filter(None, text.split(":") if option == "custom_opp_path" else [text]))
+
+
+def _pinning_options(prepared: Prepared) -> list[str]:
+    if not (prepared.settings.fp32_nodes or prepared.settings.fp16_nodes):
+        return []
+    from omforge.bundle.side_files import pin_rows
+
+    return list(pin_rows(prepared))
 
 
 def _destination(om_file_path: str | None, stem: str) -> str:

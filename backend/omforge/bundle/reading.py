@@ -19,7 +19,7 @@ def read_report(folder: Path) -> Report:
     except OSError as error:
         raise _no_bundle(folder, f"{names.REPORT_JSON}: {error.strerror}.") from error
     except ValueError as error:
-        raise _no_bundle(folder, f"Its {names.REPORT_JSON} is not one that this omforge wrote.") from error
+        raise _no_bundle(folder, f"Its {names.REPORT_JSON} is not as omforge wrote it: {error}.") from error
     if not _is_ours(report.build):
         raise _no_bundle(folder, f"Its {names.REPORT_JSON} asks for something other than a run of atc.")
     return report

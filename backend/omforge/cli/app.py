@@ -16,10 +16,10 @@ import click
 
 from omforge import __version__
 from omforge.diagnostics import Diagnostic, ExitStatus, OmforgeError
+from omforge.memory import collect_seldom
 from omforge.views.progress import Cancelled
 
 _ENDED_BY_SIGNAL = 128
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 2_000_000
 _INTERRUPTED = Diagnostic(code="cancelled", summary="Stopped before the work was done.")
 _OUT_OF_MEMORY = Diagnostic(
     code="out-of-memory",
@@ -61,8 +61,8 @@ def omforge() -> None:
 
 
 def run() -> None:
-    """`main` as a whole process. Imports and graphs live to the end, so collecting among them is wasted."""
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    """`main` as a whole process."""
+    collect_seldom()
     status = main()
     gc.freeze()
     if status and sys.stdout:

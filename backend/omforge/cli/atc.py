@@ -12,7 +12,7 @@ import click
 
 from omforge.cli.output import printable, show_problems
 from omforge.cli.progress import stage_lines
-from omforge.diagnostics import Diagnostic, ExitStatus, OmforgeError, SettingsError, errors_in
+from omforge.diagnostics import Diagnostic, ExitStatus, OmforgeError, SettingsError, Severity, errors_in
 from omforge.scratch import scratch_folder
 from omforge.settings.dialects.results import Imported
 from omforge.settings.kinds.scalars import Folder
@@ -110,12 +110,25 @@ def _checked(imported: Imported) -> tuple[Path, Settings]:
     return imported.model, imported.settings.updated(places)
 
 
+def _as_temporary(problem: Diagnostic) -> Diagnostic:
+    fix = "Free some space, or set TMPDIR to a folder on another disk."
+    return replace(problem, fix=fix) if problem.code == "bundle.no-space" else problem
+
+
 def _as_error_if_missing(problem: Diagnostic) -> Diagnostic:
     is_missing = problem.code == "atc.missing-flag"
     return (
         Diagnostic(code=problem.code, summary=problem.summary, option=problem.option)
         if is_missing
         else problem
+    )
+
+
+def _about_lite(problem: Diagnostic) -> bool:
+    """What a bundle's mslite.cfg lacks does not matter where no bundle is kept."""
+    return problem.severity is Severity.NOTE and problem.code in (
+        "settings.not-carried",
+        "bundle.pins-not-in-lite",
     )
 
 
@@ -135,12 +148,15 @@ def _compile(model: Path, settings: Settings, *, accept_forecast: bool) -> int:
     held_back = any(map(is_wrong_result, report.problems)) and not accept_forecast
     if not held_back and report.verification is not Verdict.FAILED:
         with scratch_folder("omforge-atc-") as bundle:
-            conversion.export(bundle)
+            try:
+                conversion.export(bundle)
+            except OmforgeError as error:
+                raise OmforgeError(*map(_as_temporary, error.problems)) from error
             report = conversion.compile(bundle, "always", overwrite=True)
             for left_by_atc in (bundle / ATC_OUTPUT).glob("*_result.json"):
                 with suppress(OSError):  # atc does not fail in a folder that it cannot write to
                     shutil.copyfile(left_by_atc, left_by_atc.name)
-    show_problems(_NO_ATC if problem.code == _NO_ATC.code else problem for problem in report.problems)
+    show_problems(_NO_ATC if p.code == _NO_ATC.code else p for p in report.problems if not _about_lite(p))
     click.echo(printable(f"Verification: {report.verification}. {report.verification_reason}"), err=True)
     click.echo(printable(f"Forecast: {report.forecast.status}. {report.forecast.reason}"), err=True)
     if held_back:

@@ -9,7 +9,6 @@ from typing import Any, get_args
 import click
 
 from omforge.bundle.manifest import is_exported_model
-from omforge.bundle.workspace import require_writable
 from omforge.cli.option_flags import CommandWithOptions, gather_settings
 from omforge.cli.output import show_json, show_problems
 from omforge.cli.parameters import ANY_PATH, folder_option, host_option, json_option
@@ -20,6 +19,7 @@ from omforge.diagnostics import Diagnostic, OmforgeError, Severity
 from omforge.settings.dialects.results import Imported
 from omforge.settings.hosts import Host
 from omforge.settings.typed_text import split
+from omforge.spares import start_spares
 from omforge.views.report import CompileMode, Report, report_json
 
 _ALREADY_PREPARED = Diagnostic(
@@ -51,7 +51,6 @@ def convert(folder: Path, when: CompileMode, host: Host | None, as_json: bool, *
     omforge convert net.onnx -o out --soc-version Ascend310P3 --input-shape "x:1,3,224,224"
     """
     with _given(**parameters) as (model, given), shown_progress() as progress:
-        require_writable(folder)
         from omforge import api
 
         compiles = when if given.settings.offline else "never"
@@ -100,6 +99,8 @@ def _given(**parameters: Any) -> Iterator[tuple[Path, Imported]]:
     given = gather_settings(**parameters)
     if given.model is None:
         raise click.UsageError("Name the MODEL, or a --config file that names one.")
+    if given.settings.verify:
+        start_spares()  # they load onnxruntime while this process loads the model
     model = given.model
     if is_exported_model(model):
         given = replace(given, problems=(*given.problems, _ALREADY_PREPARED))

@@ -9,11 +9,11 @@ from omforge.model.graphs import name_of, walk
 from omforge.settings.input_shapes import InputShapes
 from omforge.settings.options import Settings
 from omforge.settings.remedies import SHELL_ADVICE, remedy
+from omforge.settings.rules.model import SIZED_BY_DATA
 from omforge.settings.shapes import is_static
 from omforge.settings.typed_text import quote
 from omforge.views.builds import BOARD_UNKNOWN
 
-_SIZED_BY_DATA = {"Compress", "NonMaxSuppression", "NonZero", "Unique"}
 _FIX = (
     "Give the system and processor of the machine that will load it. "
     f"{SHELL_ADVICE} --host-env-os linux --host-env-cpu aarch64, or x86_64."
@@ -55,7 +55,7 @@ def _why_dynamic(model: ir.Model, shapes: InputShapes) -> str | None:
     if open_inputs:
         return f"input {quote(open_inputs[0])} has an open size"
     for node in walk(model.graph):
-        if node.op_type in _SIZED_BY_DATA or (not shapes.geared and any(map(_has_open_size, node.outputs))):
+        if node.op_type in SIZED_BY_DATA or (not shapes.geared and any(map(_has_open_size, node.outputs))):
             return f"the size of what {quote(name_of(node))} gives is known only when it runs"
     return None
 

@@ -183,14 +183,6 @@ class CasePlan(Struct, frozen=True, kw_only=True):
     def time(self) -> Duration:
         return self.totals.time
 
-    @property
-    def memory_bytes(self) -> int:
-        return self.totals.memory_bytes
-
-    @property
-    def weight_bytes(self) -> int:
-        return self.totals.weight_bytes
-
 
 class Plan(Struct, frozen=True, kw_only=True):
     """One case for a static model, one for each gear, or both ends of the ranges."""

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from omforge.views.plan import CONVERSIONS as CONVERSIONS
 from omforge.views.plan import CasePlan, Confidence, Duration, Engine, Kernel, Plan, PlanTensor, Totals
 
 
@@ -75,10 +74,6 @@ def plan_sheet(plan: Plan, case: int | None = None) -> PlanSheet:
 def written_behind(case: CasePlan, tensors: Iterable[PlanTensor]) -> tuple[str, ...]:
     """The names of the tensors, with each view replaced by what it is a view of."""
     return tuple(name for tensor in tensors for name in case.views.get(tensor.name, (tensor.name,)))
-
-
-def totals_of(case: CasePlan) -> Totals:
-    return case.totals
 
 
 def task_of(kernel: Kernel) -> Task:

@@ -21,7 +21,8 @@ def plan(label="static"):
         SimpleNamespace(node=name, onnx_op=name.title(), engine=engine, source_nodes=MAP.nodes[name])
         for name, engine in engines.items()
     ]
-    case = SimpleNamespace(label=label, kernels=kernels, verdicts=verdicts, memory_bytes=5000, weight_bytes=0)
+    totals = SimpleNamespace(memory_bytes=5000, weight_bytes=0)
+    case = SimpleNamespace(label=label, kernels=kernels, verdicts=verdicts, totals=totals)
     return SimpleNamespace(chip="Ascend310P3", largest=case, cases=[case])
 
 

@@ -94,13 +94,12 @@ def _place(engine: str, partners: Sequence[str]) -> str:
 def _totals(case: CasePlan, operators: Sequence[Operator], summary: CompiledSummary) -> tuple[Measure, ...]:
     predicted = Counter(kernel.engine for kernel in case.kernels)
     built = Counter(operator.engine for operator in operators)
+    memory = None if summary.dynamic else summary.memory_bytes
     return (
         Measure("Kernels", len(case.kernels), len(operators)),
         *(Measure(f"On {_PLACES[one]}", predicted[one], built[one]) for one in (Engine.AICORE, Engine.AICPU)),
-        Measure(
-            "Activation memory", case.memory_bytes, None if summary.dynamic else summary.memory_bytes, True
-        ),
-        Measure("Weights", case.weight_bytes, summary.weight_bytes, True),
+        Measure("Activation memory", case.totals.memory_bytes, memory, True),
+        Measure("Weights", case.totals.weight_bytes, summary.weight_bytes, True),
     )
 
 
