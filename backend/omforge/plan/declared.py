@@ -11,6 +11,7 @@ import onnx_ir as ir
 from omforge.model.analysis.dims import Dim
 from omforge.model.analysis.facts import Facts
 from omforge.model.analysis.operators import schema_of
+from omforge.model.analysis.vendor_operators import is_vendor_operator
 from omforge.model.graphs import name_of
 from omforge.model.summary import real_inputs
 from omforge.plan.sizes import stated_facts
@@ -21,7 +22,7 @@ def declared_results(prepared: ir.Graph, source: ir.Graph) -> dict[ir.Value, Fac
     wanted = {
         name_of(value): value
         for node in prepared
-        if node.domain and schema_of(node) is None
+        if node.domain and schema_of(node) is None and not is_vendor_operator(node)
         for value in node.outputs
         if stated_facts(value).static_shape is None
     }

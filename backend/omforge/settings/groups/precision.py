@@ -31,7 +31,7 @@ class PrecisionOptions(OptionGroup):
 
     precision_mode: str | None = option(
         "Precision mode",
-        "Which float type the operators compute in. Every CANN release knows these names.",
+        "Which float type the operators compute in, by the older of two sets of names.",
         Choice(
             {
                 "force_fp16": "float16 throughout: fastest, but it can overflow",
