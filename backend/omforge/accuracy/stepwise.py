@@ -46,7 +46,7 @@ class WrongTensor:
 def first_wrong_tensor(
     pair: Pair, feeds: Arrays, expected: Arrays, differing: list[str]
 ) -> WrongTensor | None:
-    """Leaves other models loaded in the pair's runners."""
+    """Uses only the prepared model's runner, and leaves another model loaded there."""
     for targets in _batches(pair, expected, differing):
         boundary = set(pair.pinnable)
         while wrong := _check_steps(pair, feeds, targets, boundary):
@@ -81,15 +81,15 @@ def _batches(pair: Pair, expected: Arrays, names: list[str]) -> Iterator[list[st
 
 
 def _check_steps(pair: Pair, feeds: Arrays, targets: list[str], boundary: set[str]) -> WrongTensor | None:
-    bench = pair.bench
+    runner, root = pair.bench.prepared, pair.bench.root
     steps = pair.prepared.segment(targets, boundary)
     needed = sorted(steps.pins.union(targets, pair.reference.segment(targets, boundary).pins))
-    bench.reference.load(pair.reference.tapped(needed), bench.root)
-    truth = feeds | bench.reference.result(bench.reference.run(feeds, needed))
+    runner.load(pair.reference.tapped(needed), root)
+    truth = feeds | runner.result(runner.run(feeds, needed))
 
     pinned = pair.for_prepared({name: truth[name] for name in steps.pins.union(feeds)})
-    bench.prepared.load(pair.prepared.cut(steps, pinned).SerializeToString(), bench.root)
-    actual = bench.prepared.result(bench.prepared.run(pinned))
+    runner.load(pair.prepared.cut(steps, pinned).SerializeToString(), root)
+    actual = runner.result(runner.run(pinned))
 
     found = {name: deviation(truth[name], actual[value_tap(name)]) for name in targets}
     allowed = {name: pair.step_tolerance(name) for name in targets}
@@ -110,7 +110,7 @@ def _check_steps(pair: Pair, feeds: Arrays, targets: list[str], boundary: set[st
 
 def _sensitivity(pair: Pair, steps: Segment, feeds: Arrays, truth: Arrays) -> dict[str, list[Deviation]]:
     """How far each target moved in each of a few nudged runs of the reference's steps."""
-    runner = pair.bench.reference
+    runner = pair.bench.prepared
     pinned = {name: truth[name] for name in steps.pins.union(feeds)}
     tables = np.random.default_rng(0).uniform(-1, 1, (_NUDGED_RUNS, TABLE_LENGTH)).astype(np.float32)
     model = pair.reference.cut(steps, pinned | {_NUDGES: tables[0]})

@@ -131,10 +131,10 @@ class _Trial:
             self._findings.fault = Fault(f"The source runs{where}, but the prepared model does not: {error}.")
             return
         differing = self._compare(started.expected, actual)
-        if again:
-            self._outputs_move = self._moves(case, started, again, draw + 1)
         if differing and self._judge:
             self._findings.fault = self._find_fault(started, differing, where)
+        if again:  # it has been running meanwhile
+            self._outputs_move = self._moves(case, started, again, draw + 1)
         if name := self._output_with_nan(started.expected):
             self._findings.unverified[case.label] = (
                 f"The source's output '{name}' holds NaN for every kind of input tried."
@@ -144,7 +144,6 @@ class _Trial:
         """Runs both sides on the first style of input that suits the source."""
         require_room_for_inputs(self._sampler.byte_size(case.shapes), self._bench.memory_limit)
         if not self._loaded:
-            self._pair.load(self._pair.reference)
             self._pair.load(self._pair.prepared)
             self._loaded = True
         refusals, runs_to_nan = [], []
