@@ -33,6 +33,11 @@ class User:
         self.window.show()
         return self
 
+    def enlarge(self):
+        """The screen of the tests is too small for all the panes at once."""
+        self.window.showNormal()
+        self.window.resize(1280, 720)
+
     def quit(self):
         go_on = (QMessageBox.StandardButton.Yes, QMessageBox.StandardButton.Discard)
         answering = self.on_dialog(lambda box: next(filter(None, map(box.button, go_on))).click())

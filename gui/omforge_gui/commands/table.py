@@ -144,6 +144,8 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
                         "F8", why_not=no_work),
                 Command("inspector_pane", "Show or Hide I&nspector",
                         lambda: toggle(window.workspace.graphs.inspector), "F9", why_not=no_work),
+                Command("widen", "&Widen the Graph", on("workspace.graphs.widen", "toggle"), "F11",
+                        why_not=no_work),
             ],
         ],
         "&Build": [

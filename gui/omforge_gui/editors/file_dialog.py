@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QIODevice, QSaveFile, QSettings, Qt, QTimer
+from PySide6.QtCore import QIODevice, QSaveFile, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut, QTextCursor
 from PySide6.QtWidgets import (
     QDialog,
@@ -20,14 +20,14 @@ from PySide6.QtWidgets import (
 
 from omforge.diagnostics import SettingsError
 from omforge.settings.side_files.text import Finding, UnreadableError, read_text, worst_first
-from omforge_gui import theme
-from omforge_gui.dialogs import Answer, ask
+from omforge_gui import preferences, theme
+from omforge_gui.dialogs import Answer, ask, resize_within_screen
 from omforge_gui.editors.pane import ICON_SIZE, Pane
 
 Button = QDialogButtonBox.StandardButton
 
 _TYPING_PAUSE_MS = 300
-_PROBLEM_LINES = 5
+_TALL_SCREEN = 640
 
 
 class FileDialog(QDialog):
@@ -55,11 +55,8 @@ class FileDialog(QDialog):
         self._first_text = self.source.toPlainText()
         pane.edited.connect(self._write_source)
         self.source.textChanged.connect(self._source_typed)
-        self.restoreGeometry(QSettings().value(self._geometry_key, b""))  # type: ignore[arg-type]
-
-    @property
-    def _geometry_key(self) -> str:
-        return f"editors/{self._option}/geometry"
+        resize_within_screen(self, self.sizeHint().width(), self.sizeHint().height())
+        self.restoreGeometry(preferences.layout(option))
 
     def _build(self) -> None:
         self.source = QPlainTextEdit(tabChangesFocus=True)
@@ -79,7 +76,8 @@ class FileDialog(QDialog):
         self.problems.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.problems.setAccessibleName("Problems")
         self.problems.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.problems.setFixedHeight(_PROBLEM_LINES * self.fontMetrics().lineSpacing() + theme.NORMAL)
+        lines = 5 if self.screen().availableSize().height() >= _TALL_SCREEN else 2
+        self.problems.setFixedHeight(lines * self.fontMetrics().lineSpacing() + theme.NORMAL)
         self.problems.itemClicked.connect(self._reveal)
         self.problems.itemActivated.connect(self._reveal)
 
@@ -175,12 +173,11 @@ class FileDialog(QDialog):
             self.accept()
 
     def _ask_where(self) -> Path | None:
-        folder = Path(str(QSettings().value("editors/folder", "")))
-        chosen, _ = QFileDialog.getSaveFileName(self, "Save As", str(self.path or folder / self._file_name))
-        if not chosen:
-            return None
-        QSettings().setValue("editors/folder", str(Path(chosen).parent))
-        return Path(chosen)
+        beside_model = next(iter(preferences.recent_files()), Path()).parent
+        chosen, _ = QFileDialog.getSaveFileName(
+            self, "Save As", str(self.path or beside_model / self._file_name)
+        )
+        return Path(chosen) if chosen else None
 
     def _may_overwrite(self, path: Path) -> bool:
         try:
@@ -214,7 +211,7 @@ class FileDialog(QDialog):
         super().reject()
 
     def done(self, result: int) -> None:
-        QSettings().setValue(self._geometry_key, self.saveGeometry())
+        preferences.remember_layout(self._option, self.saveGeometry())
         super().done(result)
 
 

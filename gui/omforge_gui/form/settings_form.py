@@ -46,6 +46,7 @@ class SettingsForm(QWidget):
             theme.icon("magnify", theme.Tone.MUTED), QLineEdit.ActionPosition.LeadingPosition
         )
         self.search.textChanged.connect(self._filter)
+        self.search.returnPressed.connect(self._go_to_best_match)
         self.no_match = Caption()
         # The chip is chosen in the toolbar.
         self.sections = {group: Section(group) for group in Group if group is not Group.TARGET}
@@ -134,6 +135,16 @@ class SettingsForm(QWidget):
             else f"No setting matches {quote(query)}."
         )
         self.no_match.setText("" if any(found) else nothing)
+
+    def _go_to_best_match(self) -> None:
+        """One that has the words in its label comes before one that has them only in its help."""
+        words = self.search.text().lower().split()
+        shown = (section.rows.get(entry) for section in self.sections.values() for entry in section.entries)
+        usable = [row for row in shown if row and row.isVisible() and row.control.isEnabled()]
+        if words and usable:
+            row = max(usable, key=lambda row: sum(word in row.entry.label.lower() for word in words))
+            row.control.setFocus()
+            self.scroll_area.ensureWidgetVisible(row)
 
     def _adopt(self, row: Row) -> None:
         self._rows.append(row)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QHideEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
@@ -25,16 +25,17 @@ class Workspace(QSplitter):
         super().__init__(childrenCollapsible=False)
         self._session, self._mirror = session, mirror
         self._in_form: Settings | None = None
+        self._had_inspector = True
         self.form = SettingsForm()
         self.graphs = GraphTabs(session, mirror)
         self.graphs.inspector.setMinimumWidth(220)
         self.reports = Reports(session, mirror, actions)
+        self.graphs.widen.set_neighbours(self.form, self.reports)
         self.panes: list[QWidget] = [self.form, self.graphs, self.reports, self.graphs.inspector]
         self._middle = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        _fill(self._middle, "rows", (self.graphs, 200, 1), (self.reports, 230, 0))
+        reports_height = min(230, self.screen().availableSize().height() // 3)
+        _fill(self._middle, "rows", (self.graphs, 200, 1), (self.reports, reports_height, 0))
         _fill(self, "columns", (self.form, 330, 0), (self._middle, 300, 1), (self.graphs.inspector, 280, 0))
-        if self.screen().availableSize().width() < self.minimumSizeHint().width():
-            self.graphs.inspector.hide()
 
         self.form.edited.connect(self._edit)
         self.form.file_saved.connect(lambda: session.check_files(settled=False))
@@ -61,6 +62,26 @@ class Workspace(QSplitter):
         self.form.show()
         self.form.search.setFocus()
         self.form.search.selectAll()
+
+    def minimumSizeHint(self) -> QSize:
+        """The window must not outgrow its screen in the moment before a pane makes way."""
+        return super().minimumSizeHint().boundedTo(self._room())
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest:
+            self._make_way()
+        return super().event(event)
+
+    def _room(self) -> QSize:
+        return self.screen().availableSize().expandedTo(self.window().size())  # it may span two screens
+
+    def _make_way(self) -> None:
+        """A screen with no room for both side panes, as full HD at 200%, shows the one last asked for."""
+        inspector = self.graphs.inspector
+        has_both = not (inspector.isHidden() or self.form.isHidden())
+        if has_both and super().minimumSizeHint().width() > self._room().width():
+            (inspector if self._had_inspector else self.form).hide()
+        self._had_inspector = not inspector.isHidden()
 
     def hideEvent(self, event: QHideEvent) -> None:
         for splitter in (self, self._middle):

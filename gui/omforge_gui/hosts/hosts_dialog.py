@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 from omforge.diagnostics import Diagnostic, OmforgeError, SettingsError, Severity, errors_in
 from omforge.protocol import CheckHost, HostChecked, Reply
 from omforge.settings.hosts import THIS_COMPUTER, Host, load_hosts, save_hosts
-from omforge.settings.typed_text import quote
+from omforge.settings.typed_text import counted, quote
 from omforge.views.builds import HostCheck
 from omforge_gui import theme
 from omforge_gui.dialogs import Dialog, resize_within_screen
@@ -24,7 +24,6 @@ from omforge_gui.hosts.errand import Errand
 from omforge_gui.hosts.host_form import Draft, HostForm
 from omforge_gui.panels.problems import ProblemList
 from omforge_gui.panels.status_icon import StatusIcon
-from omforge_gui.session.notices import counted
 
 _UNCHECKED = "Check finds CANN, its chips and NPU, and fetches its tables for the plan."
 

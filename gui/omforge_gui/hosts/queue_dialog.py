@@ -21,13 +21,13 @@ from omforge.diagnostics import Diagnostic, SettingsError, Severity
 from omforge.protocol import QueueChanged, Reply, RunQueue
 from omforge.settings.hosts import Host, HostKind
 from omforge.settings.options import Settings
+from omforge.settings.typed_text import counted
 from omforge.views.builds import QueueEntry, QueueState
 from omforge_gui import theme
 from omforge_gui.dialogs import Answer, ask, resize_within_screen
 from omforge_gui.hosts.errand import Errand
 from omforge_gui.hosts.queue_form import QueueForm
 from omforge_gui.panels.problems import ProblemList
-from omforge_gui.session.notices import counted
 
 Role = QDialogButtonBox.ButtonRole
 _COLUMNS = {"Model": 190, "Chip": 130, "Batch": 60, "State": 110, "Detail": 0}
@@ -46,7 +46,7 @@ class QueueDialog(QDialog):
         host: Host,
     ) -> None:
         super().__init__(parent)
-        self.setWindowTitle(f"Queue on {theme.shortened(host.title, 60)}")
+        self.setWindowTitle(f"Queue on {theme.shortened(host.place, 60)}")
         resize_within_screen(self, 940, 640)
         self._host = host
         self._entries: dict[Path, QueueEntry] = {}

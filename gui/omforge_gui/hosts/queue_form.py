@@ -40,6 +40,9 @@ class QueueForm(QWidget):
         for name in sorted(all_chips(), key=lambda name: name != settings.soc_version):
             chosen = Qt.CheckState.Checked if name == settings.soc_version else Qt.CheckState.Unchecked
             QListWidgetItem(name, self.chips).setCheckState(chosen)
+        self.chips.setMinimumWidth(self.chips.sizeHintForColumn(0) + theme.WIDE)
+        self.models.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.models.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.batch_sizes = QLineEdit(placeholderText="Such as 1, 4, 8. Empty keeps the shapes as set")
         self.at_once = QSpinBox(minimum=1, maximum=MOST_AT_ONCE)
         self.at_once.setToolTip("Builds that run at once share the host's kernel workers.")

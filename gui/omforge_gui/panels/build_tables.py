@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from omforge.views.build_results import BuildResults, Precheck, Tuning
 from omforge.views.comparison import Measure, PlanComparison
-from omforge.views.details import size_text
+from omforge.views.units import size_text
 
 _MEASURES = ("Predicted", "Built", "Difference")
 

@@ -6,9 +6,9 @@ from omforge.diagnostics import Diagnostic, Severity, errors_in, worst_first
 from omforge.settings.checks import check_settings
 from omforge.settings.dialects.results import Imported
 from omforge.settings.options import OPTIONS
-from omforge.settings.typed_text import listing
+from omforge.settings.typed_text import counted, listing
 from omforge_gui.session.document import Choices
-from omforge_gui.session.notices import Notice, counted
+from omforge_gui.session.notices import Notice
 from omforge_gui.session.session import Session
 
 

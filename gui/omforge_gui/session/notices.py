@@ -50,7 +50,3 @@ def expected_fault(report: Report) -> str:
     if not all(map(is_wrong_result, errors)):
         return "atc is expected to refuse it"
     return "it is forecast to give wrong results" if errors else ""
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -111,7 +111,7 @@ class Session:
     def restore_export(self) -> None:
         if settings := self.document.last_exported:
             self.edit(settings)
-            self._look_for_build()
+            self.look_for_build()
 
     def recall_exports(self) -> None:
         self.exports = past_exports(self.model) if self.model else []
@@ -194,8 +194,8 @@ class Session:
             self.recall_exports()
         self.work.revise(order, reopen=reopen)
         if reopen:
-            self._look_for_build()
+            self.look_for_build()
 
-    def _look_for_build(self) -> None:
+    def look_for_build(self) -> None:
         if (export := self.fitting_export) and export.is_intact and not self.compiler.job:
-            self.work.look_for_build(export.folder, export.settings)
+            self.work.show_earlier_build(export.folder, export.settings)

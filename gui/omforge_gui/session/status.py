@@ -6,11 +6,12 @@ from omforge.diagnostics import Severity, errors_in
 from omforge.protocol import CompareChips, CompareModes, Export, ShowBuild
 from omforge.settings.audience import for_window, without_option_names
 from omforge.settings.options import OPTIONS
+from omforge.settings.typed_text import counted
 from omforge.views.forecast import Outlook, headline
 from omforge.views.progress import Stage
 from omforge.views.report import Report
 from omforge.views.verification import Verdict
-from omforge_gui.session.notices import counted, expected_fault
+from omforge_gui.session.notices import expected_fault
 from omforge_gui.session.session import Session
 from omforge_gui.session.timeline import State
 

@@ -47,6 +47,7 @@ class Owner(Protocol):
     def follow_model(self) -> None: ...
     def follow_report(self) -> None: ...
     def recall_exports(self) -> None: ...
+    def look_for_build(self) -> None: ...
 
 
 class Work:
@@ -112,8 +113,10 @@ class Work:
             self.results.expect_build(ShowBuild(self._revision, om, bundle, alone=self._order is None))
             self._read_build()
             self._carry_on()
+        elif order is None:  # it was picked up, and may be of the open model
+            self._owner.look_for_build()
 
-    def look_for_build(self, bundle: Path, settings: Settings) -> None:
+    def show_earlier_build(self, bundle: Path, settings: Settings) -> None:
         """In the bundle of an export from before the model was opened."""
         if self._order:
             built_from = self.results.built_from = replace(self._order, settings=settings)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from PySide6.QtCore import QEvent, QSize, Qt, Signal
-from PySide6.QtGui import QFont, QMouseEvent, QTextCharFormat, QTextCursor
+from PySide6.QtGui import QFont, QMouseEvent, QTextBlockFormat, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QFrame, QSizePolicy, QTextEdit
 
 from omforge_gui import theme
@@ -53,8 +53,11 @@ class Paragraphs(QTextEdit):
         cursor, style = QTextCursor(self.document()), QTextCharFormat()
         style.setFontWeight(QFont.Weight.DemiBold)
         cursor.insertText(self._heading, style)
+        apart = QTextBlockFormat()
+        apart.setTopMargin(theme.TIGHT / 2)
         for text, tone in self._lines:
             if text:
                 style = QTextCharFormat()
                 style.setForeground(theme.colour(tone))
-                cursor.insertText(f"\n{text}", style)
+                cursor.insertBlock(apart)
+                cursor.insertText(text.replace("\n", "\N{LINE SEPARATOR}"), style)

@@ -1,4 +1,5 @@
 import pytest
+from PySide6.QtCore import QProcess
 
 from omforge.model.example import write_example
 from omforge.views.builds import QueueState
@@ -105,6 +106,23 @@ def test_a_reopened_project_shows_its_build_for_as_long_as_that_is_the_models(us
     user.do("reload")
     user.settle()
     assert user.scene(Graph.COMPILED) is None
+
+
+@only("ssh")
+def test_a_build_whose_worker_is_killed_is_picked_up(user, machine, model, tmp_path):
+    gate = tmp_path / "gate"
+    machine.install(replaying(gate=gate))
+    user.open(model)
+    compile_until_it_waits(user, tmp_path / "out")
+    for process in user.window.findChildren(QProcess):
+        process.kill()
+    user.wait(user.window.pick_up.isVisible)
+    user.window.pick_up.pick_up.click()
+    gate.touch()
+    user.wait(lambda: user.banner.startswith("atc built"))
+    user.do("compiled")
+    user.wait(lambda: user.scene(Graph.COMPILED))
+    assert machine.runs == 1
 
 
 def test_without_atc_the_banner_leads_to_the_build_hosts(user, model, tmp_path, monkeypatch):

@@ -253,3 +253,13 @@ def test_settings_are_asked_about_unless_their_export_was_recorded(user, model, 
     user.export(tmp_path / "out")
     user.wait(lambda: user.banner.startswith("Exported"))
     assert user.window.isWindowModified() == record.is_dir()
+
+
+def test_on_a_small_screen_the_side_panes_take_turns(user, model):
+    user.open(model)
+    window, workspace = user.window, user.window.workspace
+    sides = {"inspector_pane": workspace.graphs.inspector, "settings_pane": workspace.form}
+    for command, pane in sides.items():
+        user.do(command)
+        user.wait(lambda pane=pane: [side for side in sides.values() if side.isVisible()] == [pane])
+        assert window.width() <= window.screen().availableSize().width()

@@ -123,6 +123,7 @@ def test_names_stay_text_everywhere(user, hostile_host, tmp_path):
         seen.append(look_over(dialog))
         dialog.reject()
 
+    user.enlarge()
     user.choose_host(hostile_host.name)
     user.open(model)
     assert window.windowTitle().count("[*]") == 3  # the name's own, doubled, and the mark of changes
@@ -143,6 +144,7 @@ def test_names_stay_text_everywhere(user, hostile_host, tmp_path):
     for report in REPORTS:
         user.look_at(report)
     assert look_over(window) > 30
+    assert all(pane.isVisible() for pane in window.workspace.panes)  # none had to make way
 
     user.do("save", save_to(folder / f"{MARK}.toml"))
     user.edit(device_id=1)

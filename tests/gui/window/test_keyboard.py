@@ -2,7 +2,7 @@ from itertools import groupby
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QPushButton
 
 from omforge.model.example import write_example
 from omforge.settings.declaration import Group
@@ -10,8 +10,8 @@ from omforge.settings.declaration import Group
 
 @pytest.fixture
 def window(user, qtbot, tmp_path):
+    user.enlarge()
     user.open(write_example(tmp_path))
-    user.window.workspace.graphs.inspector.show()
     user.window.activateWindow()
     qtbot.waitUntil(user.window.isActiveWindow)
     user.window.toolbar.chip.setFocus()
@@ -47,3 +47,17 @@ def test_f6_goes_from_pane_to_pane(window, user):
     for pane in window.workspace.panes:
         user.do("next_pane")
         assert pane.isAncestorOf(QApplication.focusWidget())
+
+
+def test_enter_in_the_search_goes_to_the_setting_of_that_name(window, user):
+    user.type_into("Search settings", "aipp")
+    assert QApplication.focusWidget().accessibleName() == "AIPP file"
+
+
+def test_the_focus_stays_in_problems_when_its_button_has_done_its_work(window, user):
+    row = next(row for row in user.look_at("problems").rows if row.problem.remedy)
+    button = next(one for one in row.findChildren(QPushButton) if one.text() == row.problem.remedy.label)
+    button.setFocus()
+    user.qtbot.keyClick(button, Qt.Key.Key_Space)
+    user.settle()
+    assert QApplication.focusWidget() is user.reports.problems

@@ -6,7 +6,9 @@ import onnx
 import pytest
 
 from omforge.model.example import write_example
+from omforge.protocol import Export
 from omforge.views.scene import Graph
+from tests.support.bundles import contents
 from tests.support.window import CHIP
 
 
@@ -123,3 +125,24 @@ def test_a_side_file_is_checked_again_when_it_changes(user, model, tmp_path):
     kept.unlink()
     user.wait(lambda: user.status == "Not prepared")
     assert "keep.cfg changed" in user.banner
+
+
+def test_a_model_replaced_during_an_export_leaves_the_earlier_bundle_and_the_settings(user, model, tmp_path):
+    out = tmp_path / "out"
+    user.open(model)
+    user.export(out)
+    user.wait(lambda: user.banner.startswith("Exported"))
+    before = contents(out)
+    begin_verifying(user, "linger", input_shape="image:2,3,64,64", forecast=False)
+    settings, network = user.settings, onnx.load(model)
+    user.export(out)
+    user.edit(device_id=1)  # the preview is dropped, and the export lingers in its place
+    user.wait(lambda: isinstance(user.window.session.lane.running, Export))
+    user.wait(lambda: user.log.count("Native code prints") == 3)
+    network.graph.node[2].op_type = "Tanh"
+    onnx.save(network, model)
+    user.wait(lambda: "changed on disk" in user.banner)
+    user.make_worker()
+    user.wait(lambda: "Tanh" in user.operators() and user.status == "Verified")
+    assert user.banner.startswith("Nothing was exported")
+    assert (contents(out), user.settings) == (before, settings.updated({"device_id": 1}))

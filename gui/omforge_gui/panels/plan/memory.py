@@ -5,8 +5,8 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, Q
 from PySide6.QtWidgets import QWidget
 
 from omforge.views import plan_text
-from omforge.views.details import size_text
 from omforge.views.plan_sheet import PlanSheet
+from omforge.views.units import size_text
 from omforge_gui import theme
 
 _Align = Qt.AlignmentFlag

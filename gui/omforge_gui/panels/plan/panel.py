@@ -7,7 +7,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
-from omforge.views.plan_sheet import CONVERSIONS, ChipOutcome, PlanSheet
+from omforge.views.plan import CONVERSIONS
+from omforge.views.plan_sheet import ChipOutcome, PlanSheet
 from omforge_gui import theme
 from omforge_gui.form.widgets import ComboBox
 from omforge_gui.panels.plan.chips import ChipPage
