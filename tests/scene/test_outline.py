@@ -170,6 +170,7 @@ def test_an_identity_of_a_weight_is_that_weight(tmp_path):
         ("Gather(few, s)", True),
         ("Gather(learned, s)", False),
         ("Reshape(x, s)", False),
+        ("CastLike(few, x)", True),
         ("RandomUniformLike(few)", False),
         ("acme.Mystery(s)", False),
     ],

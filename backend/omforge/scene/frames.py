@@ -21,12 +21,15 @@ _MARGIN = 24
 _INSET = 10
 
 
-class _Traffic(NamedTuple):
-    """By tensor: the places that it goes to in a group, and those at which it comes in and goes out."""
+class _Brief(NamedTuple):
+    """What a group is laid out from. `opened` are its open blocks by place, and the rest goes by tensor."""
 
+    group: Group
+    opened: dict[int, Group]
     targets: Ways
-    entering: dict[str, int]
+    entering: dict[str, int]  # the place at which it comes in
     leaving: dict[str, int]
+    ranks: dict[str, int]  # its place from the left, outside the frame
 
 
 @dataclass
@@ -64,7 +67,7 @@ class Frame:
         """
         xs: dict[int, dict[str, int]] = {place: {} for place in places}
         ties: dict[Hashable, int] = {}
-        for line, net, paths in zip(self.lines, self.nets, self.placed.routes, strict=True) if xs else ():
+        for line, net, paths in zip(self.lines, self.nets, self.placed.routes, strict=True):
             ways = dict(zip(net.targets, paths, strict=True))
             for tensor, targets in line.tensors.items():
                 if net.source in xs:
@@ -86,15 +89,13 @@ class Framer:
     def whole(self, is_open: Callable[[Group], bool], horizontal: bool, pulse: Pulse) -> Frame:
         def frame_of(group: Group, ranks: dict[str, int]) -> Frame:
             pulse()
-            traffic = self._traffic(group, pulse)
-            opened = {
-                at: own for at, own in enumerate(group.children) if isinstance(own, Group) and is_open(own)
-            }
-            # A sketch with them closed tells the blocks inside in what order their lines come and go.
-            sketch = self._arranged(group, {}, traffic, ranks, horizontal, pulse)
-            orders = sketch.ranks_at(opened)
-            inner = {place: frame_of(child, orders[place]) for place, child in opened.items()}
-            frame = self._arranged(group, inner, traffic, ranks, horizontal, pulse) if inner else sketch
+            brief = self._brief(group, is_open, ranks, pulse)
+            # A sketch, with plain boxes for open blocks, tells those in what order their lines come and go.
+            frame = self._arranged(brief, {}, horizontal, pulse)
+            if brief.opened:
+                orders = frame.ranks_at(brief.opened)
+                inner = {place: frame_of(child, orders[place]) for place, child in brief.opened.items()}
+                frame = self._arranged(brief, inner, horizontal, pulse)
             if group is not self._tree.root:
                 card = card_of(self._tree, self._diagram, group, is_open=True)
                 _enclose(frame, title_width(card), horizontal)
@@ -106,21 +107,13 @@ class Framer:
         self._known = self._used
         return frame
 
-    def _arranged(
-        self,
-        group: Group,
-        inner: dict[int, Frame],
-        traffic: _Traffic,
-        ranks: dict[str, int],
-        horizontal: bool,
-        pulse: Pulse,
-    ) -> Frame:
-        targets, entering, leaving = traffic
+    def _arranged(self, brief: _Brief, inner: dict[int, Frame], horizontal: bool, pulse: Pulse) -> Frame:
+        group, opened, targets, entering, leaving, ranks = brief
         cards, blocks, lines, nets = [], [], [], list[Net]()
         for place, child in paced(enumerate(group.children), pulse):
-            card = card_of(self._tree, self._diagram, child, is_open=place in inner)
+            card = card_of(self._tree, self._diagram, child, is_open=place in opened)
             made = {tensor: targets[tensor] for tensor in self._tree.makes(child)}
-            own = lines_from(card, made, inner, self._tree, self._diagram.labels)
+            own = lines_from(card, made, opened, self._tree, self._diagram.labels)
             block, exits = self._block(child, card, own, inner.get(place), horizontal)
             cards.append(card)
             blocks.append(block)
@@ -143,7 +136,9 @@ class Framer:
         self._used[key] = placed
         return Frame(group, cards, inner, blocks, lines, nets, placed, entering | leaving)
 
-    def _traffic(self, group: Group, pulse: Pulse) -> _Traffic:
+    def _brief(
+        self, group: Group, is_open: Callable[[Group], bool], ranks: dict[str, int], pulse: Pulse
+    ) -> _Brief:
         tree, targets = self._tree, Ways()
         for place, child in paced(enumerate(group.children), pulse):
             for tensor in tree.reads(child):
@@ -154,7 +149,8 @@ class Framer:
         leaving = {tensor: place for place, tensor in enumerate(made, len(group.children) + len(entering))}
         for tensor, place in leaving.items():
             targets.setdefault(tensor, []).append(place)
-        return _Traffic(targets, entering, leaving)
+        opened = {at: own for at, own in enumerate(group.children) if isinstance(own, Group) and is_open(own)}
+        return _Brief(group, opened, targets, entering, leaving, ranks)
 
     def _block(
         self, unit: Unit, card: Card, lines: list[Line], frame: Frame | None, horizontal: bool

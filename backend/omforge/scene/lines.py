@@ -7,7 +7,7 @@ from omforge.scene.blocks.tree import Tree
 from omforge.scene.cards import Card
 from omforge.views.scene import Family, Form
 
-_MOST_LABELS = 4
+_MOST_APART, _MOST_LABELS = 2, 4
 
 # By tensor, the places in a frame that it goes to.
 Ways = dict[str, list[int]]
@@ -32,7 +32,7 @@ def lines_from(
     What goes to one of the open `frames` stays apart, as each tensor has an inlet of its own there.
     """
     sides = {tensor for tensor in made if tree.is_side_work(tree.maker[tensor])}
-    crowded = len(made) - len(sides) > _MOST_LABELS
+    crowded = len(made) - len(sides) > _MOST_APART
     bundles: dict[Hashable, Ways] = {}
     for tensor, places in made.items():
         key: Hashable = tensor

@@ -100,7 +100,7 @@ class Outline:
         name = name_of(node)
         origins = self._origins(name_of(self._calls[0]) if self._calls else name)
         inputs, weights, reads = self._inputs(node)
-        family = self._family(node, reads, weights.values())
+        family = self._family(node, inputs)
         if scope is None and self._record is None:
             scope = self._scopes.get(node.metadata_props.get("namespace", "") if self._scopes else "")
         tensors = list(map(self._tensor, reads))
@@ -138,12 +138,17 @@ class Outline:
             [v for place, v in enumerate(inputs) if v is not None and place not in weights],
         )
 
-    def _family(self, node: ir.Node, reads: list[ir.Value], weights: Iterable[ir.Value]) -> Family:
+    def _family(self, node: ir.Node, inputs: list[ir.Value | None]) -> Family:
         """Any operator is side work where it gets only shapes and constants."""
         family = family_of(node)
-        plain = node.inputs and family not in (Family.CUSTOM, Family.CONTROL) and node.op_type not in RANDOM
-        if plain and self._side_work.issuperset(reads) and not any(map(_is_learned, weights)):
-            family = Family.SHAPE
+        if inputs and family not in (Family.CUSTOM, Family.CONTROL) and node.op_type not in RANDOM:
+            valued = (
+                inputs[:1] if node.op_type == "CastLike" else inputs
+            )  # of the second it takes only the type
+            if all(
+                value is None or value in self._side_work or _is_plain_constant(value) for value in valued
+            ):
+                family = Family.SHAPE
         if family is Family.SHAPE:
             self._side_work.update(node.outputs)
         return family
@@ -219,9 +224,9 @@ def _exported_scopes(graph: ir.Graph) -> dict[str, Scope]:
     return scopes
 
 
-def _is_learned(weight: ir.Value) -> bool:
-    form = stored_form(weight)
-    return form is not None and form[0] not in _INDEX_TYPES and math.prod(form[1]) > _FEW_VALUES
+def _is_plain_constant(value: ir.Value) -> bool:
+    form = stored_form(value)
+    return form is not None and (form[0] in _INDEX_TYPES or math.prod(form[1]) <= _FEW_VALUES)
 
 
 def _makers(weight: ir.Value) -> list[str]:

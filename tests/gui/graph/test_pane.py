@@ -183,3 +183,15 @@ def test_a_weight_opens_from_the_inspector_and_saves(desk, qtbot, tmp_path, monk
         [[1, 2], [3, 4]],
         "Saved w.npy as float32.",
     )
+
+
+def test_the_orientation_outlives_the_window(user, tmp_path):
+    model = source_of(layers(1), tmp_path).path
+    user.drop(model)
+    user.settle()
+    user.window.workspace.graphs.view.turn()
+    user.settle()
+    user.quit()
+    user.start().drop(model)
+    user.settle()
+    assert user.window.workspace.graphs.view.scene.horizontal
