@@ -117,6 +117,10 @@ class Session:
         self.exports = past_exports(self.model) if self.model else []
         self.document.last_exported = self.exports[0].settings if self.exports else None
 
+    def look_for_build(self) -> None:
+        if (export := self.fitting_export) and export.is_intact and not self.compiler.job:
+            self.work.show_earlier_build(export.folder, export.settings)
+
     def build_on(self, host: Host) -> None:
         """Also when the host is the same, but its tables are not."""
         self.host = host
@@ -195,7 +199,3 @@ class Session:
         self.work.revise(order, reopen=reopen)
         if reopen:
             self.look_for_build()
-
-    def look_for_build(self) -> None:
-        if (export := self.fitting_export) and export.is_intact and not self.compiler.job:
-            self.work.show_earlier_build(export.folder, export.settings)

@@ -42,9 +42,9 @@ class MendedFusion(QProxyStyle):
         return 0 if hint in _TURNED_OFF else super().styleHint(hint, option, widget, returnData)
 
     def sizeFromContents(
-        self, kind: QStyle.ContentsType, option: QStyleOption, size: QSize, widget: QWidget
+        self, kind: QStyle.ContentsType, option: QStyleOption, size: QSize, /, widget: QWidget | None = None
     ) -> QSize:
-        size = super().sizeFromContents(kind, option, size, widget)
+        size = super().sizeFromContents(kind, option, size, widget)  # type: ignore[arg-type]  # it takes None
         return size + QSize(0, theme.TIGHT) if kind == QStyle.ContentsType.CT_ItemViewItem else size
 
     def drawControl(
