@@ -12,11 +12,13 @@ import onnx
 import pytest
 
 from omforge.api import convert
+from omforge.bundle.build import compile_bundle
 from omforge.bundle.manifest import MANIFEST, fingerprint
+from omforge.bundle.reading import read_report
 from omforge.diagnostics import OmforgeError
 from omforge.settings.dialects.files import read_settings_file
-from omforge.views.progress import Cancelled, Stage
-from tests.support.atc import REPOSITORY
+from omforge.views.progress import Cancelled, Stage, ignore_progress
+from tests.support.atc import REPOSITORY, SUCCEED, install_atc
 from tests.support.bundles import contents, export, write_source, write_text
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links and POSIX limits")
@@ -79,21 +81,42 @@ def test_a_bundles_project_can_be_changed_and_exported_where_it_lies(source, out
     assert not (out / "previous").exists()
 
 
-@pytest.mark.parametrize("edit", ["input", "weight"])
-def test_an_edit_deep_in_a_large_model_is_not_lost(source, out, edit):
+@pytest.fixture
+def large(source, out):
+    """The prepared model of an export that was made long ago."""
     model = onnx.load(source)
     model.graph.initializer[0].CopyFrom(onnx.numpy_helper.from_array(np.ones((64, 1 << 14), "f"), "w"))
     model.graph.output[0].type.tensor_type.ClearField("shape")
     onnx.save(model, source)
     export(source, out)
-    edited = bytearray((out / "m_prepared.onnx").read_bytes())
-    if edit == "input":
-        edited[edited.rindex(b"\x0a\x02\x08\x01") + 3] = 4  # the batch size
-    else:
-        edited[2 << 20 : (2 << 20) + 8192] = bytes(8192)
-    (out / "m_prepared.onnx").write_bytes(edited)
+    for path in out.iterdir():
+        os.utime(path, (1e9, 1e9))
+    return out / "m_prepared.onnx"
+
+
+def test_a_large_model_with_an_edited_input_is_not_compiled(large, out, tmp_path, monkeypatch):
+    install_atc(tmp_path, monkeypatch, SUCCEED)
+    edited = bytearray(large.read_bytes())
+    edited[edited.rindex(b"\x0a\x02\x08\x01") + 3] = 4  # the batch size
+    large.write_bytes(edited)
+    with pytest.raises(OmforgeError, match="was changed"):
+        compile_bundle(out, read_report(out), "always", ignore_progress)
+
+
+def test_one_edited_weight_of_a_large_model_is_not_lost(large, source, out, tmp_path, monkeypatch):
+    install_atc(tmp_path, monkeypatch, SUCCEED)
+    edited = bytearray(large.read_bytes())
+    edited[(1 << 20) + 1000] ^= 1
+    large.write_bytes(edited)
+    compile_bundle(out, read_report(out), "always", ignore_progress)
     export(source, out)
     assert (out / "previous/m_prepared.onnx").read_bytes() == edited
+
+
+def test_a_large_model_that_was_only_copied_is_replaced(large, source, out):
+    large.touch()
+    export(source, out)
+    assert not (out / "previous").exists()
 
 
 def test_edits_to_a_bundle_are_not_lost(source, out):

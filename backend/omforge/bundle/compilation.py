@@ -1,5 +1,7 @@
 """Compile a bundle on a build host, and record what came of it."""
 
+import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -149,4 +151,7 @@ def _update_reports(stage: Path, report: Report) -> None:
     manifest = read_manifest(stage.parent)
     marks = {name: fingerprint(stage / name) for name in reports}
     replace(manifest, files=manifest.files | marks).write(stage)
+    exported = (stage.parent / MANIFEST).stat()  # what is newer than that may have been edited
+    with suppress(PermissionError):  # a memory stick's times may not be ours to set
+        os.utime(stage / MANIFEST, ns=(exported.st_atime_ns, exported.st_mtime_ns))
     move_all((stage / name, stage.parent / name) for name in (*reports, MANIFEST))

@@ -61,7 +61,7 @@ def export_bundle(
         files = tuple(sorted({*model_files, *small_files, *names.FINISHING_FILES}))
         sources = (names.BUILD_SCRIPT, *reversed(recipe.inputs))  # the weights are compared last
         om = replacement.current_model(sources, progress)
-        notes = replacement.set_aside(files, models=om is None)
+        notes = replacement.set_aside(files, progress, models=om is None)
         report = replace(report, build=recipe, files=files, problems=(*report.problems, *notes))
         if om:
             built = recorded_build(folder, om)

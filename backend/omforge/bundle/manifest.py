@@ -30,6 +30,15 @@ class Manifest:
             name for name, mark in self.files.items() if mark.split(":") in (found[name], found[name][:2])
         }
 
+    def doubtful(self, folder: Path) -> set[str]:
+        """The files that are newer than the list, and too large for a fingerprint to rule out an edit."""
+        stats = {name: (folder / name).stat() for name in self.files}
+        return {
+            name
+            for name, stat in stats.items()
+            if stat.st_size > 2 * _END_BYTES and stat.st_mtime_ns > (folder / MANIFEST).stat().st_mtime_ns
+        }
+
     def write(self, folder: Path) -> None:
         (folder / MANIFEST).write_bytes(json.dumps(asdict(self), indent=2, sort_keys=True).encode() + b"\n")
 

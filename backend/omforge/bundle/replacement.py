@@ -1,7 +1,7 @@
 """Put a new bundle in the place of an earlier one, without losing anything of the user's."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from omforge.bundle.manifest import MANIFEST, Manifest, read_manifest
@@ -22,7 +22,8 @@ class Replacement:
         self._folder, self._stage = folder, stage
         self._earlier = read_manifest(folder)
         self._in_use = [path for path in in_use if path.exists()]
-        self._intact = self._earlier.intact(folder)
+        self._doubtful = self._earlier.doubtful(folder)
+        self._intact = self._earlier.intact(folder) - self._doubtful
         self._earlier_models = self._models_at(self._earlier.destination)
         self._set_aside: list[Path] = []
 
@@ -43,8 +44,9 @@ class Replacement:
         same = all(name in self._earlier.files and self._is_unchanged(name, progress) for name in sources)
         return self._relative(self._earlier_models[0]) if same else None
 
-    def set_aside(self, names: Iterable[str], *, models: bool) -> list[Diagnostic]:
+    def set_aside(self, names: Collection[str], progress: Progress, *, models: bool) -> list[Diagnostic]:
         """Plan to move to `previous/` those of `names` that were edited and, if `models`, the .om."""
+        self._intact |= {name for name in self._doubtful if self._is_unchanged(name, progress)}
         edited = [self._folder / name for name in names if self._was_edited(name)]
         stale = self._earlier_models if models else []
         self._set_aside = edited + stale + (self._by_products() if stale else [])
@@ -58,7 +60,7 @@ class Replacement:
             )
             for paths, why in (
                 (stale, "It was built from another model or with other settings."),
-                (edited, "It had been edited since the last export."),
+                (edited, "It had been written to since the last export."),
             )
             for path in paths
         ]
