@@ -3,6 +3,7 @@
 All of this runs downwards. A horizontal drawing is measured sideways, and turned when it is put together.
 """
 
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -90,12 +91,9 @@ class Framer:
         def frame_of(group: Group, ranks: dict[str, int]) -> Frame:
             pulse()
             brief = self._brief(group, is_open, ranks, pulse)
-            # A sketch, with plain boxes for open blocks, tells those in what order their lines come and go.
-            frame = self._arranged(brief, {}, horizontal, pulse)
-            if brief.opened:
-                orders = frame.ranks_at(brief.opened)
-                inner = {place: frame_of(child, orders[place]) for place, child in brief.opened.items()}
-                frame = self._arranged(brief, inner, horizontal, pulse)
+            orders = self._orders(brief, horizontal, pulse)
+            inner = {place: frame_of(child, orders.get(place, {})) for place, child in brief.opened.items()}
+            frame = self._arranged(brief, inner, horizontal, pulse)
             if group is not self._tree.root:
                 card = card_of(self._tree, self._diagram, group, is_open=True)
                 _enclose(frame, title_width(card), horizontal)
@@ -106,6 +104,13 @@ class Framer:
         frame.width, frame.height = frame.placed.width + 2 * _MARGIN, frame.placed.height + 2 * _MARGIN
         self._known = self._used
         return frame
+
+    def _orders(self, brief: _Brief, horizontal: bool, pulse: Pulse) -> dict[int, dict[str, int]]:
+        """A sketch, with plain boxes for the open blocks, tells each in what order its lines come and go."""
+        arrivals = Counter(place for places in brief.targets.values() for place in places)
+        if all(arrivals[place] < 2 and len(self._tree.makes(own)) < 2 for place, own in brief.opened.items()):
+            return {}
+        return self._arranged(brief, {}, horizontal, pulse).ranks_at(brief.opened)
 
     def _arranged(self, brief: _Brief, inner: dict[int, Frame], horizontal: bool, pulse: Pulse) -> Frame:
         group, opened, targets, entering, leaving, ranks = brief
