@@ -7,6 +7,7 @@ import pytest
 from omforge.diagnostics import Diagnostic, OmforgeError, Severity
 from omforge.model.record import Rewrite, RewriteRecord
 from omforge.pipeline import Conversion
+from omforge.protocol import BuildShown, ShowBuild
 from omforge.scene.changes import Changes
 from omforge.scene.viewer import Viewer
 from omforge.settings.options import Settings
@@ -174,6 +175,23 @@ def test_another_graph_takes_blocks_counterparts_colours_and_sections_through_or
     block = look(viewer, selection=source.box.id, colouring="Engine")
     assert next(s for s in block.details.sections if s.title == "In all").entries[0].value == "600 µs"
     assert block.shading.legend[int(block.shading.tints[block.box.number])] == "mixed"
+
+
+def test_in_a_comparison_a_change_shows_over_a_note_and_a_namesake_guides_the_view(tmp_path):
+    viewer, dropped = viewer_of(layers(3), tmp_path, **CHIP), "/net/layer.1/attention/n3"
+    note = Diagnostic(severity=Severity.NOTE, code="n", summary="Slow.", nodes=(dropped,))
+    for comparing, mark in ((False, Mark.NOTE), (True, Mark.REMOVED)):
+        sight = look(viewer, problems=(note,), comparing=comparing, selection=dropped)
+        assert sight.shading.marks[sight.box.number] == mark
+    kernel = Item("k", "Kernel", Family.LAYER, origins=(dropped,))
+    viewer.show(Graph.PLAN, Diagram([kernel], lambda name: NodeDetails("", name)), ignore_progress)
+    assert look(viewer, landmarks=("k", "end"), landmarks_in=Graph.PLAN).landmark[0] == "end"
+
+
+def test_a_build_that_made_an_exeom_is_shown_without_a_graph(tmp_path):
+    (om := tmp_path / "model.exeom").write_bytes(b"not read")
+    Gallery((heard := []).append).show_build(ShowBuild(0, om, None, alone=False), None, ignore_progress)
+    assert [(type(reply), reply.summary) for reply in heard] == [(BuildShown, None)]
 
 
 def test_the_subject_of_a_menu_is_in_the_sources_names(tmp_path):

@@ -103,13 +103,13 @@ class Viewer:
         """Offer these on every graph. Their values are by the ids of this one."""
         if sheet := self._sheets.get(graph):
             sheet.add_colourings(*colourings)
-            self._announce()
+            self._announce(graph)
 
     def annotate(self, graph: Graph, title: str, annotation: Annotation) -> None:
         """Add a section to the inspector's page for this graph's items, and for their counterparts."""
         if sheet := self._sheets.get(graph):
             sheet.annotations = sheet.annotations | {title: annotation}
-            self._announce()
+            self._announce(graph)
 
     def forget(self, *graphs: Graph) -> None:
         self._sheets = {graph: sheet for graph, sheet in self._sheets.items() if graph not in graphs}
@@ -189,11 +189,11 @@ class Viewer:
     def _publish(self, sheet: Sheet) -> None:
         sheets = {**self._sheets, sheet.graph: sheet}
         self._sheets = {graph: sheets[graph] for graph in Graph if graph in sheets}
-        self._announce()
+        self._announce(sheet.graph)
 
-    def _announce(self) -> None:
+    def _announce(self, first: Graph) -> None:
         """What is said of one graph shows in the others too."""
-        for graph in self._sheets:
+        for graph in dict.fromkeys((first, *self._sheets)):
             self._send(Published(graph))
 
 
