@@ -16,7 +16,7 @@ from omforge.passes.opset.expansion import checked, expansion, is_lacking
 from omforge.passes.opset.forms import dtype_of, operands, plus, positive_attribute, shape_of, with_number
 from omforge.passes.rule import Outcome, rule
 
-_LAYER_NORM_SINCE = 17
+LAYER_NORM_SINCE = 17
 
 
 class _Normalised(NamedTuple):
@@ -53,7 +53,7 @@ def expand_skip_layer_norm(node: ir.Node, editor: Editor) -> Outcome:
     centred, epsilon = node.op_type == "SkipLayerNormalization", attribute(node, "epsilon", 1e-12)
     shift = optional_input(node, 3) if centred else None
     total = plus(editor, editor.add("Add", x, skip), optional_input(node, 4 if centred else 3))
-    if centred and editor.opset >= _LAYER_NORM_SINCE and not any(map(is_used, node.outputs[1:3])):
+    if centred and editor.opset >= LAYER_NORM_SINCE and not any(map(is_used, node.outputs[1:3])):
         result = editor.add("LayerNormalization", total, scale, shift, axis=-1, epsilon=epsilon)
         return [result, None, None, total][: len(node.outputs)]
     found = _normalise(editor, node, total, scale, -1, epsilon, centred=centred)

@@ -15,7 +15,17 @@ from omforge.model.summary import QUANTISED_OPERATORS
 from omforge.passes.common.origins import source_names
 from omforge.passes.editor import Editor
 from omforge.passes.engine import Engine
-from omforge.passes.opset import activations, attention, indexing, loops, norms, products, recurrent, signals
+from omforge.passes.opset import (
+    activations,
+    attention,
+    indexing,
+    loops,
+    norms,
+    products,
+    recurrent,
+    signals,
+    transformers,
+)
 from omforge.passes.opset.convert import convert_opset, is_behind, nearest_opset, reads_the_same
 from omforge.passes.opset.draft import ConversionError
 from omforge.passes.opset.expansion import is_lacking, parsed_opsets
@@ -36,6 +46,8 @@ _EXPANSIONS = (
     norms.expand_group_norm,
     attention.expand_attention,
     attention.expand_rotary_embedding,
+    transformers.expand_fused_attention,
+    transformers.expand_embed_layer_norm,
     indexing.expand_trilu,
     indexing.expand_tensor_scatter,
     products.expand_fused_activation,
