@@ -155,6 +155,7 @@ ROWS = [
     row("zero-bias", IMAGE, f"b = Mul(c4, zero) y = {CONV}(x, w, b)", "Conv"),
     row("constant-operands", MATRIX, "t = Mul(x, half) y = Mul(c6, t)", "Mul"),
     row("rounding-trick", MATRIX, "n = Neg(huge) t = Add(x, huge) y = Add(t, n)", "Add Add"),
+    row("rounding-trick-with-sub", MATRIX, "t = Add(x, huge) y = Sub(t, huge)", "Add Sub"),
     row("scale-into-weights", CUBE, "t = MatMul(x, m4) u = Add(t, c4) v = Transpose(u) y = Mul(v, half)", "MatMul Add Transpose"),
     row("large-scale-stays", CUBE, "t = MatMul(x, m4) y = Mul(t, six)", "MatMul Mul"),
     row("two-scales", "float[4,4] x", "a = Mul(x, half) b = Div(x, six) y = MatMul(a, b)", "Mul MatMul"),

@@ -6,6 +6,7 @@ from omforge.chips.operators import PARSER_OPSETS, plugin_opsets
 from omforge.chips.socs import PRODUCT_TITLES, Chip, find_chip
 from omforge.model.analysis.dims import MAX_SIZE, Dim, high
 from omforge.settings.options import Settings
+from omforge.settings.precision_modes import FP32, ORIGIN, precision_mode, stated_mode
 
 PROMPT_ATTENTION = "NPUPromptFlashAttention"
 TIK_ATTENTION = "FlashAttentionTik"
@@ -19,8 +20,6 @@ _PRODUCTS = {
 }
 _TIK_CHIP = "Ascend310P3"
 _WITH_BFLOAT16 = ("A2", "A3", "950")
-# The precision modes in which the user asks that float32 stay float32.
-_KEEPS_FLOAT32 = {"force_fp32", "cube_fp16in_fp32out", "must_keep_origin_dtype", "origin"}
 
 
 def chip_of(settings: Settings) -> Chip:
@@ -49,8 +48,8 @@ def missing_on_chip(operator: str, settings: Settings) -> str:
 
 def wrong_type(operator: str, dtype: ir.DataType | None, settings: Settings) -> str:
     if dtype == ir.DataType.FLOAT:
-        mode = settings.precision_mode_v2 or settings.precision_mode
-        if operator in HALF_ONLY and mode in _KEEPS_FLOAT32:
+        if operator in HALF_ONLY and precision_mode(settings) in (FP32, ORIGIN):
+            mode = stated_mode(settings)
             return f"{operator} computes only in 16 bits, and the precision mode {mode} keeps float32."
         return ""
     if dtype == ir.DataType.FLOAT16:

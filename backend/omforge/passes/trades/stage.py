@@ -20,8 +20,9 @@ from omforge.passes.trades.offer import Builder, Trade
 from omforge.passes.trades.pricing import Price, Pricer
 from omforge.settings.input_shapes import InputShapes
 from omforge.settings.remedies import remedy
+from omforge.settings.typed_text import counted
 from omforge.views.plan import Duration
-from omforge.views.plan_text import counted, range_text
+from omforge.views.plan_text import range_text
 from omforge.views.progress import Stage
 
 # Where two match one node, the first that pays is made.
