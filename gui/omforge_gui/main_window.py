@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QMimeData, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
-from PySide6.QtWidgets import QMainWindow, QStackedLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QAbstractButton, QMainWindow, QStackedLayout, QVBoxLayout, QWidget
 
 from omforge.diagnostics import Severity
 from omforge.protocol import BuildProgressed, Reply
@@ -33,6 +33,7 @@ _TICK_MILLISECONDS = 300
 # Ending a build takes a call to its host.
 _MILLISECONDS_TO_END_A_BUILD = 60_000
 _FIRST_SIZE = QSize(1440, 900)
+_ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
 class MainWindow(QMainWindow):
@@ -173,6 +174,8 @@ class MainWindow(QMainWindow):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
             self.banner.dismissed.emit()
+        elif event.key() in _ENTER and isinstance(button := self.focusWidget(), QAbstractButton):
+            button.click()  # Qt does this only in dialogs
         super().keyPressEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:

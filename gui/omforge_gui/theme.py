@@ -16,7 +16,7 @@ from PySide6.QtGui import (
     QPalette,
     QPixmap,
 )
-from PySide6.QtWidgets import QApplication, QLabel
+from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
 from omforge.diagnostics import Severity
 from omforge_gui.widgets.glyphs import draw_glyph
@@ -140,6 +140,12 @@ class _LiveIcon(QIconEngine):
 
     def clone(self) -> QIconEngine:
         return _LiveIcon(self._name, self._tone)
+
+
+def ring_focus(widget: QWidget) -> None:
+    """Qt marks the focus on a button or a list only once Tab has been pressed in its window."""
+    widget.window().setAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange)
+    widget.update()
 
 
 def monospace_font() -> QFont:

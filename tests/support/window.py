@@ -96,8 +96,10 @@ class User:
         QApplication.sendEvent(self.window, QDropEvent(QPointF(5, 5), *how))
         QApplication.processEvents()
 
-    def open(self, model):
+    def open(self, model, **changes):
+        """`verify=False` spares a test that is about something else the runs of the model."""
         self.drop(model)
+        self.edit(**changes)
         self.choose_chip(CHIP)
         self.settle()
 

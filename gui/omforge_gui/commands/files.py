@@ -61,7 +61,7 @@ class FileCommands:
 
     def close(self) -> None:
         if self.may_discard():
-            self._session.open(Document(Choices()))
+            files.close(self._session)
 
     def save(self) -> bool:
         return self._save_to(self._session.document.project)

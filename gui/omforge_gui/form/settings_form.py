@@ -88,9 +88,12 @@ class SettingsForm(QWidget):
         self._show(replace(self._context, summary=summary, vocabulary=vocabulary))
 
     def discard_drafts(self) -> None:
-        """Drops refused text, for when other settings take the place of these."""
+        """Drops refused text and goes back to the top, for when other settings take the place of these."""
         for row in self._rows:
             row.follow(self._context, force=True)
+        if focused := self._page.focusWidget():
+            focused.clearFocus()  # or the page would scroll to keep it still
+        self.scroll_area.verticalScrollBar().setValue(0)
 
     def show_problems(self, problems: Sequence[Diagnostic]) -> None:
         self._problems = problems
@@ -108,6 +111,7 @@ class SettingsForm(QWidget):
                 section.set_open(True)
                 row = section.rows[entry]
                 row.control.reveal(option)
+                theme.ring_focus(self)
                 self._settle()
                 if row.visibleRegion().boundingRect() != row.rect():
                     top = row.mapTo(self._page, QPoint()).y()
@@ -144,6 +148,7 @@ class SettingsForm(QWidget):
         if words and usable:
             row = max(usable, key=lambda row: sum(word in row.entry.label.lower() for word in words))
             row.control.setFocus()
+            theme.ring_focus(self)
             self.scroll_area.ensureWidgetVisible(row)
 
     def _adopt(self, row: Row) -> None:
@@ -176,7 +181,7 @@ class SettingsForm(QWidget):
     @contextmanager
     def _focus_held_still(self) -> Iterator[None]:
         """Scrolls by as much as rows above push the focused field, so that it stays under the eye."""
-        focused = self._page.focusWidget()
+        focused = self.window().focusWidget()
         row = next((row for row in self._rows if focused and row.isAncestorOf(focused)), None)
         top = row.mapTo(self._page, QPoint()).y() if row else 0
         yield

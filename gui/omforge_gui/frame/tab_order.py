@@ -27,7 +27,7 @@ def step_pane(panes: Sequence[QWidget]) -> None:
 def _focus(widgets: Sequence[QWidget], *, forward: bool) -> bool:
     for widget in widgets:
         if widget.isEnabled() and widget.focusPolicy() & Qt.FocusPolicy.TabFocus:
-            widget.window().setAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange)  # or no ring is drawn
+            theme.ring_focus(widget)
             widget.setFocus(Qt.FocusReason.TabFocusReason if forward else Qt.FocusReason.BacktabFocusReason)
             return True
     return False

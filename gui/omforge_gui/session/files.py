@@ -50,8 +50,12 @@ def open_model(session: Session, model: Path) -> None:
 
 
 def open_compiled(session: Session, om: Path) -> None:
-    session.open(Document(Choices(None, _fresh_settings(session))))
+    close(session)
     session.work.show_build(None, None, om)
+
+
+def close(session: Session) -> None:
+    session.open(Document(Choices(None, _fresh_settings(session))))
 
 
 def _fresh_settings(session: Session) -> Settings:

@@ -34,14 +34,18 @@ def outlook(session: Session, imported: Imported) -> str:
 
 def import_settings(session: Session, imported: Imported) -> None:
     """One step of undo."""
-    about_model = _about_model(session, imported)
+    about_model, errors = _about_model(session, imported), errors_in(faults_of(session, imported))
     session.change(_choices(session, imported), imported.problems)
     text = f"Imported {counted(len(imported.settings.changed()), 'setting')}."
     faults = [problem for problem in imported.problems if problem.severity is not Severity.NOTE]
     if faults:
         text += f" See Problems for {counted(len(faults), 'thing')} repaired or left out."
+    elif errors:
+        text += f" See Problems for {counted(len(errors), 'error')} in them."
+    # An edit takes away the news of errors, but repairs stay to be read.
+    severity = Severity.WARNING if faults else Severity.ERROR if errors else None
     command = "open" if session.model is None else ""
-    session.tell(Notice(text + about_model, Severity.WARNING if faults else None, command=command))
+    session.tell(Notice(text + about_model, severity, command=command))
 
 
 def _choices(session: Session, imported: Imported) -> Choices:

@@ -46,7 +46,8 @@ class Timeline:
     def add(self, event: ProgressEvent) -> None:
         self.end(State.DONE)
         earlier = self._steps.get(event.stage, Step(event))
-        event = replace(event, message=event.message or earlier.event.message)
+        if not event.message and (event.total or not earlier.event.total):  # it may be a count's unit
+            event = replace(event, message=earlier.event.message)
         self._steps[event.stage] = Step(event, State.RUNNING, earlier.seconds)
         self._running = self._latest = event.stage
         self._since = time.monotonic()

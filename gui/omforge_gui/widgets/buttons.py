@@ -1,7 +1,7 @@
 """Buttons that stand for an action."""
 
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QAction, QColor, QPalette
+from PySide6.QtGui import QAction, QColor, QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import QApplication, QPushButton, QToolButton
 
 from omforge_gui import theme
@@ -33,6 +33,14 @@ class PrimaryButton(ActionButton):
         if event.type() == QEvent.Type.PaletteChange:
             self._tint()
         super().changeEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """A style's own mark of the focus is in the accent colour too."""
+        super().paintEvent(event)
+        if self.hasFocus() and self.window().testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange):
+            with QPainter(self) as painter:
+                painter.setPen(theme.colour(theme.Tone.ON_ACCENT))
+                painter.drawRect(self.rect().adjusted(2, 2, -3, -3))
 
     def _tint(self) -> None:
         palette = QPalette()

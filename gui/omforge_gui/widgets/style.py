@@ -13,12 +13,14 @@ from PySide6.QtWidgets import (
 
 from omforge_gui import theme
 
-_FIELD = "#858a93"
+_FIELD, _FRAME = "#858a93", "#666b74"
 _OUTLINED = {
     QStyle.PrimitiveElement.PE_IndicatorCheckBox: "#c4c9d1",
     QStyle.PrimitiveElement.PE_IndicatorRadioButton: "#c4c9d1",
     QStyle.PrimitiveElement.PE_FrameLineEdit: _FIELD,
-    QStyle.PrimitiveElement.PE_Frame: "#666b74",
+    QStyle.PrimitiveElement.PE_Frame: _FRAME,
+    QStyle.PrimitiveElement.PE_FrameMenu: _FRAME,
+    QStyle.PrimitiveElement.PE_PanelMenu: _FRAME,
 }
 _TURNED_OFF = {
     QStyle.StyleHint.SH_DialogButtonBox_ButtonsHaveIcons,

@@ -33,7 +33,7 @@ def compile_until_it_waits(user, folder):
 def test_a_compile_can_be_cancelled_and_goes_on_while_the_user_edits(user, machine, model, tmp_path):
     gate, out = tmp_path / "gate", tmp_path / "out"
     machine.install(replaying(gate=gate))
-    user.open(model)
+    user.open(model, verify=False)
     compile_until_it_waits(user, out)
     user.wait(lambda: user.status == f"Compiling for Ascend310P3 on {machine.host.place}…")
     user.do("cancel_compile")
@@ -112,7 +112,7 @@ def test_a_reopened_project_shows_its_build_for_as_long_as_that_is_the_models(us
 def test_a_build_whose_worker_is_killed_is_picked_up(user, machine, model, tmp_path):
     gate = tmp_path / "gate"
     machine.install(replaying(gate=gate))
-    user.open(model)
+    user.open(model, verify=False)
     compile_until_it_waits(user, tmp_path / "out")
     for process in user.window.findChildren(QProcess):
         process.kill()
@@ -127,7 +127,7 @@ def test_a_build_whose_worker_is_killed_is_picked_up(user, machine, model, tmp_p
 
 def test_without_atc_the_banner_leads_to_the_build_hosts(user, model, tmp_path, monkeypatch):
     hide_cann(tmp_path, monkeypatch)
-    user.open(model)
+    user.open(model, verify=False)
     user.export(tmp_path / "out", "compile")
     user.wait(lambda: "atc was not found" in user.banner)
     titles = []
@@ -141,7 +141,7 @@ def test_without_atc_the_banner_leads_to_the_build_hosts(user, model, tmp_path, 
 def test_a_remote_build_outlives_the_window_and_is_picked_up(user, machine, model, tmp_path):
     gate = tmp_path / "gate"
     machine.install(replaying(gate=gate))
-    user.open(model)
+    user.open(model, verify=False)
     compile_until_it_waits(user, tmp_path / "out")
     user.quit()
     assert survivors(gate)
@@ -161,7 +161,7 @@ def test_a_remote_build_outlives_the_window_and_is_picked_up(user, machine, mode
 @only("local")
 def test_an_error_of_atc_leads_to_its_source_node(user, machine, model, tmp_path):
     machine.install(replaying(fault="no-kernel"))
-    user.open(model)
+    user.open(model, verify=False)
     user.export(tmp_path / "out", "compile")
     user.wait(lambda: "no .om" in user.banner)
     row = next(row for code, row in user.problems.items() if code.startswith("compile."))
@@ -187,8 +187,8 @@ def test_a_dynamic_shape_asks_for_the_board_before_the_folder(user, machine, mod
             dialog.path.setText(str(tmp_path / "out"))
         dialog.confirm.click()
 
-    user.open(model)
-    user.edit(input_shape="image:1~4,3,64,64", verify=False)
+    user.open(model, verify=False)
+    user.edit(input_shape="image:1~4,3,64,64")
     user.settle()
     user.do("compile", answer)
     user.wait(lambda: user.banner.startswith("atc built"))
@@ -197,7 +197,7 @@ def test_a_dynamic_shape_asks_for_the_board_before_the_folder(user, machine, mod
 
 @only("local")
 def test_the_queue_starts_from_the_open_model_and_its_settings(user, machine, model, tmp_path):
-    user.open(model)
+    user.open(model, verify=False)
     user.edit(log="error")
     user.do("queue")
     queue = user.window.builds.queue

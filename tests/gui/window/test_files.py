@@ -78,6 +78,8 @@ def test_the_users_chip_carries_over_to_the_next_model_and_the_examples_does_not
     user.choose_chip("Ascend310B4")
     user.drop(model)
     assert user.settings.soc_version == "Ascend310B4"
+    user.do("close")
+    assert (user.window.welcome.isVisible(), user.settings.soc_version) == (True, "Ascend310B4")
     user.do("example")
     user.wait(lambda: user.settings.soc_version == CHIP)
     user.drop(model)
@@ -161,7 +163,7 @@ def test_the_size_and_the_theme_survive_a_restart(user):
 
 def test_the_view_commands_act_on_the_graph_on_show(user, model, tmp_path):
     assert user.window.commands["find"].toolTip() == "There is no graph yet."
-    user.open(model)
+    user.open(model, verify=False)
     workspace = user.window.workspace
     user.do("prepared")
     view = workspace.graphs.view
@@ -191,6 +193,16 @@ def test_a_search_of_the_settings_does_not_outlive_its_model(user, model):
     assert user.window.workspace.form.search.text() == ""
 
 
+def test_another_model_starts_at_the_top_of_the_form(user, model):
+    user.open(model)
+    form = user.window.workspace.form
+    form.reveal("device_id")
+    assert form.scroll_area.verticalScrollBar().value()
+    user.do("close")
+    user.open(model)
+    assert form.scroll_area.verticalScrollBar().value() == 0
+
+
 def test_a_pasted_command_is_imported_from_the_keyboard(user):
     def paste(dialog):
         user.wait(dialog.isActiveWindow)
@@ -217,11 +229,11 @@ def test_the_paste_dialog_finds_faults_between_flags_and_its_model_enters_recent
     grid = user.window.workspace.form.reveal("dynamic_dims").control.grid
     assert [column.title for column in grid.columns] == ["image[0]", "image[2]"]
     assert preferences.recent_files() == [model]
+    assert "1 error" in user.banner
 
 
 def test_exported_settings_are_not_asked_about_and_come_back(user, model, tmp_path):
-    user.open(model)
-    user.edit(input_shape="image:2,3,64,64", out_nodes="/stem/Relu:0", forecast=False)
+    user.open(model, input_shape="image:2,3,64,64", out_nodes="/stem/Relu:0", verify=False)
     exported = user.settings
     user.export(tmp_path / "out")
     user.wait(lambda: user.banner.startswith("Exported"))
@@ -248,15 +260,14 @@ def test_settings_are_asked_about_unless_their_export_was_recorded(user, model, 
     record = preferences_folder() / "exports.json"
     record.parent.mkdir(parents=True, exist_ok=True)
     spoil(record)
-    user.open(model)
-    user.edit(forecast=False)
+    user.open(model, verify=False)
     user.export(tmp_path / "out")
     user.wait(lambda: user.banner.startswith("Exported"))
     assert user.window.isWindowModified() == record.is_dir()
 
 
 def test_on_a_small_screen_the_side_panes_take_turns(user, model):
-    user.open(model)
+    user.open(model, verify=False)
     window, workspace = user.window, user.window.workspace
     sides = {"inspector_pane": workspace.graphs.inspector, "settings_pane": workspace.form}
     for command, pane in sides.items():

@@ -58,6 +58,7 @@ def test_the_focus_stays_in_problems_when_its_button_has_done_its_work(window, u
     row = next(row for row in user.look_at("problems").rows if row.problem.remedy)
     button = next(one for one in row.findChildren(QPushButton) if one.text() == row.problem.remedy.label)
     button.setFocus()
-    user.qtbot.keyClick(button, Qt.Key.Key_Space)
+    user.qtbot.keyClick(button, Qt.Key.Key_Return)
     user.settle()
+    assert row.problem.remedy.changes.keys() <= user.settings.changed().keys()
     assert QApplication.focusWidget() is user.reports.problems

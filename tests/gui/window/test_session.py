@@ -10,9 +10,11 @@ from omforge.protocol import Finished, InputsKnown, Open, Planned, Preview, Sour
 from omforge.settings.model_summary import ModelSummary
 from omforge.settings.options import Settings
 from omforge.views.plan_sheet import PlanSheet
+from omforge.views.progress import ProgressEvent, Stage
 from omforge_gui.session.document import Choices, Document
 from omforge_gui.session.file_watch import FileWatch
 from omforge_gui.session.session import Session
+from omforge_gui.session.timeline import Timeline
 
 LATE = Diagnostic(code="late", summary="About settings that are gone.")
 
@@ -87,3 +89,11 @@ def test_a_growing_file_is_reported_once_it_rests(tmp_path):
     assert watch.changed() == []
     file.unlink()
     assert watch.changed(settled=False) == [file]
+
+
+@pytest.mark.parametrize(("total", "kept"), [(0, "a message"), (9, "")], ids=["news", "unit of a count"])
+def test_a_finished_stage_keeps_its_message_unless_that_was_a_unit(total, kept):
+    timeline = Timeline()
+    timeline.add(ProgressEvent(Stage.WRITE, 0, total, "a message"))
+    timeline.add(ProgressEvent(Stage.WRITE, finished=True))
+    assert timeline.steps[0].event.message == kept
