@@ -70,7 +70,7 @@ def test_a_product_with_two_open_axes_gets_its_shape_back(fuse):
         ("LayerNormV3", layer_norm(square="Pow(d, three)"), {}, "found nothing to fuse"),
         ("LayerNormV3", layer_norm(square="Pow(x, two)"), {}, "found nothing to fuse"),
         ("AddLayerNorm", layer_norm().replace("Add(a, b)", "Mul(a, b)"), {}, "found nothing to fuse"),
-        ("GeGluV2", feed_forward(gelu=ERF_GELU), {}, "add geglu-erf-as-tanh to enabled_rules"),
+        ("GeGluV2", feed_forward(gelu=ERF_GELU), {}, "switch geglu-erf-as-tanh on"),
         ("GeGluV2", feed_forward("b, a = Split<axis=2>(h)"), {}, "GELU is on the first half"),
         ("GeGluV2", feed_forward().replace("0.044715", "0.05"), {}, "found nothing to fuse"),
         ("GeGluV2", feed_forward(gelu="gelu = Tanh(b)"), {}, "found nothing to fuse"),

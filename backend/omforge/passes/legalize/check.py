@@ -20,6 +20,7 @@ from omforge.passes.opset.stage import OPSET_RULES
 from omforge.passes.rule import ANY_OPERATOR, Declined, Rule, operator_key
 from omforge.passes.simplify.folding import inline_function
 from omforge.passes.splice import discard_built
+from omforge.settings.remedies import title
 from omforge.settings.rules.model import DEQUANTISE, undoes_quantisation
 from omforge.settings.typed_text import listing
 
@@ -102,7 +103,7 @@ def _diagnostic(editor: Editor, finding: Finding, obstacle: _Obstacle, names: tu
             remedy = Remedy("Unpin", {option: [name for name in settings.keep_nodes if name not in names]})
     elif rule := obstacle.rule_off:
         reason, option = f"The rule {rule}, which mends that, is switched off.", "disabled_rules"
-        fix = f"Take {rule} out of disabled_rules."
+        fix = f"Switch {rule} back on under {title('disabled_rules')}."
         remedy = Remedy(
             f"Switch {rule} on", {option: [name for name in settings.disabled_rules if name != rule]}
         )
@@ -152,6 +153,6 @@ def _opset_out_of_range(editor: Editor) -> Diagnostic:
         code="legalize.opset",
         summary=f"atc is expected to refuse the model's opset, {editor.opset}.",
         cause=f"It takes {opsets[0]} to {opsets[-1]}, and the rule {convert_opset.name} is switched off.",
-        fix=f"Take {convert_opset.name} out of disabled_rules.",
+        fix=f"Switch {convert_opset.name} back on under {title('disabled_rules')}.",
         option="disabled_rules",
     )

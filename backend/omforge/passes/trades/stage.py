@@ -19,7 +19,7 @@ from omforge.passes.trades import attention, convolutions, layouts, pieces, prod
 from omforge.passes.trades.offer import Builder, Trade
 from omforge.passes.trades.pricing import Price, Pricer
 from omforge.settings.input_shapes import InputShapes
-from omforge.settings.remedies import remedy
+from omforge.settings.remedies import remedy, title
 from omforge.settings.typed_text import counted
 from omforge.views.plan import Duration
 from omforge.views.plan_text import range_text
@@ -108,7 +108,7 @@ class _Broker:
                 code="trade.applied",
                 summary=f"{name} was applied in {counted(ledger.places, 'place')}, {_effect(ledger.gain)}.",
                 cause=next(each.summary for each in TRADE_RULES if each.name == name),
-                fix=f"If the chip proves otherwise, add {name} to disabled_rules.",
+                fix=f"If the chip proves otherwise, switch {name} off under {title('disabled_rules')}.",
                 nodes=tuple(dict.fromkeys(ledger.nodes)),
                 remedy=remedy("Switch this rule off", disabled_rules=(*settings.disabled_rules, name)),
             )
