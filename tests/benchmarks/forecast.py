@@ -15,12 +15,15 @@ import onnxruntime
 
 from omforge.accuracy.forecast.stage import forecast
 from omforge.accuracy.inputs import InputSampler
+from omforge.accuracy.verify import verify
 from omforge.model.source import read_source
 from omforge.passes.prepare import prepare
 from omforge.settings.options import Settings
+from omforge.spares import dismiss_spares
+from omforge.views.forecast import figure
 from tests.benchmarks.models import MODELS
 from tests.support.forecasts import SATURATING, WITH_INFINITY, Graph, f32, forecast_of
-from tests.support.t5 import write_t5_encoder
+from tests.support.t5 import SENTENCES, write_sentences, write_t5_encoder
 
 REPEATS = 3
 LOAD_AND_RUN = """import sys, numpy, onnxruntime
@@ -57,7 +60,7 @@ def table(*headings):
 
 
 def cost(folder):
-    """The forecast starts a process, so loading and running is timed both without that and with it."""
+    """The forecast follows verification, as in every conversion, and so takes over its child."""
     table("Model", "Chip", "Outlook", "Cosine", "Forecast (s)", "× a loaded runtime", "× a new process")
     for name in ("resnet50-script", "bert-script", "minilm"):
         for chip in (SATURATING, WITH_INFINITY):
@@ -69,44 +72,62 @@ def cost(folder):
             np.savez(folder / "feeds.npz", **feeds)
             command = [sys.executable, "-c", LOAD_AND_RUN, MODELS[name].path, folder / "feeds.npz"]
             afresh, _ = timed(subprocess.check_call, command)
-            took, done = timed(forecast, source, settings, prepared)
-            figures = (
-                f"{done.view.comparison.cosine:.6f}",
-                f"{took:.2f}",
-                f"{took / once:.1f}",
-                f"{took / afresh:.1f}",
-            )
-            row(name, chip, done.view.status, *figures)
+            runs = [timed_forecast(source, settings, prepared) for _ in range(REPEATS)]
+            took, view = min(runs, key=lambda run: run[0])
+            ratios = f"{took / once:.1f}", f"{took / afresh:.1f}"
+            row(name, chip, view.status, f"{view.comparison.cosine:.6f}", f"{took:.2f}", *ratios)
+
+
+def timed_forecast(*arguments):
+    dismiss_spares()
+    verify(*arguments)
+    took, done = timed(forecast, *arguments, repeats=1)
+    return took, done.view
 
 
 def mends(folder):
+    """The share is of the prepared model's nodes before the mend adds any."""
     table(
-        "Encoder on Ascend910B3",
-        "Cosine",
-        "Mended",
-        "In fp32 (margin)",
-        "Of source / prepared",
-        "Runs",
-        "Planned time",
-        "Forecast (s)",
+        *(
+            "On Ascend910B3",
+            "Samples",
+            "Cosine",
+            "Mended",
+            "Held out",
+            "In fp32 (margin)",
+            "Of nodes",
+            "Share",
+        ),
+        *("Runs", "Planned time", "Forecast (s)"),
     )
+    given = write_sentences(SENTENCES[:2], folder / "given")
+    held_out = {
+        "samples": write_sentences(SENTENCES[2:], folder / "held out"),
+        "sample_count": len(SENTENCES),
+    }
     for name in ("google/flan-t5-small", "google/flan-t5-base"):
-        arguments = opened(write_t5_encoder(name, folder / "t5.onnx"), WITH_INFINITY)
-        took, done = timed(forecast, *arguments, repeats=1)
-        view, mend = done.view, done.view.mend
-        counts = f"{sum(arguments[0].summary.operators.values())} / {len(view.comparison.nodes)}"
-        before = "NaN" if view.comparison.cosine is None else f"{view.comparison.cosine:.4f}"
-        share, slower = f"{len(mend.nodes)} ({len(mend.margin)})", mend.time_us / view.time_us - 1
-        row(
-            name,
-            before,
-            f"{mend.comparison.cosine:.6f}",
-            share,
-            counts,
-            mend.runs,
-            f"{slower:+.0%}",
-            f"{took:.1f}",
-        )
+        path = write_t5_encoder(name, folder / "t5.onnx")
+        for samples in (None, given):
+            took, view = timed_forecast(*opened(path, WITH_INFINITY, samples=samples))
+            on_text = forecast(*opened(path, WITH_INFINITY, **held_out, **view.mend.remedy.changes)).view
+            mend_row(name, view, took, cosine_of(on_text.comparison))
+    model = MODELS["smollm2-dynamo"]
+    took, view = timed_forecast(*opened(model.path, WITH_INFINITY, input_shape=model.input_shape))
+    mend_row(model.name, view, took, "")
+
+
+def mend_row(name, view, took, held_out):
+    mend, count = view.mend, len(view.comparison.nodes)
+    row(
+        *(name, "none" if view.synthetic else len(view.samples)),
+        *(cosine_of(view.comparison), cosine_of(mend.comparison), held_out),
+        *(f"{len(mend.nodes)} ({len(mend.margin)})", count, f"{len(mend.nodes) / count:.1%}"),
+        *(mend.runs, f"{mend.time_us / view.time_us - 1:+.0%}", f"{took:.1f}"),
+    )
+
+
+def cosine_of(comparison):
+    return figure(comparison.cosine, ".6f")
 
 
 def growth(folder):

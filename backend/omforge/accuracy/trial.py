@@ -11,6 +11,7 @@ from omforge.accuracy.compare import Deviation, deviation, is_float
 from omforge.accuracy.inputs import InputSampler, Style, fed_inputs, require_plain_types
 from omforge.accuracy.pair import Pair, open_pair
 from omforge.accuracy.stepwise import WrongTensor, first_wrong_tensor
+from omforge.memory import collector_paused
 from omforge.model.run import Arrays, InputsRefusedError, OutOfMemoryError, RunError
 from omforge.passes.prepare import Prepared
 from omforge.settings.input_shapes import ShapeCase
@@ -41,6 +42,7 @@ class Findings:
     output_changes: dict[str, Deviation] = field(default_factory=dict)
 
 
+@collector_paused()
 def run_trial(bench: Bench, prepared: Prepared, settings: Settings, *, judge: bool = True) -> Findings:
     """Without `judge`, differences are only measured, and the one fault is not to run."""
     if fault := _changed_interface(prepared, types_may_change=bool(settings.enabled_rules)):

@@ -1,6 +1,6 @@
 """How accurate the model is predicted to be on the chip. None stands for a figure that is not finite."""
 
-from collections.abc import Sized
+import math
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -74,11 +74,11 @@ class Comparison:
         return min(cosines) if cosines and len(cosines) == len(self.outputs) else None
 
     def worst_nodes(self, count: int) -> tuple[NodeAccuracy, ...]:
-        """Causes come before what merely inherits their error."""
+        """Causes come before what merely inherits their error, and the earliest of them first."""
 
-        def rank(node: NodeAccuracy) -> tuple[bool, bool, bool, float]:
-            harmful, finite = node.harm is Harm.HARMFUL, node.error is not None
-            return node.node != self.first_wrong, not harmful, finite, -(node.error or 0.0)
+        def rank(node: NodeAccuracy) -> tuple[bool, bool, float]:
+            harmful, error = node.harm is Harm.HARMFUL, math.inf if node.error is None else node.error
+            return node.node != self.first_wrong, not harmful, 0.0 if harmful else -error
 
         return tuple(sorted(self.nodes, key=rank)[:count])
 
@@ -104,7 +104,7 @@ class Mend:
 
 @dataclass(frozen=True, kw_only=True)
 class Forecast:
-    """`comparison` and `time_us` are without the mend, which is applied if the status is MENDED.
+    """`comparison` and `time_us` are without the mend, which is applied unless the status is WRONG.
 
     `error_limit` is the relative error that `tolerance`, a cosine similarity, stands for.
     """
@@ -158,20 +158,6 @@ def percent(share: float | None) -> str:
     return figure(None) if share is None else f"{100 * share:.3g}%" if share < 9.99 else "over 999%"
 
 
-def nodes_text(nodes: Sized) -> str:
-    return f"{len(nodes):,} node{'s' * (len(nodes) != 1)}"
-
-
-def means_of(mend: Mend) -> str:
-    """What a mend does, to follow "with"."""
-    means = {
-        "exact rescaling": mend.rescaled,
-        f"{nodes_text(mend.nodes)} in fp32": mend.nodes,
-        f"precision mode {mend.precision_mode}": mend.precision_mode,
-    }
-    return " and ".join(text for text, used in means.items() if used)
-
-
 def headline(forecast: Forecast) -> str:
     """The forecast in a line."""
     comparison, mend = forecast.comparison, forecast.mend
@@ -183,4 +169,6 @@ def headline(forecast: Forecast) -> str:
     if mend is None:
         return text
     cost = f", time {mend.time_us / forecast.time_us - 1:+.0%}" if forecast.time_us else ""
-    return f"{text}; {figure(mend.comparison.cosine, '.4f')} with {means_of(mend)}{cost}"
+    means = ("rescaling" * bool(mend.rescaled), f"{len(mend.nodes):,} in fp32" * bool(mend.nodes))
+    how = mend.precision_mode or " and ".join(filter(None, means))
+    return f"{text}; {figure(mend.comparison.cosine, '.4f')} with {how}{cost}"

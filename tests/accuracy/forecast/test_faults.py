@@ -254,6 +254,7 @@ def test_noise_does_not_excuse_an_overflow(tmp_path):
     graph = Graph(body, {"w": normal(16, 16, scale=0.9), "big": f32(1000)})
     done = forecast_of(graph, tmp_path, SATURATING)
     assert (done.view.comparison.first_wrong, done.view.mend.nodes[0]) == ("square", "square")
+    assert (done.view.status, "square" in done.prepared.settings.fp32_nodes) == (Outlook.UNCERTAIN, True)
     assert {"forecast.mended", "forecast.uncertain"} <= {problem.code for problem in done.problems}
 
 

@@ -115,6 +115,15 @@ def test_aipp_stands_in_front(tmp_path):
     assert forecast_of(cubed, tmp_path, **aipp).view.comparison.first_wrong == "cube"
 
 
+def test_dynamic_aipp_hands_the_model_its_input_in_fp16(tmp_path):
+    (tmp_path / "aipp.cfg").write_text("aipp_op { aipp_mode: dynamic max_src_image_size: 4096 }")
+    options = {"precision_mode": "force_fp32", "input_format": "NCHW"}
+    plain = forecast_of(PICTURE, tmp_path, **options).view.comparison.outputs[0]
+    options["insert_op_config_file_path"] = tmp_path / "aipp.cfg"
+    behind_aipp = forecast_of(PICTURE, tmp_path, **options).view.comparison.outputs[0]
+    assert (plain.error, 1e-5 < behind_aipp.error < 1e-3) == (0, True)
+
+
 @pytest.mark.parametrize(
     ("graph", "files", "options", "said"),
     [

@@ -8,6 +8,7 @@ from omforge.accuracy.emulator.measure import Measure
 from omforge.accuracy.emulator.program import Events, Outcome, Program, Step
 from omforge.accuracy.forecast.examination import Examination, Result
 from omforge.accuracy.limits import Limits, figures
+from omforge.memory import collector_paused
 from omforge.model.graphs import name_of
 from omforge.plan.numerics import Numerics
 from omforge.views.forecast import Comparison, Harm, NodeAccuracy
@@ -82,6 +83,7 @@ def _cause_of(root: Step, makers: dict[str, Step], outcome: Outcome, mended_by: 
     return root
 
 
+@collector_paused()
 def comparison_of(
     examination: Examination, result: Result, numerics: Numerics, mended_by: Collection[str] = ()
 ) -> Comparison:

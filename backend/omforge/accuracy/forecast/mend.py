@@ -14,11 +14,12 @@ from omforge.accuracy.forecast.modes import in_mode, mode_remedy, try_modes
 from omforge.accuracy.forecast.precision import beyond_the_cube
 from omforge.accuracy.forecast.rescaling import open_rescaled, plan_halvings
 from omforge.accuracy.forecast.search import minimal_set
+from omforge.accuracy.forecast.wording import nodes_text
 from omforge.model.graphs import name_of, walk
 from omforge.passes.prepare import Prepared
 from omforge.settings.options import Settings
 from omforge.settings.remedies import remedy
-from omforge.views.forecast import Mend, nodes_text
+from omforge.views.forecast import Mend
 
 _NARROW = {ir.DataType.FLOAT16, ir.DataType.BFLOAT16}
 # An overflow in more nodes than this runs through the model, where fp32 is dear and rescaling is not.

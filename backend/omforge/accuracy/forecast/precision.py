@@ -11,6 +11,7 @@ from omforge.accuracy.emulator.rounding import LARGEST
 from omforge.accuracy.forecast.steps import NARROW_TYPES
 from omforge.accuracy.fragment import Fragment, subgraphs_of
 from omforge.chips.tables import DeviceTables
+from omforge.memory import collector_paused
 from omforge.model.graphs import all_graphs, name_of, subgraphs, walk
 from omforge.plan.numerics import Numerics
 
@@ -22,6 +23,7 @@ _FORMATS: dict[ir.DataType | None, Format] = {
 }
 
 
+@collector_paused()
 def planned_precision(model: ir.Model, program: Program, numerics: Numerics) -> Precision:
     precision = Precision(
         reads={node: tuple(map(_FORMATS.get, dtypes)) for node, dtypes in numerics.reads.items()},

@@ -12,7 +12,7 @@ from omforge.plan.numerics import Numerics
 _LIMITING = {
     *("Clip", "Elu", "Erf", "Exp", "HardSigmoid", "Relu", "Sigmoid", "Sign", "Softmax", "Softplus", "Tanh"),
     *("Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Max", "Min", "ReduceMax", "ReduceMin", "Where"),
-    *("Gather", "IsInf", "IsNaN", "Shape", "Size", "Slice"),
+    *("Atan", "Gather", "IsInf", "IsNaN", "Shape", "Size", "Slice"),
 }
 _HANDING_ON = {
     *("Abs", "Add", "Cast", "Concat", "Div", "Expand", "Identity", "Mul", "Neg", "Sub", "Tile", "Transpose"),

@@ -102,14 +102,19 @@ def _with_fault(
     view = replace(view, status=Outlook.WRONG, time_us=emulation.time_us(), rescaling=rescaling)
     notes = [wording.rescaling_offer(rescaling)] if mending and rescaling else []
     record = (mending.prepared if mending else prepared).record
-    if mending and _is_ours_to_mend(prepared):
-        mend = mending.view
-        view = replace(view, status=Outlook.MENDED, reason=f"{view.reason} {wording.mend_text(mend, view)}")
-        prepared = _mended(prepared, mending)
-        notes += wording.overflow_notes(mending.overflowing, record)
-        if _rests_on_noise(mend.comparison, settings):
-            notes.append(wording.uncertain(mend.comparison))
-    return Forecasted(view, prepared, (wording.fault(view, why, record), *notes))
+    if not (mending and _is_ours_to_mend(prepared)):
+        return Forecasted(view, prepared, (wording.fault(view, why, record), *notes))
+    mend = mending.view
+    view = replace(view, status=Outlook.MENDED, reason=f"{view.reason} {wording.mend_text(mend, view)}")
+    problems = [
+        wording.fault(view, why, record),
+        *notes,
+        *wording.overflow_notes(mending.overflowing, record),
+    ]
+    if _rests_on_noise(mend.comparison, settings):
+        view = replace(view, status=Outlook.UNCERTAIN)
+        problems.append(wording.uncertain(mend.comparison))
+    return Forecasted(view, _mended(prepared, mending), tuple(problems))
 
 
 def _is_ours_to_mend(prepared: Prepared) -> bool:

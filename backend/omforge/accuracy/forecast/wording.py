@@ -18,7 +18,6 @@ from omforge.views.forecast import (
     Mend,
     Outlook,
     OutputAccuracy,
-    means_of,
 )
 
 _GIVE_SAMPLES = f"Give real inputs under {title('samples')}."
@@ -86,8 +85,17 @@ def cause(step: Step, outcome: Outcome, saturates: bool) -> str:
     return "Rounding to 16 bits loses digits there that the result depends on."
 
 
+def nodes_text(nodes: Sequence[str]) -> str:
+    return f"{len(nodes):,} node{'s' * (len(nodes) != 1)}"
+
+
 def mend_text(mend: Mend, forecast: Forecast) -> str:
-    what, before = means_of(mend), forecast.time_us
+    means = {
+        "exact rescaling": mend.rescaled,
+        f"{nodes_text(mend.nodes)} kept in fp32": mend.nodes,
+        f"precision mode {mend.precision_mode}": mend.precision_mode,
+    }
+    what, before = " and ".join(text for text, used in means.items() if used), forecast.time_us
     what += f" ({len(mend.margin):,} of them as a margin for other inputs)" if mend.margin else ""
     cost = f" The planned time changes by {mend.time_us / before - 1:+.0%}." if before else ""
     caveat = "" if mend.minimal else " The search ended at its limit, so fewer nodes may do."

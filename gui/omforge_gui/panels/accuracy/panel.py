@@ -38,6 +38,7 @@ class AccuracyPanel(QStackedWidget):
         self._remedy: Remedy | None = None
         self.placeholder, self.invitation = Notice(), Notice(_INVITATION)
         self.verdict, self._icon = theme.ElidedLabel(), StatusIcon()
+        self.verdict.elide_mode = Qt.TextElideMode.ElideRight  # the cosines stand in the middle
         self.plot = ErrorPlot()
         self.nodes, self.outputs, self.modes = tables.node_table(), tables.output_table(), tables.mode_table()
         self.mend = QPushButton(theme.icon("auto-fix"), "")
@@ -73,9 +74,8 @@ class AccuracyPanel(QStackedWidget):
         self._icon.show_state(_SEVERITIES.get(forecast.status))
         self.verdict.setText(headline(forecast))
         self.verdict.setAccessibleDescription(forecast.reason)
-        self._remedy = forecast.mend.remedy if forecast.mend else forecast.rescaling
-        if forecast.status is Outlook.MENDED:
-            self._remedy = forecast.rescaling
+        on_offer = forecast.mend if forecast.status is Outlook.WRONG else None
+        self._remedy = on_offer.remedy if on_offer else forecast.rescaling
         self.mend.setText(self._remedy.label if self._remedy else "")
         self.plot.show_forecast(forecast)
         for table, rows in ((self.nodes, tables.node_rows), (self.outputs, tables.output_rows)):

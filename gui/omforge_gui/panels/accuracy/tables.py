@@ -17,7 +17,7 @@ def output_table() -> Table:
 
 
 def node_table() -> Table:
-    return Table("Worst nodes", ("Node", "Operator", "Type", *_DISTANCES, *_COUNTS, "Effect"), _FIGURES)
+    return Table("Worst nodes", ("Node", "Operator", "Effect", *_DISTANCES, *_COUNTS, "Type"), _FIGURES)
 
 
 def mode_table() -> Table:
@@ -61,12 +61,11 @@ def node_rows(forecast: Forecast) -> Rows:
     def cells(at: int) -> tuple[str, ...]:
         node = nodes[at]
         effects = (
-            "goes wrong first" if node.node == first else node.harm,
-            "needs fp32" * (node.node in kept),
-            "rescaled" * (node.node in rescaled),
+            "first wrong" if node.node == first else node.harm,
+            "needs fp32" if node.node in kept else "rescaled" * (node.node in rescaled),
         )
         counts = (f"{count:,}" if count else "" for count in _counts(node))
-        return node.node, node.op, node.dtype, *_distances(node), *counts, ", ".join(filter(None, effects))
+        return node.node, node.op, ", ".join(filter(None, effects)), *_distances(node), *counts, node.dtype
 
     def number(at: int, heading: str) -> float:
         return (
