@@ -41,7 +41,7 @@ class Messages(QWidget):
         self._details = QVBoxLayout()
         self._details.setSpacing(theme.TIGHT)
         column = QVBoxLayout(self)
-        column.setContentsMargins(0, theme.TIGHT // 2, 0, theme.TIGHT // 2)
+        column.setContentsMargins(0, 0, 0, theme.SNUG)  # nearer to its own field than to the next
         column.setSpacing(0)
         column.addLayout(line)
         column.addLayout(self._details)

@@ -43,11 +43,8 @@ class Draft:
         if self.kind is HostKind.LOCAL:
             return make_host(name=self.name, kind=self.kind, cann=self.cann, workers=self.workers or None)
         words = shlex.shlex(self.options, posix=True)
-        words.whitespace_split, words.commenters, words.escape = (
-            True,
-            "",
-            "",
-        )  # Windows paths have backslashes
+        words.whitespace_split = True
+        words.commenters = words.escape = ""  # Windows paths have backslashes
         try:
             options = tuple(words)
         except ValueError as error:

@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
 )
 
 from omforge.model.example import write_example
+from omforge.settings.aipp.fields import AIPP_OPTION
 from omforge.settings.hosts import Host, load_hosts, save_hosts
 from omforge.views.scene import Graph
 from omforge_gui.commands.table import REPORTS
@@ -153,7 +154,15 @@ def test_names_stay_text_everywhere(user, hostile_host, tmp_path):
         user.do(command, inspect_dialog)
     user.do("queue")
     inspect_dialog(window.builds.queue)
-    assert len(seen) == 6
+    kept = folder / f"{MARK}.cfg"
+    kept.write_text(f"{MARK}{'w' * 3000}\n", encoding="utf-8")
+    user.edit(keep_dtype=kept)
+    answering = user.on_dialog(inspect_dialog)
+    for option in ("keep_dtype", AIPP_OPTION):
+        window.workspace.form.reveal(option).control.open_editor.click()
+    answering.stop()
+    user.do("undo")
+    assert len(seen) == 8
     assert sum(seen) >= 5
 
     user.do("undo")
