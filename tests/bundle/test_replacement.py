@@ -83,32 +83,25 @@ def test_a_bundles_project_can_be_changed_and_exported_where_it_lies(source, out
 
 @pytest.fixture
 def large(source, out):
-    """The prepared model of an export that was made long ago."""
+    """The prepared model of an export."""
     model = onnx.load(source)
     model.graph.initializer[0].CopyFrom(onnx.numpy_helper.from_array(np.ones((64, 1 << 14), "f"), "w"))
     model.graph.output[0].type.tensor_type.ClearField("shape")
     onnx.save(model, source)
     export(source, out)
-    for path in out.iterdir():
-        os.utime(path, (1e9, 1e9))
     return out / "m_prepared.onnx"
 
 
-def test_a_large_model_with_an_edited_input_is_not_compiled(large, out, tmp_path, monkeypatch):
-    install_atc(tmp_path, monkeypatch, SUCCEED)
-    edited = bytearray(large.read_bytes())
-    edited[edited.rindex(b"\x0a\x02\x08\x01") + 3] = 4  # the batch size
-    large.write_bytes(edited)
-    with pytest.raises(OmforgeError, match="was changed"):
-        compile_bundle(out, read_report(out), "always", ignore_progress)
-
-
-def test_one_edited_weight_of_a_large_model_is_not_lost(large, source, out, tmp_path, monkeypatch):
+def test_one_edited_weight_of_a_large_model_is_neither_compiled_nor_lost(
+    large, source, out, tmp_path, monkeypatch
+):
     install_atc(tmp_path, monkeypatch, SUCCEED)
     edited = bytearray(large.read_bytes())
     edited[(1 << 20) + 1000] ^= 1
     large.write_bytes(edited)
-    compile_bundle(out, read_report(out), "always", ignore_progress)
+    os.utime(large, (1e9, 1e9))
+    with pytest.raises(OmforgeError, match="was changed"):
+        compile_bundle(out, read_report(out), "always", ignore_progress)
     export(source, out)
     assert (out / "previous/m_prepared.onnx").read_bytes() == edited
 

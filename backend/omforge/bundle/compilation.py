@@ -1,7 +1,5 @@
 """Compile a bundle on a build host, and record what came of it."""
 
-import os
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -63,7 +61,7 @@ def compile_on(
         reporter.tick(warning=replace(question, cause=cause))
     with workspace(folder) as stage:
         folder, made = stage.parent, stage / "made"
-        require_as_exported(folder, report)
+        require_as_exported(folder, report, reporter.tick)
         with writing_to(om_folder := from_bundle(folder, report.build.destination).parent, "The .om"):
             om_folder.mkdir(parents=True, exist_ok=True)
         made.mkdir()
@@ -151,7 +149,4 @@ def _update_reports(stage: Path, report: Report) -> None:
     manifest = read_manifest(stage.parent)
     marks = {name: fingerprint(stage / name) for name in reports}
     replace(manifest, files=manifest.files | marks).write(stage)
-    exported = (stage.parent / MANIFEST).stat()  # what is newer than that may have been edited
-    with suppress(PermissionError):  # a memory stick's times may not be ours to set
-        os.utime(stage / MANIFEST, ns=(exported.st_atime_ns, exported.st_mtime_ns))
     move_all((stage / name, stage.parent / name) for name in (*reports, MANIFEST))

@@ -48,11 +48,13 @@ def export_bundle(
         small_files[SOURCE_MAP] = source_map_of(prepared).to_json().encode("utf-8")
         for name, content in small_files.items():
             (stage / name).write_bytes(content)
-        replacement = Replacement(stage, [*(file.path for file in source.files), *layout.originals.values()])
+        in_use = [*(file.path for file in source.files), *layout.originals.values()]
+        replacement = Replacement(stage, in_use, progress)
         # Asked here too, so that a refusal does not wait for gigabytes to be written.
         replacement.require_room([layout.model, *small_files, *names.FINISHING_FILES], layout.destination)
 
-        model_files = [path.name for path in write_model(prepared.model, stage / layout.model, progress)]
+        written = write_model(prepared.model, stage / layout.model, progress)
+        model_files = {path.name: mark for path, mark in written.items()}
         recipe = replace(report.build, inputs=(*model_files, *side_files))
         (stage / names.BUILD_SCRIPT).write_bytes(build_script(recipe).encode("utf-8"))
         with suppress(PermissionError):  # a memory stick has no such modes
@@ -60,8 +62,8 @@ def export_bundle(
 
         files = tuple(sorted({*model_files, *small_files, *names.FINISHING_FILES}))
         sources = (names.BUILD_SCRIPT, *reversed(recipe.inputs))  # the weights are compared last
-        om = replacement.current_model(sources, progress)
-        notes = replacement.set_aside(files, progress, models=om is None)
+        om = replacement.current_model(sources)
+        notes = replacement.set_aside(files, models=om is None)
         report = replace(report, build=recipe, files=files, problems=(*report.problems, *notes))
         if om:
             built = recorded_build(folder, om)
@@ -71,7 +73,7 @@ def export_bundle(
         progress(ProgressEvent(Stage.WRITE))  # the last moment to cancel
         source.require_unchanged()
         replacement.require_room(files, layout.destination)
-        marks = {name: fingerprint(stage / name) for name in files}
+        marks = {name: model_files.get(name) or fingerprint(stage / name) for name in files}
         external_weights = prepared.settings.external_weight not in (None, "0")
         replacement.carry_out(Manifest(marks, sources, layout.destination, external_weights))
     progress(ProgressEvent(Stage.WRITE, finished=True))

@@ -3,15 +3,18 @@
 import hashlib
 import json
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+from xxhash import xxh3_128
+
 from omforge.bundle.workspace import inside
 from omforge.plain_data import read_json
+from omforge.toolchain.inputs import read_chunks
 
 MANIFEST = ".omforge-files.json"
-_END_BYTES = 1 << 20
-_SAMPLES, _SAMPLE_BYTES = 1024, 512
+_START_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -23,20 +26,12 @@ class Manifest:
     destination: str = ""
     external_weights: bool = False
 
-    def intact(self, folder: Path) -> set[str]:
-        """The files that were not edited since. Version 0.1.0 stored only a fingerprint's first two parts."""
-        found = {name: fingerprint(folder / name).split(":") for name in self.files}
-        return {
-            name for name, mark in self.files.items() if mark.split(":") in (found[name], found[name][:2])
-        }
-
-    def doubtful(self, folder: Path) -> set[str]:
-        """The files that are newer than the list, and too large for a fingerprint to rule out an edit."""
-        stats = {name: (folder / name).stat() for name in self.files}
+    def intact(self, folder: Path, tick: Callable[[], None] = lambda: None) -> set[str]:
+        """The files that were not edited since."""
         return {
             name
-            for name, stat in stats.items()
-            if stat.st_size > 2 * _END_BYTES and stat.st_mtime_ns > (folder / MANIFEST).stat().st_mtime_ns
+            for name, mark in self.files.items()
+            if mark == (_size_and_start(folder / name) if ":" in mark else fingerprint(folder / name, tick))
         }
 
     def write(self, folder: Path) -> None:
@@ -61,23 +56,19 @@ def is_exported_model(path: Path) -> bool:
     return path.name in read_manifest(path.parent).files
 
 
-def fingerprint(path: Path) -> str:
-    """Of a large file only parts are read, as the weights would cost a second pass.
+def fingerprint(path: Path, tick: Callable[[], None] = lambda: None) -> str:
+    """The same as `write_model` gives. It guards against accidents, so it need not be a slow, secure hash."""
+    digest = xxh3_128()
+    for chunk in read_chunks(path):
+        digest.update(chunk)
+        tick()
+    return digest.hexdigest()
 
-    An ONNX file has its nodes at the start, and its inputs, outputs and opsets at the end.
-    """
-    size = path.stat().st_size
+
+def _size_and_start(path: Path) -> str:
+    """The fingerprint in the bundles of version 0.1.0."""
     with path.open("rb") as file:
-        start = f"{size}:{hashlib.sha256(file.read(_END_BYTES)).hexdigest()}"
-        if size <= _END_BYTES:
-            return start
-        rest, last = hashlib.sha256(), max(_END_BYTES, size - _END_BYTES)
-        for offset in range(_END_BYTES, last, max(_SAMPLE_BYTES, size // _SAMPLES)):
-            file.seek(offset)
-            rest.update(file.read(_SAMPLE_BYTES))
-        file.seek(last)
-        rest.update(file.read())
-    return f"{start}:{rest.hexdigest()}"
+        return f"{path.stat().st_size}:{hashlib.sha256(file.read(_START_BYTES)).hexdigest()}"
 
 
 def _is_plain_file(folder: Path, name: str) -> bool:

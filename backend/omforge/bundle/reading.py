@@ -1,5 +1,6 @@
 """Read back a bundle that may have come from anyone. Nothing in it chooses a program to run."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from omforge.bundle import names
@@ -25,9 +26,9 @@ def read_report(folder: Path) -> Report:
     return report
 
 
-def require_as_exported(folder: Path, report: Report) -> None:
+def require_as_exported(folder: Path, report: Report, tick: Callable[[], None]) -> None:
     """What the report says of the model, such as that it was verified, must hold for the one compiled."""
-    intact = read_manifest(folder).intact(folder)
+    intact = read_manifest(folder).intact(folder, tick)
     edited = [name for name in report.build.inputs if name not in intact]
     written = read_report(folder)
     if edited or (written.build, written.rules) != (report.build, report.rules):

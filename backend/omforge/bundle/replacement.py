@@ -11,19 +11,18 @@ from omforge.bundle.workspace import inside, move_all
 from omforge.diagnostics import Diagnostic, OmforgeError, Severity
 from omforge.model.tensors import CHUNK_BYTES
 from omforge.toolchain.products import WEIGHT_FOLDER, compiled_models
-from omforge.views.progress import Progress, ProgressEvent, Stage, ignore_progress
+from omforge.views.progress import Progress, ProgressEvent, Stage
 
 
 class Replacement:
     """`stage` holds the new files for its parent. `in_use` are the user's model and side files."""
 
-    def __init__(self, stage: Path, in_use: Iterable[Path]) -> None:
+    def __init__(self, stage: Path, in_use: Iterable[Path], progress: Progress) -> None:
         folder = stage.parent
-        self._folder, self._stage = folder, stage
+        self._folder, self._stage, self._progress = folder, stage, progress
         self._earlier = read_manifest(folder)
         self._in_use = [path for path in in_use if path.exists()]
-        self._doubtful = self._earlier.doubtful(folder)
-        self._intact = self._earlier.intact(folder) - self._doubtful
+        self._intact = self._earlier.intact(folder, self._tick)
         self._earlier_models = self._models_at(self._earlier.destination)
         self._set_aside: list[Path] = []
 
@@ -36,17 +35,15 @@ class Replacement:
         if obstacles:
             raise OmforgeError(*(in_the_way(self._folder / name, why) for name, why in obstacles.items()))
 
-    def current_model(self, sources: tuple[str, ...], progress: Progress) -> str | None:
+    def current_model(self, sources: tuple[str, ...]) -> str | None:
         """An .om that was built from the very same files as the new bundle's `sources`, if there is one."""
         if not self._earlier_models or sources != self._earlier.sources:
             return None
-        # The one case in which the weights are read a second time.
-        same = all(name in self._earlier.files and self._is_unchanged(name, progress) for name in sources)
+        same = all(name in self._earlier.files and self._is_unchanged(name) for name in sources)
         return self._relative(self._earlier_models[0]) if same else None
 
-    def set_aside(self, names: Collection[str], progress: Progress, *, models: bool) -> list[Diagnostic]:
+    def set_aside(self, names: Collection[str], *, models: bool) -> list[Diagnostic]:
         """Plan to move to `previous/` those of `names` that were edited and, if `models`, the .om."""
-        self._intact |= {name for name in self._doubtful if self._is_unchanged(name, progress)}
         edited = [self._folder / name for name in names if self._was_edited(name)]
         stale = self._earlier_models if models else []
         self._set_aside = edited + stale + (self._by_products() if stale else [])
@@ -99,7 +96,7 @@ class Replacement:
     def _was_edited(self, name: str) -> bool:
         return name in self._earlier.files and name not in self._intact and not self._is_in_use(name)
 
-    def _is_unchanged(self, name: str, progress: Progress = ignore_progress) -> bool:
+    def _is_unchanged(self, name: str) -> bool:
         new, old = self._stage / name, self._folder / name
         if not new.exists() or new.stat().st_size != old.stat().st_size:
             return False
@@ -108,8 +105,11 @@ class Replacement:
             while chunk := new_file.read(CHUNK_BYTES):
                 if chunk != old_file.read(CHUNK_BYTES):
                     return False
-                progress(ProgressEvent(Stage.WRITE, message="comparing with the last export"))
+                self._tick()
         return True
+
+    def _tick(self) -> None:
+        self._progress(ProgressEvent(Stage.WRITE, message="comparing with the last export"))
 
     def _models_at(self, destination: str) -> list[Path]:
         if not inside(self._folder, destination):

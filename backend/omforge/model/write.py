@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 import onnx_ir as ir
+from xxhash import xxh3_128
 
 from omforge.model import wire
 from omforge.model.serialise import to_proto
@@ -41,12 +42,11 @@ def weightless_proto(model: ir.Model, locate: Callable[[ir.TensorProtocol], Loca
     return to_proto(model, refer)
 
 
-def write_model(model: ir.Model, path: Path, progress: Progress = ignore_progress) -> list[Path]:
-    """Write one file or, where that would be too large, the model and a data file. Returns them."""
+def write_model(model: ir.Model, path: Path, progress: Progress = ignore_progress) -> dict[Path, str]:
+    """Write one file or, if that would be too large, the model and a data file. Returns the XXH3 of each."""
     pieces = _embedded(model)
     if wire.total_size(pieces) <= MAX_FILE_BYTES:
-        _stream(pieces, path, progress)
-        return [path]
+        return {path: _stream(pieces, path, progress)}
 
     data_path = path.with_name(f"{path.name}.data")
     data: list[_Piece] = []
@@ -59,10 +59,8 @@ def write_model(model: ir.Model, path: Path, progress: Progress = ignore_progres
         end += len(padding) + tensor.nbytes
         return Location(data_path.name, end - tensor.nbytes)
 
-    proto = weightless_proto(model, append)
-    _stream(data, data_path, progress)
-    path.write_bytes(proto.SerializeToString())
-    return [path, data_path]
+    graph = weightless_proto(model, append).SerializeToString()
+    return {path: _stream([graph], path, ignore_progress), data_path: _stream(data, data_path, progress)}
 
 
 def _embedded(model: ir.Model) -> list[_Piece]:
@@ -81,13 +79,15 @@ def _embedded(model: ir.Model) -> list[_Piece]:
     return wire.splice(io.BytesIO(skeleton), len(skeleton), fill_place)
 
 
-def _stream(pieces: list[_Piece], path: Path, progress: Progress) -> None:
-    total, done = wire.total_size(pieces), 0
+def _stream(pieces: list[_Piece], path: Path, progress: Progress) -> str:
+    total, done, digest = wire.total_size(pieces), 0, xxh3_128()
     with path.open("wb") as file, ThreadPoolExecutor(_COMPUTING_THREADS) as pool:
         for piece in _computed_ahead(pieces, pool):
             for chunk in [piece] if isinstance(piece, bytes) else data_chunks(piece):
                 done += file.write(chunk)
+                digest.update(chunk)
                 progress(ProgressEvent(Stage.WRITE, done >> 20, total >> 20, "MB of the model"))
+    return digest.hexdigest()
 
 
 def _computed_ahead(pieces: list[_Piece], pool: ThreadPoolExecutor) -> Iterator[_Piece]:
