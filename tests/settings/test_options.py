@@ -2,7 +2,9 @@ import json
 import runpy
 import subprocess
 import sys
-from pathlib import Path
+from decimal import Decimal
+from enum import Enum, StrEnum
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 import pytest
@@ -85,10 +87,20 @@ def test_typed_text_is_read_and_printed_in_atc_syntax(name, typed, value, printe
         ("node_attributes", {"softmax": {"axis": 1}}, {"softmax": {"axis": "1"}}),
         ("device_id", np.int64(3), 3),
         ("keep_dtype", Path(" spaced.cfg"), Path(" spaced.cfg")),
+        ("om_file_path", PurePosixPath("om/net"), "om/net"),
+        ("verify", np.False_, False),
+        ("device_id", np.array(3), 3),
+        ("device_id", Decimal(3), 3),
+        ("out_nodes", np.array(["a:0"]), ("a:0",)),
+        ("input_shape", {StrEnum("Input", "x").x: [1]}, {"x": (1,)}),
+        ("precision_mode", Enum("Mode", {"half": "force_fp16"}).half, "force_fp16"),
+        ("dynamic_batch_size", ["01", " 4"], (1, 4)),
+        ("image_mean", [".5"], (0.5,)),
+        ("is_input_adjust_hw_layout", ["yes", np.False_], (True, False)),
     ],
 )
 def test_python_values_are_read_as_the_option_type(name, given, value):
-    assert getattr(Settings(**{name: given}), name) == value
+    assert repr(getattr(Settings(**{name: given}), name)) == repr(value)
 
 
 def test_settings_are_frozen():

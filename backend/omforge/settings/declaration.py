@@ -1,15 +1,17 @@
 """How an option is declared. The form, the flags, the dialects and the docs are all made from this."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass
-from enum import StrEnum
-from numbers import Real
+from enum import Enum, StrEnum
+from numbers import Number
+from os import PathLike, fspath
 from typing import Any, ClassVar
 
 from omforge.diagnostics import Diagnostic
 from omforge.plain_data import typed
 from omforge.settings.kinds.base import Kind
+from omforge.settings.kinds.scalars import File
 from omforge.settings.typed_text import quote
 
 
@@ -78,12 +80,17 @@ class Option:
 
     def read(self, given: object) -> Any:
         """The value that `given` stands for. Raises ValueError, with a message for the user."""
-        if isinstance(given, str | Real):
+        given = _built_in(given)
+        if isinstance(given, PathLike) and not isinstance(self.kind, File):
+            given = fspath(given)
+        if isinstance(given, str | Number):
             given = self.kind.read(str(given))
         if given is None:
             return copy(self.default)
         try:
-            value = typed(_spelled(given), self.kind.given_as or self.value_type, lenient=True)
+            value = typed(
+                _plain(given, self.kind.read_item), self.kind.given_as or self.value_type, lenient=True
+            )
         except (ValueError, RecursionError):
             raise ValueError(f"{quote(given)} is the wrong kind of value.") from None
         return self.kind.check(value)
@@ -118,13 +125,21 @@ class Option:
         )
 
 
-def _spelled(value: object) -> object:
-    """With its numbers as text, which the option's type then reads: a node may be named 12."""
+def _built_in(value: Any) -> Any:
+    """What an enum's member, or an array or a scalar of numpy's, holds."""
+    if isinstance(value, Enum):
+        return value.value
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _plain(value: object, read_item: Callable[[str], object]) -> object:
+    """Numbers are read as text is, since a node may be named 12 and a size be given as '12'."""
+    value = _built_in(value)
     if isinstance(value, Mapping):
-        return {_spelled(key): _spelled(item) for key, item in value.items()}
+        return {_plain(key, str): _plain(item, read_item) for key, item in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
-        return [_spelled(item) for item in value]
-    return str(value) if isinstance(value, Real) and not isinstance(value, bool) else value
+        return [_plain(item, read_item) for item in value]
+    return read_item(str(value)) if isinstance(value, str | Number) and not isinstance(value, bool) else value
 
 
 def option(

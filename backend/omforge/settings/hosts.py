@@ -46,6 +46,7 @@ class Host(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     workers: int | None = None
 
     def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "kind", HostKind(self.kind))  # a program may give its text
         if self.workers is not None and not 1 <= self.workers <= MOST_WORKERS:
             raise ValueError(f"The number of workers must be from 1 to {MOST_WORKERS}.")
         if not self.name or not all(map(str.isprintable, (self.name, self.cann, *self.options))):

@@ -96,7 +96,7 @@ def _read(given: Mapping[str, Any]) -> dict[str, Any]:
     values, faults = {}, []
     for name, value in given.items():
         if name not in OPTIONS:
-            faults.append(_unknown(name))
+            faults.append(_unknown(str(name)))
             continue
         try:
             values[name] = OPTIONS[name].read(value)

@@ -1,5 +1,6 @@
 """The kinds of the accuracy forecast's options."""
 
+from omforge.settings.kinds.base import OfNumbers
 from omforge.settings.kinds.lists import Table
 from omforge.settings.kinds.scalars import File, Integer, Text
 from omforge.settings.typed_text import check_finite, parse_integer, parse_number, plain
@@ -20,7 +21,7 @@ class Similarity(Text):
         return value
 
 
-class PerChannel(Text):
+class PerChannel(Text, OfNumbers):
     def __init__(self, zero: bool = True) -> None:
         super().__init__("one number, or three with commas between them")
         self._zero = zero
@@ -43,7 +44,7 @@ class PerChannel(Text):
         return ",".join(str(number).removesuffix(".0") for number in value)
 
 
-class Exponents(Table):
+class Exponents(Table, OfNumbers):
     @property
     def allowed(self) -> str:
         return "entries such as conv1:4;relu1:4"

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from omforge.settings.typed_text import plain, quote
+from omforge.settings.typed_text import parse_number, plain, quote
 
 MAX_ENTRIES = 100_000
 MAX_TEXT = 4_000_000
@@ -37,6 +37,10 @@ class Kind(ABC):
     def parse(self, text: str) -> Any:
         """The value of tidied text that is not blank."""
 
+    def read_item(self, text: str) -> object:
+        """The value of one item in a list or a table, where that was given as text or as a number."""
+        return text
+
     def check(self, value: Any) -> Any:
         """The value in its one stored spelling."""
         return value
@@ -44,6 +48,13 @@ class Kind(ABC):
     def text(self, value: Any) -> str:
         """The value in atc's syntax, or Lite's where atc has none."""
         return str(value)
+
+
+class OfNumbers(Kind):
+    """A list or a table whose items are numbers."""
+
+    def read_item(self, text: str) -> object:
+        return parse_number(text.strip())
 
 
 def unique(pairs: Iterable[tuple[str, Value]]) -> dict[str, Value]:

@@ -93,7 +93,10 @@ class Switches(Kind):
         return f"true or false for each entry of {self.per}, such as true,false"
 
     def parse(self, text: str) -> tuple[bool, ...]:
-        return tuple(map(Switch().parse, split(text, ",;")))
+        return tuple(map(self.read_item, split(text, ",;")))
+
+    def read_item(self, text: str) -> bool:
+        return Switch().parse(text)
 
     def text(self, value: tuple[bool, ...]) -> str:
         return ",".join(map(Switch().text, value))

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from omforge.settings.kinds.base import Kind
+from omforge.settings.kinds.base import Kind, OfNumbers
 from omforge.settings.kinds.lists import Table
 from omforge.settings.shapes import Shape, parse_shape, read_shape, shape_text, split_sizes
 from omforge.settings.typed_text import (
@@ -76,7 +76,7 @@ def _check_gears(gears: tuple[tuple[int, ...], ...]) -> None:
             raise ValueError(f"The gear {quote(shape_text(gear))} needs sizes from 1 to {LARGEST_INTEGER}.")
 
 
-class BatchGears(Kind):
+class BatchGears(OfNumbers):
     empty: Any = ()
 
     @property
@@ -94,7 +94,7 @@ class BatchGears(Kind):
         return shape_text(value)
 
 
-class Gears(Kind):
+class Gears(OfNumbers):
     empty: Any = ()
 
     def __init__(self, example: str) -> None:
@@ -115,7 +115,7 @@ class Gears(Kind):
         return ";".join(map(shape_text, value))
 
 
-class FixedValues(Table):
+class FixedValues(Table, OfNumbers):
     @property
     def allowed(self) -> str:
         return "numbers by input, such as speaker:3;scales:0.667,1,0.8"
