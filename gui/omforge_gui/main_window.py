@@ -81,8 +81,8 @@ class MainWindow(QMainWindow):
     @property
     def has_work(self) -> bool:
         session, document = self.session, self.session.document
-        shown = (session.model, session.shows_only_a_build, session.lane.jobs)
-        return any((*shown, document.project, document.modified, session.problems))
+        shown = session.model or session.shows_only_a_build or session.lane.jobs
+        return bool(shown or document.project or document.modified or session.problems)
 
     @property
     def panes(self) -> list[QWidget]:

@@ -23,6 +23,13 @@ def machine(request, user, tmp_path, monkeypatch):
         yield machine
 
 
+@pytest.fixture
+def gate(machine, tmp_path):
+    """atc waits until this file exists."""
+    machine.install(replaying(gate=tmp_path / "gate"))
+    return tmp_path / "gate"
+
+
 def compile_until_it_waits(user, folder):
     seen = user.log.count("Waiting for kernels")
     user.export(folder, "compile")
@@ -30,9 +37,8 @@ def compile_until_it_waits(user, folder):
 
 
 @only("local", "ssh")
-def test_a_compile_can_be_cancelled_and_goes_on_while_the_user_edits(user, machine, model, tmp_path):
-    gate, out = tmp_path / "gate", tmp_path / "out"
-    machine.install(replaying(gate=gate))
+def test_a_compile_can_be_cancelled_and_goes_on_while_the_user_edits(user, machine, model, gate, tmp_path):
+    out = tmp_path / "out"
     user.open(model, verify=False)
     compile_until_it_waits(user, out)
     user.wait(lambda: user.status == f"Compiling for Ascend310P3 on {machine.host.place}…")
@@ -109,9 +115,7 @@ def test_a_reopened_project_shows_its_build_for_as_long_as_that_is_the_models(us
 
 
 @only("ssh")
-def test_a_build_whose_worker_is_killed_is_picked_up(user, machine, model, tmp_path):
-    gate = tmp_path / "gate"
-    machine.install(replaying(gate=gate))
+def test_a_build_whose_worker_is_killed_is_picked_up(user, machine, model, gate, tmp_path):
     user.open(model, verify=False)
     compile_until_it_waits(user, tmp_path / "out")
     for process in user.window.findChildren(QProcess):
@@ -138,9 +142,7 @@ def test_without_atc_the_banner_leads_to_the_build_hosts(user, model, tmp_path, 
 
 
 @only("ssh")
-def test_a_remote_build_outlives_the_window_and_is_picked_up(user, machine, model, tmp_path):
-    gate = tmp_path / "gate"
-    machine.install(replaying(gate=gate))
+def test_a_remote_build_outlives_the_window_and_is_picked_up(user, machine, model, gate, tmp_path):
     user.open(model, verify=False)
     compile_until_it_waits(user, tmp_path / "out")
     user.quit()
