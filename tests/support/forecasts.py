@@ -10,7 +10,7 @@ from omforge.passes.prepare import prepare
 from omforge.settings.options import Settings
 from tests.support.models import parse_model, save
 
-SATURATING, WITH_INFINITY = "Ascend310P3", "Ascend910B3"
+CHIPS = SATURATING, WITH_INFINITY = "Ascend310P3", "Ascend910B3"
 
 
 def f32(value):

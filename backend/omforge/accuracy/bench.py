@@ -17,6 +17,10 @@ from omforge.views.progress import Progress, ProgressEvent, Stage
 _ALIGNMENT = 64
 
 
+def no_workplace(error: OSError) -> str:
+    return f"The runs could not be set up in the temporary folder: {error.strerror}."
+
+
 class Workplace:
     def __init__(self, stack: contextlib.ExitStack, memory_limit: int, progress: Progress, stage: Stage):
         self._stack = stack

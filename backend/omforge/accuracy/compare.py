@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from omforge.accuracy.emulator.measure import is_float
+
 # Attention masks add numbers at or below this. They say nothing about the size of the real values.
 _MASK_LEVEL = -1e4
 _DENORMAL = 1e-30
@@ -30,10 +32,6 @@ class Deviation:
             and self.mean <= tolerance + margin * noise.mean
             and np.isfinite(self.worst)
         )
-
-
-def is_float(array: NDArray[Any]) -> bool:
-    return array.dtype.kind == "f"
 
 
 def deviation(expected: NDArray[Any], actual: NDArray[Any]) -> Deviation:

@@ -7,7 +7,8 @@ import numpy as np
 
 from omforge.accuracy.bench import Bench
 from omforge.accuracy.cases import require_room_for_inputs, smaller_case
-from omforge.accuracy.compare import Deviation, deviation, is_float
+from omforge.accuracy.compare import Deviation, deviation
+from omforge.accuracy.emulator.measure import is_float
 from omforge.accuracy.inputs import InputSampler, Style, fed_inputs, require_plain_types
 from omforge.accuracy.pair import Pair, open_pair
 from omforge.accuracy.stepwise import WrongTensor, first_wrong_tensor

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from omforge.accuracy import wording
-from omforge.accuracy.bench import Bench, open_bench
+from omforge.accuracy.bench import Bench, no_workplace, open_bench
 from omforge.accuracy.blame import rules_at_fault
 from omforge.accuracy.cases import memory_limit
 from omforge.accuracy.trial import Findings, run_trial
@@ -45,7 +45,7 @@ def verify(
             verified = _Verifier(bench, source, settings).verify(prepared)
     except OSError as error:
         source.require_unchanged()
-        reason = f"The runs could not be set up in the temporary folder: {error.strerror}."
+        reason = no_workplace(error)
         verified = Verified(Verification(Verdict.NOT_RUN, reason), prepared, (wording.not_verified(reason),))
     progress(ProgressEvent(Stage.VERIFY, message=verified.verification.status, finished=True))
     return verified

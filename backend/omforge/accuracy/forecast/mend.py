@@ -15,7 +15,9 @@ from omforge.accuracy.forecast.precision import beyond_the_cube
 from omforge.accuracy.forecast.rescaling import open_rescaled, plan_halvings
 from omforge.accuracy.forecast.search import minimal_set
 from omforge.accuracy.forecast.wording import nodes_text
+from omforge.diagnostics import Remedy
 from omforge.model.graphs import name_of, walk
+from omforge.model.record import RewriteRecord
 from omforge.passes.prepare import Prepared
 from omforge.settings.options import Settings
 from omforge.settings.remedies import remedy
@@ -42,6 +44,7 @@ class Mending:
 
 
 def find_mend(examination: Examination, settings: Settings) -> Mending | None:
+    """A few nodes in fp32 leave the model as it is, so they come first where they are all that it takes."""
     overflowing, usable = examination.overflowing, set(_pool(examination.emulation, on_core=True))
     is_local = len(overflowing) <= _FEW_NODES and usable.issuperset(overflowing) and not _near(examination)
     routes = (_keep_nodes, _rescale) if is_local else (_rescale, _keep_nodes)
@@ -88,11 +91,6 @@ def _keep_nodes(examination: Examination, settings: Settings, *, may_be_none: bo
         result = examination.result(emulation.precision(keep))
     if not keep and not may_be_none:
         return None
-    record = emulation.prepared.record
-    # Settings name the source's nodes. Of a node's origins, the one that brings the fewest others along.
-    origins = filter(None, map(record.origins, keep))
-    names = [min(names, key=lambda name: len(record.successors(name))) for names in origins]
-    pins = list(dict.fromkeys((*settings.fp32_nodes, *names)))
     view = Mend(
         nodes=keep,
         margin=margin,
@@ -100,9 +98,19 @@ def _keep_nodes(examination: Examination, settings: Settings, *, may_be_none: bo
         comparison=comparison_of(examination, result, emulation.planner.numerics(keep)),
         time_us=emulation.time_us(keep),
         runs=examination.runs,
-        remedy=remedy(f"Keep {nodes_text(keep)} in fp32", fp32_nodes=pins),
+        remedy=_pinning(keep, emulation.prepared.record, settings),
     )
     return _mending(examination, view, result)
+
+
+def _pinning(keep: tuple[str, ...], record: RewriteRecord, settings: Settings) -> Remedy:
+    """Settings name the source's nodes. Of a node's origins, the one that brings the fewest others along."""
+    names = [
+        min(origins, key=lambda origin: len(record.successors(origin)))
+        for origins in filter(None, map(record.origins, keep))
+    ]
+    pins = list(dict.fromkeys((*settings.fp32_nodes, *names)))
+    return remedy(f"Keep {nodes_text(keep)} in fp32", fp32_nodes=pins)
 
 
 def _search(examination: Examination, given: tuple[str, ...]) -> tuple[tuple[str, ...], bool]:

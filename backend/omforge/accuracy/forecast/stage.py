@@ -133,4 +133,4 @@ def _rests_on_noise(comparison: Comparison, settings: Settings) -> bool:
 def _mended(unmended: Prepared, mending: Mending) -> Mended:
     nodes = sorted({*unmended.settings.fp32_nodes, *mending.view.nodes})
     settings = unmended.settings.updated({"fp32_nodes": nodes, "precision_mode": mending.view.precision_mode})
-    return Mended(**vars(mending.prepared) | {"settings": settings}, unmended=unmended)
+    return Mended(**vars(replace(mending.prepared, settings=settings)), unmended=unmended)

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
+from omforge.accuracy.bench import no_workplace
 from omforge.accuracy.emulator.measure import FLOAT16_MAX
 from omforge.accuracy.emulator.program import Events, Outcome, Step
 from omforge.accuracy.forecast.examination import Examination
@@ -26,7 +27,7 @@ _MOST_ENTRIES = 12
 
 def cannot_run(error: RunError | OSError) -> str:
     if isinstance(error, OSError):
-        return f"The runs could not be set up in the temporary folder: {error.strerror}."
+        return no_workplace(error)
     return f"The model cannot be run on this computer: {error}."
 
 
