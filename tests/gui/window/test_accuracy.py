@@ -22,7 +22,7 @@ def test_a_fault_is_shown_mended_and_leads_to_its_node(user, panel, qtbot):
     assert panel.verdict.text().startswith("Mended, predicted on synthetic inputs")
     assert "at Mul square" in panel.plot.caption
     worst = shown_rows(panel.nodes)[0]
-    assert (worst[0], worst[-1]) == ("square", "goes wrong first, needs fp32")
+    assert (worst[0], worst[2]) == ("square", "first wrong, needs fp32")
     assert shown_rows(panel.outputs)[0][-1] == "wrong unless mended"
 
     qtbot.mouseClick(panel.plot, Qt.MouseButton.LeftButton, pos=panel.plot.point_of(2, 0.01).toPoint())
