@@ -175,6 +175,18 @@ def test_a_threshold_after_an_unwatched_tensor_is_judged_apart(tmp_path, plant, 
     assert codes(verified) == ["verify.rule-dropped" if dropped else "verify.sensitive-model"]
 
 
+@pytest.mark.parametrize(("factor", "said"), [(1.0000002, "floats within"), (1.001, "without the rule")])
+def test_tiny_probabilities_are_held_to_their_scores(tmp_path, plant, factor, said):
+    text = """g (float[65536] x) => (float[65536] y) <float far = {14}> {
+        t = Tanh(x) s = Sub(t, far) y = Sigmoid(s) }"""
+    plant("s", times(factor))
+    verified = verified_from(write_text_model(tmp_path, text))
+    assert said in " ".join(
+        [*(problem.summary for problem in verified.problems), verified.verification.reason]
+    )
+    assert codes(verified) == ["verify.rule-dropped"] * (factor == 1.001)
+
+
 def test_sensitivity_does_not_excuse_a_fault_after_it(tmp_path, plant):
     plant("u", respelled_sigmoid, "right")
     plant("late", times(1.001))

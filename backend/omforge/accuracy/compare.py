@@ -34,8 +34,11 @@ class Deviation:
         )
 
 
-def deviation(expected: NDArray[Any], actual: NDArray[Any]) -> Deviation:
-    """Infinite if shapes differ, or a NaN or an infinity appears. Where NaN is expected, anything goes."""
+def deviation(expected: NDArray[Any], actual: NDArray[Any], resolution: float = 0.0) -> Deviation:
+    """Infinite if shapes differ, or a NaN or an infinity appears. Where NaN is expected, anything goes.
+
+    A difference up to `resolution` is no error.
+    """
     if expected.shape != actual.shape:
         return Deviation(np.inf, np.inf, np.inf)
     if np.array_equal(expected, actual):
@@ -56,5 +59,6 @@ def deviation(expected: NDArray[Any], actual: NDArray[Any]) -> Deviation:
         magnitude = np.abs(wanted)
         ordinary = magnitude * (wanted > _MASK_LEVEL)
         typical = float(ordinary.sum(dtype=np.float64)) / max(1, int(np.count_nonzero(ordinary)))
-        error = difference / (magnitude + (typical + _DENORMAL))
+        beyond = difference * (difference > resolution) if resolution else difference
+        error = beyond / (magnitude + (typical + _DENORMAL))
         return Deviation(float(error.max()), float(error.mean()), float(difference.max()))

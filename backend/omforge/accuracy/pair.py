@@ -11,7 +11,7 @@ from omforge.accuracy.compare import Deviation, deviation
 from omforge.accuracy.inputs import dtype_of, fed_inputs
 from omforge.accuracy.randomness import RANDOM_OPERATORS
 from omforge.accuracy.runnable import Runnable, forget_shapes, shape_tap, value_tap
-from omforge.model.graphs import attribute, name_of, values_read, walk
+from omforge.model.graphs import attribute, given_inputs, name_of, values_read, walk
 from omforge.model.run import Arrays
 from omforge.passes.prepare import Prepared
 
@@ -21,6 +21,8 @@ HALF_TOLERANCE = 1e-2
 _ELEMENT_BUDGET = 1 << 25
 _LARGEST_WHOLE = 1 << 18
 _MOST_SAMPLED = 1000
+# onnxruntime adds a number near -0.5 to 0.5, so its smallest probabilities come in steps of 2^-24.
+_SIGMOID_RESOLUTION = 2.0**-22
 _HALF_TYPES = {ir.DataType.FLOAT16, ir.DataType.BFLOAT16}
 
 
@@ -46,6 +48,12 @@ class Pair:
         ordered = (name_of(value) for value in shared if name_of(value) in self.pinnable)
         self.watched = list(dict.fromkeys((*ordered, *self.outputs)))
         self._half = _made_in_half_precision(prepared.reference.graph)
+        # Only where the scores are compared too, so that nothing hides in those steps.
+        self._resolutions = {
+            name_of(node.outputs[0]): _SIGMOID_RESOLUTION
+            for node in prepared.model.graph
+            if node.op_type == "Sigmoid" and name_of(given_inputs(node)[0]) in self.pinnable
+        }
 
     def load(self, side: Runnable) -> None:
         runner = self.bench.reference if side is self.reference else self.bench.prepared
@@ -63,11 +71,10 @@ class Pair:
         return {name: array.astype(dtype_of(self._values[name]), copy=False) for name, array in feeds.items()}
 
     def deviation(self, name: str, expected: Arrays, actual: Arrays) -> Deviation:
-        if name in expected:
-            return deviation(expected[name], actual[name])
         if self.shape(name, expected) != self.shape(name, actual):
             return Deviation(math.inf, math.inf, math.inf)
-        return deviation(expected[value_tap(name)], actual[value_tap(name)])
+        tap = name if name in expected else value_tap(name)
+        return deviation(expected[tap], actual[tap], self._resolutions.get(name, 0.0))
 
     def shape(self, name: str, results: Arrays) -> tuple[int, ...]:
         return results[name].shape if name in results else tuple(results[shape_tap(name)].tolist())

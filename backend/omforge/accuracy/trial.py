@@ -67,10 +67,13 @@ def _changed_interface(prepared: Prepared, types_may_change: bool) -> Fault | No
 
 @dataclass(frozen=True)
 class _Started:
+    """`again` is the source on the next draw, while it is not known that its outputs move."""
+
     style: Style
     feeds: Arrays
     expected: Arrays
     actual: Future[Arrays]
+    again: Future[Arrays] | None
 
 
 class _Trial:
@@ -124,7 +127,6 @@ class _Trial:
         if self._findings.fault:
             return
         started = self._start(case, draw)
-        again = None if self._outputs_move else self._draw_again(case, started.style, draw + 1)
         where = f" for {case.label}" if len(self._shapes.cases) > 1 else ""
         try:
             actual = self._bench.prepared.result(started.actual)
@@ -136,8 +138,8 @@ class _Trial:
         differing = self._compare(started.expected, actual)
         if differing and self._judge:
             self._findings.fault = self._find_fault(started, differing, where)
-        if again:  # it has been running meanwhile
-            self._outputs_move = self._moves(case, started, again, draw + 1)
+        if started.again:  # it has been running meanwhile
+            self._outputs_move = self._moves(case, started, started.again, draw + 1)
         if name := self._output_with_nan(started.expected):
             self._findings.unverified[case.label] = (
                 f"The source's output '{name}' holds NaN for every kind of input tried."
@@ -168,7 +170,8 @@ class _Trial:
         require_plain_types(feeds)
         expected = self._bench.reference.run(feeds)
         actual = self._bench.prepared.run(self._pair.for_prepared(feeds))
-        return _Started(style, feeds, self._bench.reference.result(expected), actual)
+        again = None if self._outputs_move else self._draw_again(case, style, draw + 1)
+        return _Started(style, feeds, self._bench.reference.result(expected), actual, again)
 
     def _compare(self, expected: Arrays, actual: Arrays) -> list[str]:
         """Nothing if all match. Else also those that barely do, as the model may have magnified one."""
