@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 from collections.abc import Iterator
+from copy import copy
 from pathlib import Path
 
 import onnx
@@ -29,12 +30,19 @@ class Workplace:
         self._event = ProgressEvent(stage)
         self._scratch = stack.enter_context(scratch_folder("omforge-verify-")).resolve()
         self._spills = itertools.count()
+        self._spilled: dict[int, Location] = {}  # by the identity of a tensor
         # onnxruntime reads weights only below one folder, and ours lie in several.
         self.root = Path(self._scratch.anchor)
 
     def start_runner(self) -> Runner:
         runner = Runner(self.memory_limit, self._scratch, self.tick)
         return self._stack.enter_context(contextlib.closing(runner))
+
+    def inner(self, stack: contextlib.ExitStack) -> "Workplace":
+        """For a variant of the model at hand, whose computed weights need not be written again."""
+        inner = copy(self)
+        inner._stack = stack
+        return inner
 
     def announce(self, message: str, done: int = 0, total: int = 0) -> None:
         self._event = ProgressEvent(self._event.stage, done, total, message)
@@ -48,6 +56,7 @@ class Workplace:
         """The model, its weights referred to where they lie. Computed ones are in a file while this lasts."""
         spill = self._scratch / f"weights-{next(self._spills)}"
         real_paths: dict[Path, Path] = {}
+        written: dict[int, Location] = {}
         with spill.open("wb") as file:
 
             def locate(tensor: ir.TensorProtocol) -> Location:
@@ -56,15 +65,22 @@ class Workplace:
                         real_paths[tensor.path] = tensor.path.resolve()
                     if (path := real_paths[tensor.path]).is_relative_to(self.root):
                         return Location(path.relative_to(self.root).as_posix(), tensor.offset)
+                if known := self._spilled.get(id(tensor)):
+                    return known
                 file.write(bytes(-file.tell() % _ALIGNMENT))
                 offset = file.tell()
                 for chunk in data_chunks(tensor):
                     file.write(chunk)
                     self.tick()
-                return Location(spill.relative_to(self.root).as_posix(), offset)
+                written[id(tensor)] = Location(spill.relative_to(self.root).as_posix(), offset)
+                return written[id(tensor)]
 
             proto = weightless_proto(model, locate)
-        yield proto
+        outer, self._spilled = self._spilled, self._spilled | written
+        try:
+            yield proto
+        finally:
+            self._spilled = outer
         with contextlib.suppress(PermissionError):  # Windows keeps it until the child lets go
             spill.unlink()
 

@@ -69,8 +69,21 @@ class Emulation:
 def open_emulation(prepared: Prepared, tables: DeviceTables, progress: Progress) -> Iterator[Emulation]:
     with contextlib.ExitStack() as stack:
         place = Workplace(stack, memory_limit(prepared.shapes), progress, Stage.FORECAST)
-        runner = place.start_runner()  # first, so that it starts while the program is being written
-        with collector_paused():
-            proto = stack.enter_context(place.weightless(prepared.model))
-            program = make_program(prepared.model, proto, place.root)
-        yield Emulation(place, runner, prepared, program, tables)
+        yield _loaded(stack, place, prepared, tables)
+
+
+@contextlib.contextmanager
+def open_variant(emulation: Emulation, prepared: Prepared) -> Iterator[Emulation]:
+    with contextlib.ExitStack() as stack:
+        variant = _loaded(stack, emulation.place.inner(stack), prepared, emulation.tables)
+        variant.settles_comparisons = emulation.settles_comparisons
+        yield variant
+
+
+@collector_paused()
+def _loaded(
+    stack: contextlib.ExitStack, place: Workplace, prepared: Prepared, tables: DeviceTables
+) -> Emulation:
+    runner = place.start_runner()  # first, so that a new child starts while the program is being written
+    proto = stack.enter_context(place.weightless(prepared.model))
+    return Emulation(place, runner, prepared, make_program(prepared.model, proto, place.root), tables)

@@ -1,14 +1,13 @@
 """Which tensors to halve so that they fit float16, which costs next to nothing on the chip."""
 
-import contextlib
 import math
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import onnx_ir as ir
 
 from omforge.accuracy.emulator.measure import FLOAT16_MAX, ROOMY
-from omforge.accuracy.forecast.emulation import Emulation, open_emulation
+from omforge.accuracy.forecast.emulation import Emulation, open_variant
 from omforge.accuracy.forecast.examination import Examination
 from omforge.accuracy.forecast.ranges import Ranges
 from omforge.diagnostics import Remedy
@@ -31,17 +30,13 @@ def find_rescaling(examination: Examination) -> Remedy | None:
     return remedy("Rescale exactly", rescale=halvings)
 
 
-@contextlib.contextmanager
-def open_rescaled(emulation: Emulation, halvings: dict[str, int]) -> Iterator[Emulation]:
+def open_rescaled(emulation: Emulation, halvings: dict[str, int]) -> AbstractContextManager[Emulation]:
     emulation.place.announce("trying exact rescaling")
     model, record = emulation.model.clone(), RewriteRecord(emulation.prepared.record.source_nodes)
     for rewrite in emulation.prepared.record.rewrites:
         record.add(rewrite)
     rescale(model, halvings, record)
-    rescaled = replace(emulation.prepared, model=model, record=record)
-    with open_emulation(rescaled, emulation.tables, lambda _: emulation.place.tick()) as trial:
-        trial.settles_comparisons = emulation.settles_comparisons
-        yield trial
+    return open_variant(emulation, replace(emulation.prepared, model=model, record=record))
 
 
 def plan_halvings(examination: Examination, *, squares_too: bool) -> dict[str, int]:
