@@ -93,7 +93,7 @@ class MainWindow(QMainWindow):
     def report_fault(self, _kind: object, error: BaseException, _stack: object) -> None:
         """For `sys.excepthook`: a window has no terminal to print to."""
         text = f"omforge ran into a fault of its own: {error!r}. Please report it, with the text of the Log."
-        self.banner.show_notice(Notice(text, Severity.ERROR))
+        self.banner.show_notice(Notice(text, Severity.ERROR, command="log"))
         self._log("".join(traceback.format_exception(error)))
 
     def _lay_out(self) -> None:

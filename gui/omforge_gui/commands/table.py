@@ -127,7 +127,8 @@ def command_table(window: "MainWindow") -> dict[str, list[list[Command]]]:
                         "Ctrl+5", why_not=unless(lambda: session.model, "Open an ONNX model first.")),
             ],
             [
-                Command(name, name.title(), partial(show_report, name), f"Alt+{number}", why_not=no_work)
+                Command(name, name.title(), partial(show_report, name), f"Alt+{number}", why_not=no_work,
+                        label=f"Show {name.title()}")
                 for number, name in enumerate(REPORTS, 1)
             ],
             [

@@ -78,7 +78,11 @@ class Compiler:
     def worker_died(self, cause: str) -> None:
         self.lane.finish(failed=True)
         self.lane.cancel(Compile)
-        self._tell(Notice(f"The compile stopped with its worker. {cause} See the Log.", Severity.ERROR))
+        self._tell(
+            Notice(
+                f"The compile stopped with its worker. {cause} See the Log.", Severity.ERROR, command="log"
+            )
+        )
 
     def _conclude(self, job: Compile, reply: Finished, om: Path | None) -> None:
         before = job.report.problems if job.report else ()

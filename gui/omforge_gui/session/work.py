@@ -174,7 +174,9 @@ class Work:
             # What killed two would kill a third, so the next try is the user's.
             outcome = "Every setting is kept. See the Log, then change a setting or choose Reload."
             self.lane.cancel(*_EVERY_JOB)
-        self._owner.tell(Notice(f"The worker stopped. {cause}{lost} {outcome}", Severity.WARNING))
+        self._owner.tell(
+            Notice(f"The worker stopped. {cause}{lost} {outcome}", Severity.WARNING, command="log")
+        )
         self._carry_on()
 
     def _preview(self) -> None:

@@ -101,6 +101,7 @@ def test_a_reopened_project_shows_its_build_for_as_long_as_that_is_the_models(us
     user.quit()
 
     user.start().drop(project)
+    user.settle()
     user.do("compiled")
     user.wait(lambda: any("Conv2D" in title for title in user.operators(Graph.COMPILED)))
     assert user.look_at("build").pages.item(0).text() == "Against the plan"

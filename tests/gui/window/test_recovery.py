@@ -56,6 +56,8 @@ def test_a_job_that_kills_every_worker_is_not_tried_for_ever(user, model):
     assert "Reload" in user.banner
     assert user.log.count("Native code prints") == 2
     assert worker_id(user) == 0
+    user.press(user.window.banner, "Show Log")
+    assert user.reports.log.isVisible()
 
     user.make_worker("raise")
     user.do("reload")
