@@ -32,7 +32,10 @@ def _term(editor: Editor, node: ir.Node, constant: ir.Value) -> Array:
 def _shifts_combine(first: Array, second: Array) -> bool:
     """In (x - 1) + epsilon, the epsilon counts where x is 1, and would be lost in a sum with the -1."""
     peaks = [np.abs(shift).max(initial=0) for shift in (first, second)]
-    return bool(max(peaks) <= _MAX_REGROUPED_SHIFT and not 0 < peaks[1] < peaks[0] * _FP16_RESOLUTION)
+    if not np.max(peaks) <= _MAX_REGROUPED_SHIFT or 0 < peaks[1] < peaks[0] * _FP16_RESOLUTION:
+        return False
+    # One number of a long bias may well be a thousandth of the other's by chance, but hardly a millionth.
+    return not ((second != 0) & (abs(second) < abs(first) * _FP16_RESOLUTION**2)).any()
 
 
 def _scales_combine(first: Array, second: Array) -> bool:
