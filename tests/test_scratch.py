@@ -1,6 +1,8 @@
+import errno
 import os
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 
@@ -33,3 +35,11 @@ def test_a_link_is_not_followed(tmp_path):
     (tmp_path / "work-link").symlink_to("elsewhere")
     with scratch_folder("work-", tmp_path):
         assert (tmp_path / "elsewhere/.omforge-scratch").exists()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs flock")
+def test_a_disk_without_locks_will_do(tmp_path, monkeypatch):
+    monkeypatch.setattr("fcntl.flock", Mock(side_effect=OSError(errno.ENOLCK, "No locks available")))
+    with scratch_folder("work-", tmp_path) as first, scratch_folder("work-", tmp_path) as second:
+        assert set(tmp_path.iterdir()) == {first, second}
+    assert not list(tmp_path.iterdir())

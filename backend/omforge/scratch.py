@@ -1,5 +1,6 @@
 """Folders that one run holds. The system frees a lock when its holder dies, so a kill leaves none held."""
 
+import errno
 import os
 import shutil
 import sys
@@ -28,10 +29,19 @@ def scratch_folder(prefix: str, parent: Path | None = None) -> Iterator[Path]:
         folder = None
         while folder is None:
             with suppress(LockHeldError):  # another run took it for a leftover, just as it was made
-                folder = stack.enter_context(
-                    _removed_afterwards(Path(tempfile.mkdtemp(prefix=prefix, dir=parent)))
-                )
+                folder = _held(Path(tempfile.mkdtemp(prefix=prefix, dir=parent)), stack)
         yield folder
+
+
+def _held(folder: Path, stack: ExitStack) -> Path:
+    """Some network disks have no locks. No other run can get one there either, so the folder is safe."""
+    try:
+        stack.enter_context(_removed_afterwards(folder))
+    except OSError as error:
+        if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP):
+            raise
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+    return folder
 
 
 @contextmanager
