@@ -24,9 +24,9 @@ def model_of(nodes):
 @pytest.mark.parametrize(
     ("nodes", "cause"),
     [
-        ("y = Add (x)", "1 input(s), and opset 17 asks for at least 2"),
+        ("y = Add (x)", "1 input, and opset 17 asks for at least 2"),
         ("y = Relu (x, x)", "at most 1"),
-        ("y, z = Relu (x)", "2 output(s)"),
+        ("y, z = Relu (x)", "2 outputs"),
         ('y = Add ("", x)', "input 0 is required"),
         ("y = Cast (x)", "lacks the attribute 'to'"),
         ("y = Softmax <axis = 0.5> (x)", "FLOAT, and must be INT"),

@@ -127,6 +127,8 @@ def test_missing_and_short_external_data_are_told_apart(tmp_path):
     assert refusal(path) == "model.external-data-truncated"
     (tmp_path / "weights.bin").unlink()
     assert refusal(path) == "model.external-data-missing"
+    link(tmp_path / "weights.bin", "weights.bin")
+    assert refusal(path) == "model.external-data-missing"
 
 
 @pytest.mark.parametrize(

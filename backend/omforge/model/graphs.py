@@ -21,6 +21,14 @@ def given_inputs(node: ir.Node) -> list[ir.Value]:
     return [value for value in node.inputs if value is not None]
 
 
+def trimmed(inputs: Iterable[ir.Value | None]) -> list[ir.Value | None]:
+    """Without the omitted inputs at the end."""
+    kept = list(inputs)
+    while kept and kept[-1] is None:
+        kept.pop()
+    return kept
+
+
 def use_count(value: ir.Value) -> int:
     """`uses()` copies them all, which is quadratic for a tensor that every layer reads."""
     return len(value._uses)

@@ -10,6 +10,8 @@ import onnx
 import onnx_ir as ir
 
 from omforge.model.analysis.operators import find_schema
+from omforge.model.summary import real_inputs
+from omforge.settings.typed_text import counted
 
 _NO_VALUE = ir.AttributeType.UNDEFINED
 _STRING = ir.AttributeType.STRING
@@ -66,10 +68,13 @@ def _are_axes(attr: ir.Attr) -> bool:
 
 def _port_fault(node: ir.Node, form: _Form, opset: int) -> str | None:
     inputs = node.inputs
-    for side, count, allowed in (("in", len(inputs), form.inputs), ("out", len(node.outputs), form.outputs)):
+    for side, count, allowed in (
+        ("input", len(inputs), form.inputs),
+        ("output", len(node.outputs), form.outputs),
+    ):
         if count not in allowed:
             bound = f"at least {allowed.start}" if count < allowed.start else f"at most {allowed[-1]}"
-            return f"It has {count} {side}put(s), and opset {opset} asks for {bound}."
+            return f"It has {counted(count, side)}, and opset {opset} asks for {bound}."
     for index, value in enumerate(inputs):
         if value is None and index not in form.optional_inputs:
             return f"Its input {index} is required, but is left empty."
@@ -89,18 +94,17 @@ def _content_fault(node: ir.Node, opset: int) -> str | None:
             inputs -= opset < 9  # the lengths of the sequences came first
             scanned = attributes["num_scan_inputs"].value
             if scanned is not None and not 0 <= inputs - scanned <= min(inputs - 1, outputs):
-                return f"It cannot scan {scanned} of its {inputs} input(s)."
+                return f"It cannot scan {scanned} of its {counted(inputs, 'input')}."
             ports = {"body": (inputs, outputs)}
         case _:
             return None
     for name, wanted in ports.items():
         if (body := attributes[name].value) is None:
             continue  # a function's caller gives it
-        found = (sum(not value.is_initializer() for value in body.inputs), len(body.outputs))
+        found = (len(real_inputs(body)), len(body.outputs))
         if found != wanted:
-            return "Its {} has {} input(s) and {} output(s), and needs {} and {}.".format(
-                name, *found, *wanted
-            )
+            has = f"{counted(found[0], 'input')} and {counted(found[1], 'output')}"
+            return f"Its {name} has {has}, and needs {wanted[0]} and {wanted[1]}."
     return None
 
 

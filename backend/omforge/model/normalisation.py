@@ -5,6 +5,8 @@ import math
 import onnx_ir as ir
 
 from omforge.diagnostics import Diagnostic, Severity
+from omforge.model.graphs import name_of
+from omforge.model.summary import real_inputs
 from omforge.settings.aipp.fields import AIPP_OPTION
 from omforge.settings.aipp.files import load_config
 from omforge.settings.aipp.target import Input, Target
@@ -30,11 +32,7 @@ _MOST_CHANNELS = 4
 def double_normalisation(model: ir.Model, settings: Settings) -> list[Diagnostic]:
     if settings.insert_op_config_file_path is None:
         return []
-    inputs = {
-        value.name: value
-        for value in model.graph.inputs
-        if value.name and not value.is_initializer() and value.name not in settings.input_values
-    }
+    inputs = {name_of(v): v for v in real_inputs(model.graph) if v.name not in settings.input_values}
     target = Target(tuple(map(Input, inputs)))
     config, _ = load_config(settings.insert_op_config_file_path, target)
     problems = []

@@ -1,7 +1,7 @@
 """Tensors whose data is not in memory. No map or handle outlives a call, as people overwrite open files."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -111,10 +111,14 @@ class ComputedTensor(DeferredTensor):
     """A weight that a rule derived from others. `steps` counts the computations that one evaluation takes."""
 
     def __init__(
-        self, compute: Callable[[], Array], dtype: ir.DataType, shape: tuple[int, ...], steps: int = 1
+        self,
+        compute: Callable[[], Array],
+        dtype: ir.DataType,
+        shape: tuple[int, ...],
+        sources: Iterable[ir.TensorProtocol] = (),
     ) -> None:
         super().__init__(lambda: tensor_of(compute(), dtype), dtype, shape)
-        self.steps = steps
+        self.steps: int = 1 + sum(source.steps for source in sources if isinstance(source, ComputedTensor))
 
 
 def tensor_of(array: Array, dtype: ir.DataType) -> ir.TensorProtocol:
@@ -136,6 +140,14 @@ def byte_size(tensor: ir.TensorProtocol) -> int:
     if tensor.dtype == ir.DataType.STRING:
         return sum(map(len, tensor.numpy().flat))
     return tensor.nbytes
+
+
+def held_by(node: ir.Node) -> ir.TensorProtocol | None:
+    """The tensor, if this is a Constant node."""
+    if node.op_type != "Constant" or node.domain or len(node.attributes) != 1:
+        return None
+    [attr] = node.attributes.values()
+    return None if attr.name == "sparse_value" else constant_tensor(attr)
 
 
 def constant_tensor(attr: ir.Attr) -> ir.TensorProtocol:

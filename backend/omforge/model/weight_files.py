@@ -1,6 +1,7 @@
 """Find the files that hold a model's weights, and refuse those that are not the model's own."""
 
-from pathlib import PureWindowsPath
+import os
+from pathlib import Path, PureWindowsPath
 
 import onnx_ir as ir
 
@@ -42,7 +43,7 @@ class WeightFiles:
             raise _outside(location)
         for folder in self._folders:
             path = folder.joinpath(*relative.parts)
-            real = path.resolve()
+            real = Path(os.path.realpath(path))  # before Python 3.13, Path.resolve raises for a loop of links
             if not (real.is_relative_to(folder) or real.parent == self._folders[1]):
                 raise _outside(location)
             if real.is_file():

@@ -18,7 +18,7 @@ from omforge.model.summary import port_of
 from omforge.passes.editor import Editor
 from omforge.settings.gears import gear_option
 from omforge.settings.input_shapes import InputShapes
-from omforge.settings.shapes import Range
+from omforge.settings.shapes import Range, shape_text
 from omforge.settings.typed_text import listing
 from omforge.views.progress import Progress, ProgressEvent, Stage
 
@@ -91,8 +91,8 @@ def broken_node(editor: Editor, analysis: Analysis, node: ir.Node, condition: st
     )
 
 
-def _listed(shapes: Mapping[str, tuple[object, ...]]) -> str:
-    entries = [f"{name}:{','.join(map(str, shape))}" for name, shape in shapes.items()]
+def _listed(shapes: Mapping[str, tuple[int | Range, ...]]) -> str:
+    entries = [f"{name}:{shape_text(shape)}" for name, shape in shapes.items()]
     return ";".join(entries[:4]) + (";..." if len(entries) > 4 else "")
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import onnx_ir as ir
 
 from omforge.diagnostics import Diagnostic
-from omforge.model.analysis.evaluate import MAX_DEFERRED_STEPS
-from omforge.model.analysis.facts import SMALL_ELEMENTS, Bounds, Facts
+from omforge.model.analysis.evaluate import may_wait
+from omforge.model.analysis.facts import Bounds, Facts
 from omforge.model.analysis.inference import Analysis
 from omforge.model.analysis.ranges import value_range
-from omforge.model.graphs import in_dependency_order, name_of, use_count
+from omforge.model.graphs import in_dependency_order, name_of, trimmed, use_count
 from omforge.model.tensors import Array, ComputedTensor, tensor_of
 from omforge.passes.working_copy import Scope, WorkingCopy
 from omforge.settings.options import Settings
@@ -73,16 +73,14 @@ class Editor:
     ) -> ir.Value:
         """A weight computed from constants, typed as the first. A large one waits until it is written."""
         tensors = [tensor for source in sources if (tensor := self.facts(source).tensor) is not None]
-        steps = 1 + sum(tensor.steps for tensor in tensors if isinstance(tensor, ComputedTensor))
         result = ComputedTensor(
             lambda: compute(*(tensor.numpy() for tensor in tensors)).reshape(shape),
             tensors[0].dtype,
             shape,
-            steps,
+            tensors,
         )
-        wait = result.size > SMALL_ELEMENTS and steps <= MAX_DEFERRED_STEPS
         return self.copy.constants.get(
-            result if wait else tensor_of(result.numpy(), result.dtype), name_of(sources[0])
+            result if may_wait(result) else tensor_of(result.numpy(), result.dtype), name_of(sources[0])
         )
 
     def add(self, op_type: str, /, *inputs: ir.Value | None, **attributes: Any) -> ir.Value:
@@ -99,14 +97,11 @@ class Editor:
         domain: str = "",
         version: int | None = None,
     ) -> ir.Node:
-        inputs = list(inputs)
-        while inputs and inputs[-1] is None:
-            inputs.pop()
         attrs = [_attribute(name, value) for name, value in (attributes or {}).items() if value is not None]
         stem = f"{self.root_name}_{op_type}"
         values = [ir.Value(name=self.copy.value_names.claim(f"{stem}_output")) for _ in range(outputs)]
         version = version or self.opsets.setdefault(domain, 1)
-        node = ir.Node(domain, op_type, inputs, attrs, outputs=values, version=version)
+        node = ir.Node(domain, op_type, trimmed(inputs), attrs, outputs=values, version=version)
         self.built.append(node)
         self.analysis.infer(node)
         return node

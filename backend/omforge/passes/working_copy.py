@@ -10,8 +10,9 @@ from collections.abc import Iterable, Mapping, MutableMapping
 import onnx_ir as ir
 
 from omforge.model.analysis.operators import ASSUMED_OPSET
-from omforge.model.graphs import UniqueNames, all_graphs, name_of, walk
+from omforge.model.graphs import UniqueNames, all_graphs, name_of, trimmed, walk
 from omforge.model.record import Rewrite, RewriteRecord
+from omforge.model.summary import real_inputs
 from omforge.model.tensors import constant_tensor
 from omforge.passes.constants import MERGE_WEIGHTS, ConstantPool
 
@@ -42,26 +43,25 @@ class WorkingCopy:
         self, graph: ir.Graph, outer: Scope, arguments: Mapping[str, ir.Attr], opsets: Mapping[str, int]
     ) -> ir.Graph:
         scope: Scope = ChainMap({}, outer) if outer else {}
-        inputs = [self._new_value(value) for value in graph.inputs if not value.is_initializer()]
-        scope.update(
-            zip((value for value in graph.inputs if not value.is_initializer()), inputs, strict=True)
-        )
+        inputs = {value: self._new_value(value) for value in real_inputs(graph)}
+        scope.update(inputs)
         nodes = self.copy_nodes(graph, scope, arguments, opsets)
-        own, outputs = set(nodes), []
+        own, outputs, is_root = set(nodes), [], graph is self.original.graph
         for output in graph.outputs:
             value = scope.get(output, output)
             assert value is not None
-            is_root = graph is self.original.graph
-            if not (value.producer() in own and (is_root or value not in outputs)) and not (
-                is_root and value in inputs
-            ):
+            if is_root:
+                may_stand = value.producer() in own or value in inputs.values()
+            else:
+                may_stand = value.producer() in own and value not in outputs
+            if not may_stand:
                 nodes.append(self._identity(value, output, is_root, opsets))
                 value = nodes[-1].outputs[0]
                 if is_root:
                     scope[output] = value
                     own.add(nodes[-1])
             outputs.append(value)
-        return ir.Graph(inputs, outputs, nodes=nodes, name=graph.name)
+        return ir.Graph([*inputs.values()], outputs, nodes=nodes, name=graph.name)
 
     def copy_nodes(
         self,
@@ -94,7 +94,7 @@ class WorkingCopy:
                 ir.Node(
                     node.domain,
                     node.op_type,
-                    _trimmed(inputs),
+                    trimmed(inputs),
                     attributes,
                     overload=node.overload,
                     outputs=outputs,
@@ -146,9 +146,3 @@ class WorkingCopy:
 
 def _defined_in(graph: ir.Graph) -> Iterable[ir.Value]:
     return (*graph.inputs, *graph.initializers.values(), *(value for node in graph for value in node.outputs))
-
-
-def _trimmed(inputs: list[ir.Value | None]) -> list[ir.Value | None]:
-    while inputs and inputs[-1] is None:
-        inputs.pop()
-    return inputs

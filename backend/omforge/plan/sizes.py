@@ -13,7 +13,7 @@ from omforge.model.analysis.facts import Facts
 from omforge.model.analysis.operands import Lookup
 from omforge.model.graphs import name_of, walk
 from omforge.model.summary import real_inputs
-from omforge.model.tensors import constant_tensor
+from omforge.model.tensors import held_by
 from omforge.views.plan import Sizes
 
 Shapes = Callable[[ir.Value], Sizes | None]
@@ -25,9 +25,8 @@ _FUNCTIONS = {"min": min, "max": max, "broadcast": max}
 def stated_facts(value: ir.Value) -> Facts:
     """The type, shape and constant that a value carries."""
     tensor, producer = value.const_value, value.producer()
-    if tensor is None and producer and producer.op_type == "Constant" and len(producer.attributes) == 1:
-        attr = next(iter(producer.attributes.values()))
-        tensor = None if attr.name == "sparse_value" else constant_tensor(attr)
+    if tensor is None and producer:
+        tensor = held_by(producer)
     if tensor is not None:
         return Facts.of_tensor(tensor)
     type_, shape = value.type, value.shape

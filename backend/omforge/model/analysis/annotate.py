@@ -11,7 +11,7 @@ from omforge.model.analysis.facts import Facts
 from omforge.model.analysis.inference import Analysis
 from omforge.model.graphs import name_of, walk
 from omforge.model.summary import port_of, real_inputs
-from omforge.model.tensors import constant_tensor
+from omforge.model.tensors import held_by
 
 _Shapes = Mapping[str, tuple[int, ...]]
 
@@ -40,9 +40,8 @@ def analyse(
     constants = set()
     for node in walk(model.graph):
         node.version = model.opset_imports.get(node.domain)
-        if node.op_type == "Constant" and not node.domain and len(node.attributes) == 1:
+        if (tensor := held_by(node)) is not None:
             constants.add(node)
-            tensor = constant_tensor(next(iter(node.attributes.values())))
             analysis.declare(node.outputs[0], Facts.of_tensor(tensor))
     for node in model.graph:
         pulse()

@@ -16,7 +16,7 @@ from omforge.model.graphs import given_inputs, subgraphs
 from omforge.model.summary import QUANTISED_OPERATORS
 from omforge.model.tensors import Array, ComputedTensor, DiskTensor, tensor_of
 
-MAX_DEFERRED_STEPS = 16
+_MAX_DEFERRED_STEPS = 16
 MAX_RUNTIME_ELEMENTS = 1 << 24  # onnxruntime cannot be interrupted, so it gets no large work
 # Their size depends on the data, but is never much more than the data's own.
 _BOUNDED_BY_INPUT = frozenset({"Compress", "NonZero", "Unique"})
@@ -44,14 +44,19 @@ def evaluate(node: ir.Node, facts: Lookup) -> list[ir.TensorProtocol] | None:
             arrays = [t.numpy() if f.array is None else f.array for f, t in zip(inputs, tensors, strict=True)]
             return np.asarray(kernel(*arrays), dtype.numpy()).reshape(shape)
 
-    steps = 1 + sum(tensor.steps for tensor in tensors if isinstance(tensor, ComputedTensor))
     cannot_fail = node.op_type != "Gather" and (node.op_type != "Div" or is_float(dtype))
-    if (outputs[0].size or 0) > SMALL_ELEMENTS and cannot_fail and steps <= MAX_DEFERRED_STEPS:
-        return [ComputedTensor(compute, dtype, shape, steps)]
+    is_large = (outputs[0].size or 0) > SMALL_ELEMENTS  # asked first, as most results are small
+    if is_large and cannot_fail and may_wait(result := ComputedTensor(compute, dtype, shape, tensors)):
+        return [result]
     try:
         return [tensor_of(np.array(compute(), order="C"), dtype)]
     except (ArithmeticError, IndexError, ValueError):
         return None
+
+
+def may_wait(tensor: ComputedTensor) -> bool:
+    """Whether it is worth computing only when it is written, and its recipe is short enough for that."""
+    return tensor.size > SMALL_ELEMENTS and tensor.steps <= _MAX_DEFERRED_STEPS
 
 
 def _evaluable(node: ir.Node, facts: Lookup, ports: Sequence[Facts]) -> bool:

@@ -10,7 +10,7 @@ import onnx_ir as ir
 from omforge.model.analysis.facts import Facts
 from omforge.model.analysis.operands import Lookup, int_list, permutation, slice_cuts
 from omforge.model.analysis.operators import RESHAPING
-from omforge.model.graphs import attribute, given_inputs
+from omforge.model.graphs import attribute, given_inputs, optional_input
 from omforge.model.tensors import Array
 
 Kernel = Callable[..., Any]
@@ -67,6 +67,8 @@ def _pad(node: ir.Node, facts: Lookup) -> Kernel | None:
     pads = int_list(node, "pads", 1, facts)
     if attribute(node, "mode", "constant") != "constant" or len(node.inputs) > 3 or not pads or min(pads) < 0:
         return None
+    if (given := optional_input(node, 2)) is not None and facts(given).size != 1:
+        return None
     widths = list(zip(pads[: len(pads) // 2], pads[len(pads) // 2 :], strict=False))
     default = np.array(attribute(node, "value", 0))
     return lambda x, _=None, fill=default: np.pad(x, widths, constant_values=fill.ravel()[0])
@@ -111,12 +113,16 @@ def _gathered(node: ir.Node, shape: tuple[int, ...], x: Array, at: Array) -> Any
     return np.take(x, at.astype(np.int64), attribute(node, "axis", 0))
 
 
+def _sizes(node: ir.Node, shape: tuple[int, ...], x: Array) -> Any:
+    return x.shape[attribute(node, "start") : attribute(node, "end")]
+
+
 _WITH_PARAMETERS: dict[str, Kernel] = {
     "Concat": lambda node, shape, *parts: np.concatenate(parts, attribute(node, "axis")),
     "ConstantOfShape": _filled,
     "Expand": _expanded,
     "Gather": _gathered,
-    "Shape": lambda node, shape, x: x.shape[attribute(node, "start") : attribute(node, "end")],
+    "Shape": _sizes,
     "Transpose": _permuted,
 }
 _PLAIN: dict[str, Kernel] = {

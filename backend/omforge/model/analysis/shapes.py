@@ -171,11 +171,17 @@ def _windowed(node: ir.Node, shapes: list[Shape], facts: Lookup) -> PartialShape
     return sizes
 
 
+def _depth_to_space(node: ir.Node, shapes: list[Shape], facts: Lookup) -> PartialShape | None:
+    block = attribute(node, "blocksize")
+    return (None, None, *(size * block for size in shapes[0][2:])) if len(shapes[0]) == 4 else None
+
+
 _RULES: dict[str, ShapeRule] = {
     **dict.fromkeys(BROADCASTING, lambda node, shapes, facts: dims.broadcast_shapes(*shapes)),
     **dict.fromkeys(("AveragePool", "Conv", "ConvTranspose", "LpPool", "MaxPool"), _windowed),
     "Concat": _concat,
     "ConstantOfShape": lambda node, shapes, facts: dim_list(node, "shape", 0, facts),
+    "DepthToSpace": _depth_to_space,
     "Expand": _expand,
     "Flatten": _flatten,
     "Gather": _gather,
