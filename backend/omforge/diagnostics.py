@@ -1,5 +1,6 @@
 """A problem as plain data, so that it can cross the process boundary and be shown anywhere."""
 
+import errno
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
@@ -58,6 +59,10 @@ def worst_first(problems: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
     """Each once, although two stages may have found it."""
     unique = {(p.code, p.summary, p.cause, p.option, p.nodes): p for p in problems}
     return tuple(sorted(unique.values(), key=lambda problem: problem.severity.rank))
+
+
+def is_out_of_space(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class OmforgeError(Exception):

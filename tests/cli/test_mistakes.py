@@ -22,7 +22,6 @@ QUICK = ("--soc-version=Ascend310P3", "--input-shape=x:2,4;y:2,3", "--no-verify"
         (("hosts", "list"), 2, "alone lists"),
         (("doctor", "atlas"), 2, "no build host called 'atlas'"),
         (("convert", "net.onnx", "-o", "", *QUICK), 2, "It is empty"),
-        (("convert", "net.onnx", "-o", "net.om", *QUICK), 2, "names a folder"),
         (("convert", "net.onnx", "-o", "net.onnx/out", *QUICK), 1, "net.onnx is not a folder"),
         (("queue", "net.onnx", "-o", "net.onnx/out", "--no-forecast", *QUICK), 1, "is not a folder"),
     ],
@@ -31,6 +30,12 @@ def test_a_mistake_is_explained_before_any_work(omforge, arguments, status, word
     result = omforge(*arguments)
     assert (result.status, words in result.err, "Read..." in result.err) == (status, True, False)
     assert list(Path().iterdir()) == [Path("net.onnx")]
+
+
+def test_a_folder_may_be_named_after_its_model(omforge):
+    result = omforge("convert", "net.onnx", "-o", "out/net.onnx", "--compile=never", *QUICK)
+    assert (result.status, "names a folder" in result.err) == (0, True)
+    assert Path("out/net.onnx/build.sh").is_file()
 
 
 def test_a_bare_switch_may_stand_before_the_model(omforge):

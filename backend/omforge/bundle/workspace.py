@@ -1,18 +1,16 @@
 """Sole use of an output folder, and changes to it that happen whole or not at all."""
 
-import errno
 import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from omforge.diagnostics import Diagnostic, OmforgeError
+from omforge.diagnostics import Diagnostic, OmforgeError, is_out_of_space
 from omforge.scratch import LockHeldError, locked
 
 _LOCK = ".omforge-lock"
 _STAGE = ".omforge-unfinished"
-_NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -48,7 +46,7 @@ def writing_to(folder: Path, what: str = "The bundle") -> Iterator[None]:
     except LockHeldError:
         raise OmforgeError(_busy(folder)) from None
     except OSError as error:
-        full = error.errno in _NO_SPACE
+        full = is_out_of_space(error)
         where = f": {error.filename}" if error.filename and not full else ""
         raise OmforgeError(_unwritable(what, folder, f"{error.strerror or error}{where}.", full)) from error
 

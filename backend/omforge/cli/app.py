@@ -1,6 +1,5 @@
 """The list of commands, and the one place where a failure becomes a message and an exit status."""
 
-import errno
 import gc
 import io
 import signal
@@ -15,7 +14,7 @@ from typing import Any
 import click
 
 from omforge import __version__
-from omforge.diagnostics import Diagnostic, ExitStatus, OmforgeError
+from omforge.diagnostics import Diagnostic, ExitStatus, OmforgeError, is_out_of_space
 from omforge.memory import collect_seldom
 from omforge.views.progress import Cancelled
 
@@ -120,7 +119,7 @@ def _refused_by_system(error: OSError) -> Diagnostic:
         summary=f"{error.filename or 'A file, or the output,'} cannot be read or written.",
         cause=f"{error.strerror or error}.",
         fix="Free some space where the output goes, and in the temporary folder."
-        if error.errno == errno.ENOSPC
+        if is_out_of_space(error)
         else "Check that it exists, and that you may use it.",
     )
 

@@ -17,6 +17,7 @@ from omforge.scratch import scratch_folder
 from omforge.settings.dialects.results import Imported
 from omforge.settings.kinds.scalars import Folder
 from omforge.settings.options import OPTIONS, Settings
+from omforge.settings.typed_text import with_home
 from omforge.views.forecast import is_wrong_result
 from omforge.views.progress import ProgressEvent, Stage
 from omforge.views.verification import Verdict
@@ -103,7 +104,7 @@ def _checked(imported: Imported) -> tuple[Path, Settings]:
         raise SettingsError(*map(_as_error_if_missing, problems))
     show_problems(problems)
     places = {
-        name: str(Path.cwd() / os.path.expanduser(text))  # noqa: PTH111 (Path raises for '~draft')
+        name: str(Path.cwd() / with_home(text))
         for name, text in imported.settings.changed().items()
         if isinstance(OPTIONS[name].kind, Folder) or name in ("om_file_path", "check_report")
     }
@@ -151,7 +152,7 @@ def _compile(model: Path, settings: Settings, *, accept_forecast: bool) -> int:
             try:
                 conversion.export(bundle)
             except OmforgeError as error:
-                raise OmforgeError(*map(_as_temporary, error.problems)) from error
+                raise type(error)(*map(_as_temporary, error.problems)) from error
             report = conversion.compile(bundle, "always", overwrite=True)
             for left_by_atc in (bundle / ATC_OUTPUT).glob("*_result.json"):
                 with suppress(OSError):  # atc does not fail in a folder that it cannot write to

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from omforge.settings.typed_text import with_home
+
 if TYPE_CHECKING:
     from omforge.settings.hosts import Host
 
@@ -19,8 +21,8 @@ class _AnyPath(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if value == "":  # a variable that was not set, which would stand for the working folder
             self.fail("It is empty.", param, ctx)
-        # A shell leaves the ~ of --flag=~/x as it is. Path.expanduser would raise for '~draft'.
-        return super().convert(os.path.expanduser(value), param, ctx)  # noqa: PTH111
+        # A shell leaves the ~ of --flag=~/x as it is.
+        return super().convert(with_home(value), param, ctx)
 
 
 ANY_PATH = _AnyPath()
@@ -33,8 +35,10 @@ def _named_host(context: click.Context, option: click.Parameter, name: str | Non
 
 
 def _bundle_folder(context: click.Context, option: click.Parameter, folder: Path) -> Path:
-    if folder.suffix in (".om", ".onnx") and not folder.is_dir():
-        raise click.BadParameter(f"It names a folder, and not a file such as {folder.name}.")
+    from omforge.cli.output import printable
+
+    if folder.suffix in (".om", ".onnx") and not os.path.lexists(folder):
+        click.echo(f"note: -o names a folder, so {printable(folder.name)} will be one.", err=True)
     return folder
 
 

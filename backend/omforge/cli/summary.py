@@ -8,6 +8,7 @@ import click
 from omforge.cli.output import labelled, port_rows, show_rows
 from omforge.cli.plan import plan_row
 from omforge.diagnostics import Diagnostic, Severity
+from omforge.settings.typed_text import counted
 from omforge.views.report import Compilation, Report, refusals_in
 from omforge.views.verification import Verdict
 
@@ -42,5 +43,5 @@ def show_summary(report: Report, folder: Path | None) -> None:
 
 def _tally(problems: Sequence[Diagnostic]) -> str:
     counts = {severity: sum(problem.severity is severity for problem in problems) for severity in Severity}
-    parts = [f"{count} {severity}{'s' * (count > 1)}" for severity, count in counts.items() if count]
+    parts = [counted(count, severity) for severity, count in counts.items() if count]
     return ", ".join(parts) or "none"

@@ -7,7 +7,7 @@ from omforge.diagnostics import Diagnostic, Remedy, Severity
 from omforge.plan.finding_notes import cost_text, finding, matters, operators_text, time_of
 from omforge.settings.options import Settings
 from omforge.settings.precision_modes import ORIGIN, precision_mode
-from omforge.settings.remedies import remedy
+from omforge.settings.remedies import remedy, switching_on, title
 from omforge.settings.typed_text import counted
 from omforge.views.plan import CasePlan, Engine, Kernel, NodeVerdict, PlanTensor
 from omforge.views.plan_sheet import written_behind
@@ -92,20 +92,19 @@ def _way_off_ai_cpu(
     ports = [port for port in (*case.inputs, *case.outputs) if port.dtype == dtype]
     if dtype == "int64" and NARROW_INTEGERS in disabled:
         rest = [name for name in disabled if name != NARROW_INTEGERS]
-        return f"Take {NARROW_INTEGERS} out of disabled_rules.", remedy(
-            "Narrow to int32", disabled_rules=rest
-        )
+        fix = f"Switch {NARROW_INTEGERS} back on under {title('disabled_rules')}."
+        return fix, remedy("Narrow to int32", disabled_rules=rest)
     if dtype == "int64":
-        fix = "Give the inputs' values in input_ranges, so that int32 is proved enough, or export in int32."
+        fix = f"Set {title('input_ranges')}, so that int32 is proved enough, or export in int32."
         if all(kernel.op == "Cast" for kernel in kernels):
             fix = "Export the model with int32 there."
         if INT32_PORTS in enabled or not any(_casts_a_port(kernel, ports, case) for kernel in kernels):
             return fix, None
-        fix += f" If the application can exchange int32, add {INT32_PORTS} to enabled_rules."
+        fix += f" If the application can exchange int32, {switching_on(INT32_PORTS)}."
         return fix, remedy("Use int32 inputs and outputs", enabled_rules=(*enabled, INT32_PORTS))
     # The model's own ports keep their type, and each then needs a Cast on the AI CPU.
     if dtype == "float64" and NARROW_FLOATS not in enabled and len(kernels) > len(ports):
-        fix = f"If float32 is precise enough, add {NARROW_FLOATS} to enabled_rules."
+        fix = f"If float32 is precise enough, {switching_on(NARROW_FLOATS)}."
         return fix, remedy("Compute in float32", enabled_rules=(*enabled, NARROW_FLOATS))
     if dtype == "float32" and precision_mode(settings) == ORIGIN:
         return _allowing_float16()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from omforge.diagnostics import Diagnostic, Remedy
 from omforge.plan.finding_notes import cost_text, finding, matters, time_of
 from omforge.settings.options import Settings
-from omforge.settings.remedies import remedy
+from omforge.settings.remedies import remedy, switching_on
 from omforge.settings.typed_text import listing
 from omforge.views.plan import CasePlan, Confidence, Engine, Kernel
 
@@ -123,7 +123,7 @@ def _is_mostly_padding(kernel: Kernel) -> bool:
 
 def _less_movement(op: str, settings: Settings) -> tuple[str, Remedy | None]:
     if op.startswith("Resize") and "Nearest" not in op and NEAREST not in settings.enabled_rules:
-        fix = f"Nearest is faster, but changes the results. To accept that, add {NEAREST} to enabled_rules."
+        fix = f"Nearest is faster, but changes the results. To accept that, {switching_on(NEAREST)}."
         return fix, remedy("Resize by nearest", enabled_rules=(*settings.enabled_rules, NEAREST))
     return (
         "Export the model with fewer or smaller ones, or cut off a tail with out_nodes.",

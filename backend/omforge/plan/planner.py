@@ -29,7 +29,7 @@ from omforge.plan.steps import Step, StepGraph
 from omforge.settings.input_shapes import InputShapes
 from omforge.settings.options import Settings
 from omforge.settings.precision_modes import stated_mode
-from omforge.settings.typed_text import split
+from omforge.settings.typed_text import split, with_home
 from omforge.views.plan import Engine, Plan
 from omforge.views.progress import Progress, Stage, ignore_progress
 
@@ -42,7 +42,7 @@ def tables_for(settings: Settings, home: Path | None = None) -> tuple[DeviceTabl
         from omforge.chips.installed import installed_tables
 
         folders = split(settings.custom_opp_path or "", os.pathsep)
-        custom = [Path(os.path.expanduser(folder)) for folder in folders]  # noqa: PTH111
+        custom = [Path(with_home(folder)) for folder in folders]
         tables, problems = installed_tables(chip, home, custom)
     own = {name: read_entry(name, fields) for name, fields in settings.operator_registry.items()}
     return replace(tables, added={**tables.added, **own}), problems

@@ -34,3 +34,8 @@ def flag_text(name: str, text: str) -> str:
 def title(name: str) -> str:
     """An option in a message, by the names that both the form and the shell know."""
     return f"'{OPTIONS[name].label}' ({name})"
+
+
+def switching_on(rule: str) -> str:
+    """For the middle of a fix."""
+    return f"switch {rule} on under {title('enabled_rules')}"

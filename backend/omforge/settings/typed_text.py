@@ -1,6 +1,7 @@
 """Reading what people type. A fault is a ValueError whose message is fit to show them."""
 
 import math
+import os
 import re
 from collections.abc import Iterable
 
@@ -61,6 +62,11 @@ def partition(text: str, mark: str, *, last: bool = False) -> tuple[str, str, st
     """As `str.partition`, or `rpartition`, but a lookalike of the mark counts too."""
     before, found, _ = (str.rpartition if last else str.partition)(text.translate(_LOOKALIKES), mark)
     return text[: len(before)], found, text[len(before) + len(found) :]
+
+
+def with_home(path: str) -> str:
+    """With a leading ~ written out. Path.expanduser would raise for a name such as '~draft.cfg'."""
+    return os.path.expanduser(path)  # noqa: PTH111
 
 
 def quote(text: object) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from omforge.chips.socs import all_chips
 from omforge.scratch import scratch_folder
 from omforge.settings.hosts import Host, HostKind, preferences_folder
+from omforge.settings.typed_text import with_home
 
 if TYPE_CHECKING:
     from omforge.toolchain.hosts.call import Caller
@@ -56,7 +57,7 @@ def _own_homes(host: Host) -> list[str]:
             os.environ.get("ASCEND_OPP_PATH", "").rstrip("/").removesuffix("/opp"),
             *(f"{prefix}/Ascend/{name}" for prefix in ("~", "/usr/local") for name in _TOOLKITS),
         ]
-    return list(map(os.path.expanduser, places))
+    return list(map(with_home, places))
 
 
 def _folder(host: Host) -> Path:

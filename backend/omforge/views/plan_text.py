@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from omforge.settings.typed_text import counted as counted
+from omforge.settings.typed_text import counted
 from omforge.views.plan import Confidence, Duration, Engine, Totals
 from omforge.views.plan_sheet import ChipOutcome, PlanSheet, Task
 from omforge.views.units import size_text

@@ -25,7 +25,7 @@ from omforge.passes.opset.expansion import parsed_opsets
 from omforge.passes.rule import Rule, operator_key
 from omforge.passes.splice import discard_built
 from omforge.settings.fusions import chosen_fusions
-from omforge.settings.remedies import title
+from omforge.settings.remedies import switching_on
 from omforge.settings.typed_text import counted
 from omforge.views.progress import Stage
 
@@ -157,7 +157,7 @@ def _note(
         code=f"fusion.{code}",
         summary=summary,
         cause=cause,
-        fix=f"To accept that, switch {ERF_AS_TANH} on under {title('enabled_rules')}." if remedy else "",
+        fix=f"To accept that, {switching_on(ERF_AS_TANH)}." if remedy else "",
         option=_OPTION,
         nodes=tuple(nodes),
         remedy=remedy,

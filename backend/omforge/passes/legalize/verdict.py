@@ -7,7 +7,7 @@ import onnx_ir as ir
 from omforge.diagnostics import Diagnostic, Remedy
 from omforge.passes.legalize.quantised import DEQUANTISE_OP, MICROSOFT, QUANTISE_OP
 from omforge.settings.options import Settings
-from omforge.settings.remedies import title
+from omforge.settings.remedies import switching_on
 from omforge.settings.rules.model import DEQUANTISE
 from omforge.settings.typed_text import listing
 
@@ -46,7 +46,7 @@ def quantised_model(nodes: Sequence[ir.Node], names: tuple[str, ...], settings: 
         cause=f"atc has no plugin for {listing(sorted({node.op_type for node in nodes}))}: "
         "it takes int8 only as the Ascend operators that Huawei's AMCT writes.",
         fix="Start from the float model, and quantise that with AMCT if you need int8. "
-        f"Or switch {DEQUANTISE} on under {title('enabled_rules')}, "
+        f"Or {switching_on(DEQUANTISE)}, "
         "which goes back to float and changes results slightly.",
         option="enabled_rules",
         nodes=names,

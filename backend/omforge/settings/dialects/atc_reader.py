@@ -1,6 +1,5 @@
 """Settings from an atc command. The command is parsed and never run."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
@@ -23,7 +22,7 @@ from omforge.settings.dialects.values import read_value
 from omforge.settings.kinds.scalars import Place, Switch
 from omforge.settings.kinds.sizes import BatchGears, Gears
 from omforge.settings.options import BY_ATC_FLAG, OPTIONS, Settings
-from omforge.settings.typed_text import listing, plain, quote
+from omforge.settings.typed_text import listing, plain, quote, with_home
 
 REQUIRED_FLAGS = ("model", "framework", "output", "soc_version")
 
@@ -102,8 +101,7 @@ def _read(command: Command, folder: Path, findings: Findings) -> Imported:
                 command.line, "atc.missing-flag", summary, option=option.name if option else None
             )
     has_model = "model" in flags and not words["model"].unfilled and "\0" not in flags["model"]
-    # Path.expanduser raises for a name such as '~draft.onnx'.
-    model = folder / os.path.expanduser(flags["model"].strip()) if has_model else None  # noqa: PTH111
+    model = folder / with_home(flags["model"].strip()) if has_model else None
     settings = with_files(Settings(**values), folder.joinpath)
     return Imported(model, settings, findings.problems, findings.faulty, flags)
 

@@ -1,12 +1,11 @@
 """Writes a settings file whole or not at all."""
 
-import errno
 import os
 import shutil
 import threading
 from pathlib import Path
 
-from omforge.diagnostics import Diagnostic, OmforgeError
+from omforge.diagnostics import Diagnostic, OmforgeError, is_out_of_space
 
 
 def save_text(path: Path, text: str) -> None:
@@ -26,14 +25,13 @@ def save_text(path: Path, text: str) -> None:
             unfinished.unlink(missing_ok=True)
     except (OSError, UnicodeError) as error:
         cause = error.strerror if isinstance(error, OSError) else "A path in it is not valid text"
-        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
         raise OmforgeError(
             Diagnostic(
                 code="settings.unwritable",
                 summary=f"{path} cannot be saved.",
                 cause=f"{cause}.",
                 fix="Free some space."
-                if is_full
+                if is_out_of_space(error)
                 else "Save it in a folder that exists and that you may write to.",
             )
         ) from error

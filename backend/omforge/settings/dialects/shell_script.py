@@ -1,12 +1,12 @@
 """Finds the atc commands in a script or in pasted text, and rejoins those that the shell would cut short."""
 
-import os
 import posixpath
 import re
 from dataclasses import dataclass, field, replace
 
 from omforge.settings.dialects.shell_variables import Variable
 from omforge.settings.dialects.shell_words import Scanner, Slip, Statement, Word
+from omforge.settings.typed_text import with_home
 
 _PROGRAM = re.compile(r"(?:^|[/$#%!])atc(?:\.bin)?$")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.DOTALL | re.ASCII)
@@ -73,7 +73,7 @@ class _Script:
         elif first == "for" and len(words) > 3:
             self._start_loop(words[1].text, words[3:])
         elif first == "cd" and len(words) == 2 and not words[1].unfilled and words[1].text != "-":
-            self._folder = posixpath.join(self._folder, os.path.expanduser(words[1].text))  # noqa: PTH111
+            self._folder = posixpath.join(self._folder, with_home(words[1].text))
         elif first not in _ONLY_MENTION:
             return self._command(words, statement.slips)
         return None

@@ -1,6 +1,5 @@
 """Options that hold one value."""
 
-import os
 import re
 from collections.abc import Iterable, Mapping
 
@@ -17,6 +16,7 @@ from omforge.settings.typed_text import (
     quote,
     split,
     unquoted,
+    with_home,
 )
 
 
@@ -174,5 +174,4 @@ class File(Place):
         self.patterns = patterns
 
     def parse(self, text: str) -> str:
-        # Path.expanduser raises for a name such as '~draft.cfg'.
-        return os.path.expanduser(super().parse(text))  # noqa: PTH111
+        return with_home(super().parse(text))

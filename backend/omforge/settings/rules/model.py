@@ -6,7 +6,7 @@ from omforge.diagnostics import Diagnostic, Severity
 from omforge.settings.gears import BATCH, IMAGE, gear_option
 from omforge.settings.model_summary import ModelSummary
 from omforge.settings.options import Settings
-from omforge.settings.remedies import title, unset
+from omforge.settings.remedies import switching_on, title, unset
 from omforge.settings.typed_text import listing, quote
 
 DEQUANTISE = "dequantise"
@@ -35,7 +35,7 @@ def check_model(settings: Settings, summary: ModelSummary) -> Iterator[Diagnosti
                 summary=f"{title(name)} cannot be {'used' if geared else value} with a quantised model.",
                 cause="The vendor does not support the two together.",
                 fix=("Build one model for each shape" if geared else "Use the default precision mode")
-                + f", or go back to float by adding {DEQUANTISE} to enabled_rules.",
+                + f", or {switching_on(DEQUANTISE)} to go back to float.",
                 option=name,
                 remedy=unset(name),
             )
