@@ -169,6 +169,6 @@ def headline(forecast: Forecast) -> str:
     if mend is None:
         return text
     cost = f", time {mend.time_us / forecast.time_us - 1:+.0%}" if forecast.time_us else ""
-    means = ("rescaling" * bool(mend.rescaled), f"{len(mend.nodes):,} in fp32" * bool(mend.nodes))
-    how = mend.precision_mode or " and ".join(filter(None, means))
-    return f"{text}; {figure(mend.comparison.cosine, '.4f')} with {how}{cost}"
+    means = ("rescaled" * bool(mend.rescaled), f"{len(mend.nodes):,} in fp32" * bool(mend.nodes))
+    how = mend.precision_mode or ", ".join(filter(None, means))
+    return f"{text} → {figure(mend.comparison.cosine, '.4f')} ({how}{cost})"
