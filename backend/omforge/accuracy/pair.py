@@ -23,7 +23,7 @@ _LARGEST_WHOLE = 1 << 18
 _MOST_SAMPLED = 1000
 # onnxruntime adds a number near -0.5 to 0.5, so its smallest probabilities come in steps of 2^-24.
 _SIGMOID_RESOLUTION = 2.0**-22
-_HALF_TYPES = {ir.DataType.FLOAT16, ir.DataType.BFLOAT16}
+HALF_TYPES = {ir.DataType.FLOAT16, ir.DataType.BFLOAT16}
 
 
 class Pair:
@@ -127,8 +127,8 @@ def _made_in_half_precision(graph: ir.Graph) -> set[str]:
     """The tensors that have been through 16 bits, and so carry that much rounding."""
     found: set[str] = set()
     for node in graph:
-        if (node.op_type == "Cast" and attribute(node, "to") in _HALF_TYPES) or any(
-            value.name in found or value.dtype in _HALF_TYPES for value in values_read(node)
+        if (node.op_type == "Cast" and attribute(node, "to") in HALF_TYPES) or any(
+            value.name in found or value.dtype in HALF_TYPES for value in values_read(node)
         ):
             found.update(map(name_of, node.outputs))
     return found

@@ -10,6 +10,7 @@ from omforge.accuracy.trial import Fault, Findings
 from omforge.diagnostics import Diagnostic, Remedy, Severity
 from omforge.settings.input_shapes import InputShapes
 from omforge.settings.options import Settings
+from omforge.settings.remedies import title
 
 _MOST_NODES = 8
 
@@ -101,7 +102,7 @@ def failed(fault: Fault) -> Diagnostic:
         code="verify.failed",
         summary="The prepared model does not compute what the source does.",
         cause=f"{fault.description} Switching rules off did not help.",
-        fix="Pin the nodes concerned (keep_nodes), and please report this as a fault in omforge.",
+        fix=f"Name the nodes under {title('keep_nodes')}, and please report this as a fault in omforge.",
         nodes=_nodes(fault),
     )
 
@@ -112,7 +113,7 @@ def rules_dropped(rules: Sequence[str], fault: Fault, settings: Settings) -> Dia
         code="verify.rule-dropped",
         summary=f"The model was converted without {_listed(rules)}, which changed its results.",
         cause=fault.description,
-        fix="Add it to disabled_rules to skip this search next time, and please report the fault.",
+        fix=f"Name it under {title('disabled_rules')} to skip this search, and please report the fault.",
         nodes=_nodes(fault),
         remedy=Remedy(f"Switch off {', '.join(rules)}", without_rules(settings, rules)),
     )

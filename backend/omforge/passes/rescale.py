@@ -11,7 +11,7 @@ import onnx_ir as ir
 
 from omforge.diagnostics import Diagnostic, SettingsError
 from omforge.model.analysis.operators import RESHAPING
-from omforge.model.graphs import UniqueNames, all_graphs, attribute, given_inputs, name_of, walk
+from omforge.model.graphs import UniqueNames, all_graphs, attribute, given_inputs, name_of, use_count, walk
 from omforge.model.record import Rewrite, RewriteRecord
 from omforge.model.tensors import ComputedTensor
 from omforge.passes.unknown_names import unknown_name
@@ -50,7 +50,7 @@ def rescale(model: ir.Model, halvings: Mapping[str, int], record: RewriteRecord)
     for name, node in nodes.items():
         rescaler.visit(node, halvings.get(name, 0))
     for name, weight in list(model.graph.initializers.items()):
-        if not weight.uses() and not weight.is_graph_output():
+        if not use_count(weight) and not weight.is_graph_output():
             del model.graph.initializers[name]
 
 
@@ -137,7 +137,7 @@ class _Rescaler:
             factor = np.float32(2.0**times)
             if (tensor := value.const_value) is not None:
                 product = ComputedTensor(
-                    lambda: tensor.numpy() * factor, tensor.dtype, tuple(tensor.shape.numpy())
+                    lambda: tensor.numpy() * factor, tensor.dtype, tuple(tensor.shape.numpy()), [tensor]
                 )
                 self._made[value, times] = self._weight(f"{value.name}_rescaled", product)
             else:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from omforge.diagnostics import Diagnostic, Remedy, Severity
+from omforge.settings.typed_text import counted
 
 WRONG_RESULTS = "forecast.wrong-results"
 ERROR_COLOURING = "Error"
@@ -163,8 +164,7 @@ def headline(forecast: Forecast) -> str:
     comparison, mend = forecast.comparison, forecast.mend
     if comparison is None:
         return forecast.reason
-    count = len(forecast.samples)
-    basis = "synthetic inputs" if forecast.synthetic else f"{count} sample{'s' * (count > 1)}"
+    basis = "synthetic inputs" if forecast.synthetic else counted(len(forecast.samples), "sample")
     text = f"{forecast.status.capitalize()}, predicted on {basis}: cosine {figure(comparison.cosine, '.4f')}"
     if mend is None:
         return text

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-FLOAT16_MAX = 65504.0
+FLOAT16_MAX = 65504.0  # the passes have their own, which a child cannot import without onnx
 ROOMY = FLOAT16_MAX / 16  # a tensor that stays below this leaves room for other inputs
 FLOAT16_WHOLE = 2048  # up to here float16 holds every whole number
 _FLOAT32_WHOLE = 1 << 22  # from about here float32 holds little else

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 
-import onnx_ir as ir
-
 from omforge.accuracy.emulator.measure import FLOAT16_MAX
 from omforge.accuracy.forecast.diagnosis import comparison_of
 from omforge.accuracy.forecast.emulation import Emulation
@@ -14,16 +12,16 @@ from omforge.accuracy.forecast.modes import in_mode, mode_remedy, try_modes
 from omforge.accuracy.forecast.precision import beyond_the_cube
 from omforge.accuracy.forecast.rescaling import open_rescaled, plan_halvings
 from omforge.accuracy.forecast.search import minimal_set
-from omforge.accuracy.forecast.wording import nodes_text
+from omforge.accuracy.pair import HALF_TYPES
 from omforge.diagnostics import Remedy
 from omforge.model.graphs import name_of, walk
 from omforge.model.record import RewriteRecord
 from omforge.passes.prepare import Prepared
 from omforge.settings.options import Settings
 from omforge.settings.remedies import remedy
+from omforge.settings.typed_text import counted
 from omforge.views.forecast import Mend
 
-_NARROW = {ir.DataType.FLOAT16, ir.DataType.BFLOAT16}
 # An overflow in more nodes than this runs through the model, where fp32 is dear and rescaling is not.
 _FEW_NODES = 16
 # Real text was seen to give numbers up to this many times those of made-up tokens.
@@ -66,7 +64,7 @@ def _rescale(examination: Examination, settings: Settings) -> Mending | None:
         return None
     mend, known = found.view, {step.node for step in examination.emulation.program.steps}
     changes = {"rescale": halvings, **(mend.remedy.changes if mend.nodes else {})}
-    label = "Rescale exactly" + f", and keep {nodes_text(mend.nodes)} in fp32" * bool(mend.nodes)
+    label = "Rescale exactly" + f", and keep {counted(len(mend.nodes), 'node')} in fp32" * bool(mend.nodes)
     # The factors that were added have nothing to stand beside in the unmended run.
     nodes = tuple(node for node in mend.comparison.nodes if node.node in known)
     comparison = replace(mend.comparison, nodes=nodes)
@@ -110,7 +108,7 @@ def _pinning(keep: tuple[str, ...], record: RewriteRecord, settings: Settings) -
         for origins in filter(None, map(record.origins, keep))
     ]
     pins = list(dict.fromkeys((*settings.fp32_nodes, *names)))
-    return remedy(f"Keep {nodes_text(keep)} in fp32", fp32_nodes=pins)
+    return remedy(f"Keep {counted(len(keep), 'node')} in fp32", fp32_nodes=pins)
 
 
 def _search(examination: Examination, given: tuple[str, ...]) -> tuple[tuple[str, ...], bool]:
@@ -150,7 +148,7 @@ def _pool(emulation: Emulation, *, on_core: bool) -> list[str]:
         name
         for name in map(name_of, walk(emulation.model.graph))
         if name in allowed
-        and _NARROW.intersection((numerics.compute.get(name), *numerics.reads.get(name, ())))
+        and HALF_TYPES.intersection((numerics.compute.get(name), *numerics.reads.get(name, ())))
     ]
 
 

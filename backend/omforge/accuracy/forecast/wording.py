@@ -11,7 +11,7 @@ from omforge.diagnostics import Diagnostic, Remedy, Severity
 from omforge.model.record import RewriteRecord
 from omforge.model.run import RunError
 from omforge.settings.remedies import SHELL_ADVICE, title
-from omforge.settings.typed_text import listing
+from omforge.settings.typed_text import counted, listing
 from omforge.views.forecast import (
     WRONG_RESULTS,
     Comparison,
@@ -40,7 +40,7 @@ def basis(examination: Examination) -> str:
     used, found = len(examination.samples), examination.samples_found
     if examination.synthetic:
         return "on synthetic inputs"
-    return f"on {used} of {found:,} samples" if used < found else f"on {used} sample{'s' * (used > 1)}"
+    return f"on {used} of {found:,} samples" if used < found else f"on {counted(used, 'sample')}"
 
 
 def standing(comparison: Comparison) -> str:
@@ -86,14 +86,10 @@ def cause(step: Step, outcome: Outcome, saturates: bool) -> str:
     return "Rounding to 16 bits loses digits there that the result depends on."
 
 
-def nodes_text(nodes: Sequence[str]) -> str:
-    return f"{len(nodes):,} node{'s' * (len(nodes) != 1)}"
-
-
 def mend_text(mend: Mend, forecast: Forecast) -> str:
     means = {
         "exact rescaling": mend.rescaled,
-        f"{nodes_text(mend.nodes)} kept in fp32": mend.nodes,
+        f"{counted(len(mend.nodes), 'node')} kept in fp32": mend.nodes,
         f"precision mode {mend.precision_mode}": mend.precision_mode,
     }
     what, before = " and ".join(text for text, used in means.items() if used), forecast.time_us
