@@ -74,7 +74,9 @@ def time_table(title, published, folder):
 
 
 def memory_rows():
-    sizes = [("x-vector, rebuilt", case_of(nets.x_vector(), "Ascend310").totals.memory_bytes, real.X_VECTOR_MEMORY)]
+    sizes = [
+        ("x-vector, rebuilt", case_of(nets.x_vector(), "Ascend310").totals.memory_bytes, real.X_VECTOR_MEMORY)
+    ]
     for name in real.COMPILED_FILES if real.COMPILED_MODELS.exists() else ():
         compiled = read_om(real.COMPILED_MODELS / name)
         sizes.append(
