@@ -5,6 +5,7 @@ Its tables all go through one loop of the template, which takes longer to compil
 
 from typing import Any
 
+from omforge.settings.typed_text import counted
 from omforge.views import plan_text
 from omforge.views.plan_sheet import PlanSheet
 from omforge.views.units import size_text
@@ -34,7 +35,7 @@ def plan_context(sheet: PlanSheet) -> dict[str, Any]:
         "caveat": plan_text.PREDICTION + f" The figures are for {sheet.totals.label}." * several,
         "facts": plan_text.summary_rows(sheet),
         "peak": size_text(max(steps, default=0)),
-        "kernels": plan_text.counted(len(sheet.tasks), "kernel"),
+        "kernels": counted(len(sheet.tasks), "kernel"),
         "view_box": f"0 0 {len(steps) or 1} {_CHART_HEIGHT}",
         "outline": _outline(steps),
         "tables": [table for table in tables if table[2]],

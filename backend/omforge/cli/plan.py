@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import click
 
 from omforge.cli.output import printable, show_rows
+from omforge.settings.typed_text import counted
 from omforge.views import plan_text
 from omforge.views.plan_sheet import ChipOutcome, PlanSheet
 
@@ -13,7 +14,7 @@ _SLOWEST = 5
 
 def plan_row(sheet: PlanSheet) -> tuple[str, str]:
     """The plan in one line of a summary."""
-    kernels = plan_text.counted(sheet.totals.kernels, "kernel")
+    kernels = counted(sheet.totals.kernels, "kernel")
     return "Device plan", f"{kernels} predicted; estimated time {plan_text.total_time_text(sheet.totals)}"
 
 

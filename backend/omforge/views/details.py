@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from omforge.views.scene import Graph
-from omforge.views.units import size_text as size_text
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from omforge.toolchain.om.summary import summarise
 from omforge.toolchain.om.value_text import attribute_entries, origin_text, tensor_text
 from omforge.toolchain.om.wiring import Node
 from omforge.views.compiled import ENGINE_NAMES
-from omforge.views.details import Entry, Link, NodeDetails, sections_of, size_text
+from omforge.views.details import Entry, Link, NodeDetails, sections_of
 from omforge.views.scene import Graph
+from omforge.views.units import size_text
 
 _MOST_LINKS = 200
 

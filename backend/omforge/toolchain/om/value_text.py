@@ -12,8 +12,9 @@ from omforge.toolchain.om.attributes import (
     Tensor,
     Value,
 )
-from omforge.views.details import Entry, size_text
+from omforge.views.details import Entry
 from omforge.views.scene import shape_text
+from omforge.views.units import size_text
 
 _MOST_ITEMS = 200
 _LONGEST_TEXT = 2000
