@@ -49,3 +49,10 @@ def test_rescaling_changes_no_digit(body, halvings, added):
 def test_what_would_not_be_exact_is_refused(halvings, said):
     with pytest.raises(SettingsError, match=said):
         convert(model_of("[a] a = Tanh(x) [b] y = Pow(a, two)"), rescale=halvings)
+
+
+def test_a_node_with_an_operand_of_unknown_type_is_refused():
+    body = "u = com.microsoft.Inverse(x) [b] y = Max(x, u)"
+    model = parse_model(f"g (float[8,8] x) => (float[8,8] y) {{ {body} }}", domains={"com.microsoft": 1})
+    with pytest.raises(SettingsError, match="cannot be halved"):
+        convert(model, rescale="b:4")

@@ -30,6 +30,8 @@ _NORMS = {"InstanceNormalization", "LayerNormalization"}
 def can_rescale(node: ir.Node) -> bool:
     if node.domain or len(node.outputs) != 1 or node.outputs[0].dtype != ir.DataType.FLOAT:
         return False
+    if any(value.dtype is None for value in given_inputs(node)):  # it may be a float that must be halved too
+        return False
     if any(reader.graph is not node.graph for reader in node.outputs[0].consumers()):
         return False
     return node.op_type in PROPORTIONAL | _PRODUCTS | {"Div", "Reciprocal", "Sqrt"} or is_square(node)
@@ -52,6 +54,11 @@ def rescale(model: ir.Model, halvings: Mapping[str, int], record: RewriteRecord)
     for name, weight in list(model.graph.initializers.items()):
         if not use_count(weight) and not weight.is_graph_output():
             del model.graph.initializers[name]
+
+
+def factors_in(record: RewriteRecord) -> frozenset[str]:
+    """The Muls that rescaling added. They do no source node's work, so a pin has to name them itself."""
+    return frozenset(name for rule, _, added in record.rewrites if rule == RESCALE for name in added[1:])
 
 
 def is_square(node: ir.Node) -> bool:
