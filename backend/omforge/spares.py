@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import threading
+from functools import cache
 from pathlib import Path
 
 Child = subprocess.Popen[bytes]
@@ -46,8 +47,7 @@ def keep_spare(child: Child) -> None:
     timer = _spares[child] = threading.Timer(IDLE_SECONDS, _dismiss, [child])
     timer.daemon = True
     timer.start()
-    atexit.unregister(dismiss_spares)
-    atexit.register(dismiss_spares)
+    _watch_this_process()
 
 
 def dismiss_spares() -> None:
@@ -58,6 +58,25 @@ def dismiss_spares() -> None:
 def stop_child(child: Child) -> None:
     child.kill()
     child.wait()
+    _close_pipes(child)
+
+
+@cache
+def _watch_this_process() -> None:
+    atexit.register(dismiss_spares)
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=_disown_spares)
+
+
+def _disown_spares() -> None:
+    """A child learns of its parent's death when its input closes, which a fork's copy would put off."""
+    for child in _spares:
+        child.poll()  # learns that it is not this process's to wait for
+        _close_pipes(child)
+    _spares.clear()
+
+
+def _close_pipes(child: Child) -> None:
     for pipe in filter(None, (child.stdin, child.stdout)):
         with contextlib.suppress(OSError):
             pipe.close()

@@ -1,5 +1,7 @@
 import contextlib
+import os
 import pickle
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -118,6 +120,30 @@ def test_a_spare_that_nobody_needs_is_dismissed(tmp_path, children, monkeypatch)
     monkeypatch.setattr(spares, "IDLE_SECONDS", 0)
     doubled(tmp_path)
     assert children[0].wait(60)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_ctrl_c_in_the_terminal_leaves_a_spare_alone(tmp_path, children):
+    doubled(tmp_path)
+    children[0].send_signal(signal.SIGINT)
+    assert (doubled(tmp_path), len(children)) == ([2, 4], 1)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs fork")
+def test_a_fork_does_not_keep_the_spares_of_a_dead_parent_alive():
+    program = """import os, sys
+from omforge import spares
+spares.keep_spare(child := spares.take_child())
+if os.fork() == 0:
+    sys.stdin.read()
+    os._exit(0)
+child.stdin.close()
+print(child.wait(30), flush=True)"""
+    with subprocess.Popen(
+        [sys.executable, "-c", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as parent:
+        parent.wait()
+        assert parent.communicate()[0] == b"1\n"
 
 
 def test_denormal_numbers_are_zero_to_a_guest_and_to_no_model(tmp_path):

@@ -8,6 +8,7 @@ import os
 import pickle
 import queue
 import shutil
+import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -102,6 +103,8 @@ def _listen(requests: queue.SimpleQueue[Any]) -> None:
 
 
 def main() -> None:
+    # Ctrl+C reaches the whole process group. It is the parent's to act on, and here Python would abort.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
