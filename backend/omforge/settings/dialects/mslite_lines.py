@@ -66,7 +66,7 @@ def _read_entry(line: str, number: int, entries: dict[str, Entry], findings: Fin
         return
     if rest[0].strip() in ("", '""'):
         summary = f"{key} has no value, which Lite's converter refuses."
-        findings.repaired(number, "mslite.empty-value", summary, "Give it one, or remove the line.")
+        findings.warning(number, "mslite.empty-value", summary, "Give it one, or remove the line.")
     entry = Entry(number, re.sub(f"[{DOUBLE_QUOTES}]", "", rest[0]).strip())
     if key in entries and entries[key].text != entry.text:
         summary = f"{key} was already set on line {entries[key].line}, which is ambiguous: "
