@@ -99,12 +99,16 @@ class DiskTensor(DeferredTensor):
                 yield chunk
 
     def _load(self) -> ir.TensorProtocol:
-        data = b"".join(self.chunks(max(self.nbytes, 1)))
+        self.file.require_unchanged()
+        data = np.fromfile(
+            self.path, np.uint8, self.nbytes, offset=self.offset
+        )  # in huge pages, unlike bytes
+        self.file.require_unchanged()
         shape = self.shape.numpy()
         if self.dtype.bitwidth < 8:
-            packed = onnx.TensorProto(data_type=self.dtype.value, dims=shape, raw_data=data)
+            packed = onnx.TensorProto(data_type=self.dtype.value, dims=shape, raw_data=data.tobytes())
             return ir.serde.deserialize_tensor(packed)
-        return ir.Tensor(np.frombuffer(data, self.dtype.numpy()).reshape(shape), self.dtype)
+        return ArrayTensor(data.view(self.dtype.numpy()).reshape(shape), self.dtype)
 
 
 class ComputedTensor(DeferredTensor):

@@ -14,7 +14,7 @@ from omforge.model.graphs import attribute, given_inputs, optional_input
 from omforge.model.tensors import Array
 
 Kernel = Callable[..., Any]
-_BLOCK = 64
+_BLOCK = 16
 _EXACT_IN_FP32 = 2**24
 
 
