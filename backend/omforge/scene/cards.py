@@ -67,7 +67,9 @@ def card_of(tree: Tree, diagram: Diagram, unit: Unit, *, is_open: bool) -> Card:
 
 
 def weight_of(tree: Tree, unit: Unit) -> int:
-    return sum(_WEIGHTS.get(tree.items[index].family, 1) for index in span_of(unit))
+    if isinstance(unit, int):
+        return _WEIGHTS.get(tree.items[unit].family, 1)
+    return sum([_WEIGHTS.get(item.family, 1) for item in tree.items[unit.start : unit.end]])
 
 
 def title_width(card: Card) -> int:

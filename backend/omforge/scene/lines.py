@@ -31,6 +31,10 @@ def lines_from(
 
     What goes to one of the open `frames` stays apart, as each tensor has an inlet of its own there.
     """
+    # An input's box gives its type already, and an open block's lines are labelled inside it.
+    has_labels = card.family is not Family.INPUT and card.form is not Form.OPEN
+    if len(made) == 1:
+        return [Line(made, _label(list(made), labels) if has_labels else None)]
     sides = {tensor for tensor in made if tree.is_side_work(tree.maker[tensor])}
     crowded = len(made) - len(sides) > _MOST_APART
     bundles: dict[Hashable, Ways] = {}
@@ -40,8 +44,7 @@ def lines_from(
             key = () if tensor in sides else tuple(places) if crowded else tensor
         bundles.setdefault(key, {})[tensor] = places
     labelled = {key for key, bundle in bundles.items() if len(bundles) == 1 or not sides.issuperset(bundle)}
-    # An input's box gives its type already, and an open block's lines are labelled inside it.
-    if card.family is Family.INPUT or card.form is Form.OPEN or len(labelled) > _MOST_LABELS:
+    if not has_labels or len(labelled) > _MOST_LABELS:
         labelled.clear()
     return [Line(own, _label(list(own), labels) if key in labelled else None) for key, own in bundles.items()]
 

@@ -44,6 +44,7 @@ class Outline:
         self._ids = UniqueNames(self.nodes)
         self._inner_tensors: dict[ir.Value, str] = {}
         self._arguments: dict[ir.Value, ir.Value] = {}
+        self._wordy: set[str] = set()  # the nodes that may have more to say than their title
         self._spelled: dict[str, Item] = {}
         self._side_work: set[ir.Value] = set()
         self._calls: list[ir.Node] = []
@@ -60,7 +61,7 @@ class Outline:
             )
 
     def spelled(self, item: Item) -> Item:
-        if item.id in self.nodes and item.id not in self._spelled:
+        if item.id in self._wordy and item.id not in self._spelled:
             node, opsets = self.nodes[item.id], self._model.opset_imports
             _, weights, reads = self._inputs(node)
             lines = [*weight_lines(node, weights, opsets), *attribute_lines(node, item.family, opsets)]
@@ -113,6 +114,8 @@ class Outline:
             tensors = self._add_bodies(node, bodies, inputs, scope)
         members = tuple(maker for value in weights.values() for maker in _makers(value))
         made = self._make(node.outputs)
+        if weights or node.attributes or bodies or family is Family.CUSTOM or set(made).intersection(tensors):
+            self._wordy.add(name)
         self.items.append(
             Item(
                 name,

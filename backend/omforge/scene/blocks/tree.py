@@ -46,6 +46,7 @@ class Tree:
                 self.by_id.setdefault(member, index)
             for tensor in self.reads(index):
                 self.readers.setdefault(tensor, []).append(index)
+        self._leaving: dict[Group, list[str]] = {}
         self._data_before = [0, *accumulate(item.family is not Family.SHAPE for item in self.items)]
         self.first_open = self._first_open()
         for cycle in cycles:  # it is a fault, so nothing may hide it
@@ -69,29 +70,35 @@ class Tree:
             group = group.parent
 
     def is_side_work(self, unit: Unit) -> bool:
-        span = span_of(unit)
-        return self._data_before[span.start] == self._data_before[span.stop]
+        if isinstance(unit, Group):
+            return self._data_before[unit.start] == self._data_before[unit.end]
+        return self._data_before[unit] == self._data_before[unit + 1]
 
     def reads(self, unit: Unit) -> list[str]:
         """The tensors that come into it."""
-        span = span_of(unit)
-        read = (tensor for index in span for tensor in self.items[index].reads)
-        return [tensor for tensor in dict.fromkeys(read) if self.maker.get(tensor, span.start) not in span]
+        span, maker = span_of(unit), self.maker
+        read = {tensor: None for index in span for tensor in self.items[index].reads}
+        return [tensor for tensor in read if maker.get(tensor, span.start) not in span]
 
     def makes(self, unit: Unit) -> list[str]:
         """The tensors that leave it."""
-        span = span_of(unit)
-        made = (t for index in span for t in self.items[index].makes if self.maker[t] == index)
-        read = ((tensor, self.readers[tensor]) for tensor in made if tensor in self.readers)
-        return [tensor for tensor, readers in read if readers[0] < span.start or readers[-1] >= span.stop]
+        if not isinstance(unit, Group):
+            return [t for t in self.items[unit].makes if t in self.readers and self.maker[t] == unit]
+        if unit not in self._leaving:
+            span, readers = span_of(unit), self.readers
+            made = (t for index in span for t in self.items[index].makes if self.maker[t] == index)
+            self._leaving[unit] = [
+                t for t in made if t in readers and not (readers[t][0] in span and readers[t][-1] in span)
+            ]
+        return self._leaving[unit]
 
     def carries_data(self, tensor: str, first: int, end: int) -> bool:
         """To any of these items, rather than only shapes, or data of which only the shape is taken."""
+        if self.is_side_work(self.maker[tensor]):
+            return False
         readers = self.readers[tensor]
         places = range(bisect_left(readers, first), bisect_left(readers, end))
-        return not self.is_side_work(self.maker[tensor]) and not all(
-            self.is_side_work(readers[p]) for p in places
-        )
+        return not all(map(self.is_side_work, map(readers.__getitem__, places)))
 
     def _number(self, group: Group, pulse: Pulse) -> None:
         group.start, host = len(self.homes), group.host
