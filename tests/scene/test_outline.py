@@ -123,6 +123,11 @@ def test_lines_carry_shapes_that_the_file_does_not_store(tmp_path):
     assert labels_of(look(viewer).scene) == ["float32 4×N", "int64 2×?", "float32 N×4"]
 
 
+def test_an_inferred_size_replaces_a_name_that_the_exporter_made_up(tmp_path):
+    viewer = viewer_of("g (float[N,4] x) => (float[Reluy_dim_0,4] y) { y = Relu(x) }", tmp_path)
+    assert labels_of(look(viewer).scene) == ["float32 N×4"]
+
+
 def test_shapes_are_followed_through_a_dynamic_reshape_once_the_graph_is_on_show(tmp_path):
     text = """g (float[N,4] x) => (y) <int64[2] two = {2, 2}> {
         n = Shape<end=1>(x) s = Concat<axis=0>(n, two) [r] t = Reshape(x, s) y = Concat<axis=0>(t, t) }"""

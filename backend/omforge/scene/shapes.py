@@ -1,6 +1,7 @@
 """The types and shapes between nodes, which exports rarely store."""
 
 import math
+import re
 import traceback
 
 import onnx_ir as ir
@@ -15,6 +16,7 @@ from omforge.scene.values import declared_text, is_weight
 from omforge.views.diagram import Categories, Diagram
 
 _MOST_SIZES = 8
+_MADE_UP = re.compile(r"unk__.*|.*_dim_\d+")  # by ONNX's inference, and by PyTorch's exporter
 _USUAL_TYPES = ("float32", "float16", "int64", "bool", "int32", "int8")
 
 
@@ -56,8 +58,5 @@ def _text(value: ir.Value, analysis: Analysis) -> str:
 def _vagueness(shape: ir.Shape | None) -> float:
     if shape is None:
         return math.inf
-    return sum(
-        1 + (size.value is None or size.value.startswith("unk__"))
-        for size in shape
-        if not isinstance(size, int)
-    )
+    names = (size.value for size in shape if not isinstance(size, int))
+    return sum(2 if name is None or _MADE_UP.fullmatch(name) else 1 for name in names)

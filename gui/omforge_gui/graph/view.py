@@ -200,14 +200,17 @@ class GraphView(QWidget):
         # The view may have moved since it asked.
         pixel = (guide or canvas).to_pixel(self._landmarks[sight.landmark[0]]) if sight.landmark else None
         turned = sight.scene is not None and sight.scene.horizontal != canvas.horizontal
-        self.sight = sight
+        # The source's shapes follow its first paint, and must not move what the user has begun to read.
+        relabelled = self.graph is Graph.SOURCE and not turned and self._shows(look.folding)
+        untouched, self.sight = canvas.untouched, sight
         if sight.scene is not None:
             canvas.set_scene(sight.scene)
         canvas.emphasise(Emphasis(sight.box, sight.routes, sight.shading))
         if guide:
             canvas.zoom = guide.zoom
-        if sight.landmark and pixel and (guide or (sight.scene and not canvas.untouched)):
+        if sight.landmark and pixel and (guide or (sight.scene and (relabelled or not untouched))):
             canvas.hold(sight.landmark[1], canvas.middle() if turned and not guide else pixel)
+            canvas.untouched = untouched and not guide
         elif sight.scene is not None:
             canvas.go_home()
         if sight.box and look.move not in _IN_PLACE and (sight.matches or not look.move.endswith("match")):
@@ -217,6 +220,9 @@ class GraphView(QWidget):
         self._tell("")
         self._show_state()
         self.seen.emit()
+
+    def _shows(self, folding: Folding) -> bool:
+        return self.scene is not None and self.sight is not None and self.sight.look.folding == folding
 
     def _fail(self, reason: str) -> None:
         self._tell(reason)

@@ -65,6 +65,18 @@ def test_it_opens_at_the_input_at_full_size_and_fit_shows_all(desk):
     assert (desk.in_view("x"), desk.in_view("t60"), desk.view.minimap.isVisible()) == (True, True, False)
 
 
+def test_the_picture_stays_put_when_the_shapes_follow(qtbot, tmp_path):
+    text = """g (float[N,1111,2222,3333] x) => (y) {
+        [a] a = Relu(x) [b] b = Tanh(a) c = Neg(x) d = Abs(c) e = Exp(d) y = Sum(b, e, x) }"""
+    desk = Desk(qtbot)
+    desk.viewer.show_source(source_of(text, tmp_path), ignore_progress)
+    before, width = desk.settle().canvas.landmarks(), desk.view.scene.width
+    desk.viewer.infer_shapes(ignore_progress)
+    middle = next(iter(before))
+    assert (desk.settle().canvas.landmarks()[middle], desk.canvas.untouched) == (before[middle], True)
+    assert desk.view.scene.width > width
+
+
 def test_a_click_selects_and_highlights_and_one_on_nothing_clears(desk, qtbot):
     desk.click("join")
     assert has_colour(desk, theme.Tone.NOTE)
