@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QKeyEvent
 from PySide6.QtWidgets import QMenu, QPushButton
 
 from omforge.settings.declaration import Option
@@ -20,12 +20,21 @@ from omforge_gui.form.widgets import Caption, ComboBox
 MAX_LISTED_SIZES = 40
 
 
+class _KindBox(ComboBox):
+    stepping = False  # a key on the closed box may only be passing through a kind
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        self.stepping = True
+        super().keyPressEvent(event)
+        self.stepping = False
+
+
 class GearEditor(Control):
     def __init__(self, option: Option) -> None:
         super().__init__(option)
         self._columns: list[Size] = []
         self._listed: list[Size] = []
-        self.kind = ComboBox()
+        self.kind = _KindBox()
         self.kind.addItem("None", "")
         for name in GEAR_OPTIONS:
             self.kind.addItem(OPTIONS[name].label, name)
@@ -84,6 +93,9 @@ class GearEditor(Control):
             self.changed.emit(self.reset_changes())
         self._draw_table()
         self.draw_hints()
+        if self.kind.currentData() and not self.kind.stepping:
+            self.grid.setCurrentCell(self.grid.rowCount() - 1, 0)
+            self.grid.setFocus()
 
     def _list_sizes(self) -> None:
         self._menu.clear()

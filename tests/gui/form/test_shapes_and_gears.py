@@ -134,7 +134,6 @@ def test_gears_are_typed_one_after_another(qtbot, onward):
     user = User(qtbot, summary_of(IMAGE))
     editor = user.control("dynamic_image_size")
     choose(editor.kind, "dynamic_image_size")
-    click_cell(editor.grid, 0, 0)
     for size in "1234":
         QTest.keyClick(QApplication.focusWidget(), size)
         QTest.keyClick(QApplication.focusWidget(), onward)
@@ -150,3 +149,12 @@ def test_one_cell_may_list_several_batch_gears(qtbot, cells):
     for row, text in enumerate(cells):
         fill(editor.grid, row, text)
     assert (user.changed["dynamic_batch_size"], user.form.refused) == ("1,4,8", ())
+
+
+def test_arrow_keys_pass_through_the_kinds_of_gear(qtbot):
+    user = User(qtbot, summary_of(IMAGE))
+    kind = user.control("dynamic_image_size").kind
+    kind.setFocus()
+    for _ in range(2):
+        QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_Down)
+    assert kind.currentIndex() == 2
