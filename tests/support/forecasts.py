@@ -91,3 +91,14 @@ MASKED_ATTENTION = Graph(
     {"one": f32(1), "lowest": f32(np.finfo(np.float32).min), "spread": f32(16)},
     ports="(float[8,16] x, int32[8,16] mask) => (float[8,16] y)",
 )
+# As in a language model, one feature of the residual stream is huge, and each layer normalises it.
+_BLOCKS = " ".join(
+    f"""[square{i}] q{i} = Pow(r{i}, two) [mean{i}] m{i} = ReduceMean<axes=[1]>(q{i}) e{i} = Add(m{i}, eps)
+    s{i} = Sqrt(e{i}) i{i} = Reciprocal(s{i}) n{i} = Mul(r{i}, i{i}) r{i + 1} = Add(r{i}, n{i})"""
+    for i in range(6)
+)
+RESIDUAL = Graph(
+    f"r0 = Mul(x, gains) {_BLOCKS} y = Neg(n5)",
+    {"gains": f32([5e4] + [50] * 255), "two": f32(2), "eps": f32(1e-6)},
+    ports="(float[8,256] x) => (float[8,256] y)",
+)

@@ -12,6 +12,7 @@ from tests.support.forecasts import (
     CHIPS,
     FAULTS,
     GROWTH,
+    RESIDUAL,
     SATURATING,
     WITH_INFINITY,
     Graph,
@@ -22,17 +23,6 @@ from tests.support.forecasts import (
 
 LARGE_PRODUCT = Graph(
     "[product] a = MatMul(x, w) [size] b = Abs(a) [root] y = Sqrt(b)", {"w": normal(16, 16) * 15e3}
-)
-# As in a language model, one feature of the residual stream is huge, and each layer normalises it.
-_BLOCKS = " ".join(
-    f"""[square{i}] q{i} = Pow(r{i}, two) [mean{i}] m{i} = ReduceMean<axes=[1]>(q{i}) e{i} = Add(m{i}, eps)
-    s{i} = Sqrt(e{i}) i{i} = Reciprocal(s{i}) n{i} = Mul(r{i}, i{i}) r{i + 1} = Add(r{i}, n{i})"""
-    for i in range(6)
-)
-RESIDUAL = Graph(
-    f"r0 = Mul(x, gains) {_BLOCKS} y = Neg(n5)",
-    {"gains": f32([5e4] + [50] * 255), "two": f32(2), "eps": f32(1e-6)},
-    ports="(float[8,256] x) => (float[8,256] y)",
 )
 
 

@@ -18,7 +18,7 @@ def shown_rows(table):
     ]
 
 
-def test_a_fault_is_shown_mended_and_leads_to_its_node(user, panel, qtbot):
+def test_a_fault_is_shown_mended_and_leads_to_its_node_until_the_forecast_is_off(user, panel, qtbot):
     assert panel.verdict.text().startswith("Mended, predicted on synthetic inputs")
     assert "at Mul square" in panel.plot.caption
     worst = shown_rows(panel.nodes)[0]
@@ -29,6 +29,9 @@ def test_a_fault_is_shown_mended_and_leads_to_its_node(user, panel, qtbot):
     qtbot.keyClick(panel.plot, Qt.Key.Key_Right)
     graphs = user.window.workspace.graphs
     user.wait(lambda: (graphs.graph, graphs.view.selection) == (Graph.PREPARED, "root"))
+
+    user.edit(forecast=False)
+    user.wait(lambda: panel.placeholder.isVisible() and "off" in panel.placeholder.text())
 
 
 def test_with_a_chosen_precision_the_mend_is_one_click_away(user, panel):
@@ -51,8 +54,3 @@ def test_modes_are_compared_on_demand_and_one_is_taken(user, panel, qtbot):
     qtbot.mouseClick(panel.modes.viewport(), Qt.MouseButton.LeftButton, pos=centre)
     user.press(panel, "Use Mode")
     assert user.settings.precision_mode == rows[right][0]
-
-
-def test_a_forecast_that_is_off_says_so(user, panel):
-    user.edit(forecast=False)
-    user.wait(lambda: panel.placeholder.isVisible() and "off" in panel.placeholder.text())

@@ -19,7 +19,9 @@ def om(tmp_path):
 
 
 def test_a_compiled_model_opens_by_itself_and_gives_way_to_a_source(user, om, tmp_path):
-    user.open(write_example(tmp_path))
+    user.drop(write_example(tmp_path))
+    user.choose_chip(CHIP)
+    user.wait(user.scene)
     user.drop(om)
     user.wait(lambda: "Relu" in user.operators(Graph.COMPILED))
     user.settle()

@@ -90,18 +90,16 @@ def test_a_real_model_goes_all_the_way(minilm, user, machine, tmp_path):
     assert (recorded_call(om)["flags"]["input_shape"], machine.runs) == (MODELS["minilm"].input_shape, 1)
 
 
-@only("ssh")
+@only("local")
 def test_a_reopened_project_shows_its_build_for_as_long_as_that_is_the_models(user, machine, model, tmp_path):
     project = tmp_path / "mine.toml"
-    user.open(model)
-    user.edit(input_shape="image:2,3,64,64")
+    user.open(model, input_shape="image:2,3,64,64", verify=False)
     user.export(tmp_path / "out", "compile")
     user.wait(lambda: user.banner.startswith("atc built"))
     user.do("save", save_to(project))
     user.quit()
 
     user.start().drop(project)
-    user.settle()
     user.do("compiled")
     user.wait(lambda: any("Conv2D" in title for title in user.operators(Graph.COMPILED)))
     assert user.look_at("build").pages.item(0).text() == "Against the plan"
@@ -174,8 +172,7 @@ def test_an_error_of_atc_leads_to_its_source_node(user, machine, model, tmp_path
 
 @only("local")
 def test_an_om_that_is_forecast_to_be_wrong_is_not_called_a_success(user, machine, model, tmp_path):
-    user.open(model)
-    user.edit(precision_mode="force_fp16")
+    user.open(model, precision_mode="force_fp16")
     user.export(tmp_path / "out", "compile")
     user.wait(lambda: user.banner.startswith("atc built"))
     assert user.banner.endswith("forecast to give wrong results.")

@@ -1,5 +1,6 @@
 import random
 
+import onnx
 import pytest
 from PySide6.QtWidgets import QApplication
 
@@ -8,7 +9,8 @@ from omforge.settings.options import OPTIONS
 from omforge.views.scene import Graph
 from tests.support.atc import build_bundle, hide_cann, recorded_call
 from tests.support.bundles import contents
-from tests.support.scenes import labels_of
+from tests.support.forecasts import RESIDUAL
+from tests.support.scenes import boxes_of, labels_of
 from tests.support.window import CHIP, convert
 
 
@@ -52,6 +54,17 @@ def test_open_choose_a_chip_change_a_setting_and_export(user, model, tmp_path):
     assert QApplication.clipboard().text().split() == user.command.split()
     assert " ".join(user.command.split()) in " ".join(script.split())
     assert "A library prints\nNative code prints" in user.log
+
+
+def test_a_rescaled_model_is_shown_and_exported_as_the_shell_writes_it(user, tmp_path):
+    user.open(model := RESIDUAL.save(tmp_path))
+    user.graphs.views[Graph.PREPARED].open_all(True, side_work=True)
+    user.export(tmp_path / "out")
+    user.settle()
+    assert contents(tmp_path / "out") == convert(model, tmp_path / "fresh", *flags_for(user.settings))
+    delivered = {node.name for node in onnx.load(tmp_path / "out/model_prepared.onnx").graph.node}
+    assert delivered <= boxes_of(user.scene()).keys()
+    assert any(name.endswith("_rescale") for name in delivered)
 
 
 EDITS = [
@@ -105,7 +118,7 @@ def test_a_setting_that_cannot_bear_on_the_model_runs_no_stage_again(user, model
 
 
 def test_an_export_keeps_its_own_settings_and_waits_for_their_checks(user, model, tmp_path):
-    user.open(model)
+    user.open(model, forecast=False)
     user.make_worker("linger")
     user.edit(input_shape="image:2,3,64,64")
     exported = user.settings
@@ -147,7 +160,7 @@ def test_the_example_has_something_in_every_panel_and_problems_lead_to_their_cau
 
 def test_what_cannot_be_written_or_compiled_says_why(user, model, tmp_path, monkeypatch):
     hide_cann(tmp_path, monkeypatch)
-    user.open(model)
+    user.open(model, verify=False)
     user.export(model / "under a file")
     user.settle()
     assert user.banner.startswith("Nothing was exported.")

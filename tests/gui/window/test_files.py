@@ -194,12 +194,14 @@ def test_a_search_of_the_settings_does_not_outlive_its_model(user, model):
 
 
 def test_another_model_starts_at_the_top_of_the_form(user, model):
-    user.open(model)
+    user.drop(model)
+    user.settle()
     form = user.window.workspace.form
     form.reveal("device_id")
     assert form.scroll_area.verticalScrollBar().value()
     user.do("close")
-    user.open(model)
+    user.drop(model)
+    user.settle()
     assert form.scroll_area.verticalScrollBar().value() == 0
 
 

@@ -7,11 +7,13 @@ from PySide6.QtWidgets import QApplication, QPushButton
 from omforge.model.example import write_example
 from omforge.settings.declaration import Group
 
+with_a_forecast = pytest.mark.parametrize("window", [True], indirect=True, ids=["forecast"])
+
 
 @pytest.fixture
-def window(user, qtbot, tmp_path):
+def window(request, user, qtbot, tmp_path):
     user.enlarge()
-    user.open(write_example(tmp_path))
+    user.open(write_example(tmp_path), verify=getattr(request, "param", False))
     user.window.activateWindow()
     qtbot.waitUntil(user.window.isActiveWindow)
     user.window.toolbar.chip.setFocus()
@@ -26,6 +28,7 @@ def round_of(qtbot, key):
     return [stop for stop, _ in groupby(stops)]  # the inspector keeps the focus through its links
 
 
+@with_a_forecast
 def test_tab_goes_round_every_pane_in_the_order_of_reading(window, user, qtbot):
     form = window.workspace.form
     for group in (Group.RUNTIME, Group.PRECISION):  # built in another order than they are read
@@ -54,6 +57,7 @@ def test_enter_in_the_search_goes_to_the_setting_of_that_name(window, user):
     assert QApplication.focusWidget().accessibleName() == "AIPP file"
 
 
+@with_a_forecast
 def test_the_focus_stays_in_problems_when_its_button_has_done_its_work(window, user):
     row = next(row for row in user.look_at("problems").rows if row.problem.remedy)
     button = next(one for one in row.findChildren(QPushButton) if one.text() == row.problem.remedy.label)

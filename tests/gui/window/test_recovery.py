@@ -34,7 +34,7 @@ def inspect(user, name):
 
 
 def test_a_worker_killed_in_mid_run_is_replaced_and_every_setting_is_kept(user, model, tmp_path):
-    user.open(model)
+    user.open(model, forecast=False)
     begin_verifying(user, "linger", input_shape="image:2,3,64,64", device_id=2)
     settings = user.settings
     user.export(tmp_path / "out")
@@ -77,7 +77,7 @@ def test_a_worker_that_cannot_start_is_reported(user, model, command):
 
 @pytest.mark.parametrize(("order", "is_replaced"), [("linger", False), ("hang", True)])
 def test_cancel_is_immediate_and_loses_nothing(user, model, order, is_replaced):
-    user.open(model)
+    user.open(model, forecast=False)
     first_worker = worker_id(user)
     begin_verifying(user, order, input_shape="image:2,3,64,64")
     inspect(user, "/head/Softmax")
@@ -97,7 +97,7 @@ def test_cancel_is_immediate_and_loses_nothing(user, model, order, is_replaced):
 
 
 def test_a_model_that_is_exported_again_is_reloaded_even_after_a_half_written_state(user, model):
-    user.open(model)
+    user.open(model, forecast=False)
     user.edit(input_shape="image:2,3,64,64")
     settings, network = user.settings, onnx.load(model)
 
@@ -120,7 +120,7 @@ def test_a_model_that_is_exported_again_is_reloaded_even_after_a_half_written_st
 def test_a_side_file_is_checked_again_when_it_changes(user, model, tmp_path):
     kept = tmp_path / "keep.cfg"
     kept.write_text("/head/Softmax\n", encoding="utf-8")
-    user.open(model)
+    user.open(model, forecast=False)
     user.edit(keep_dtype=kept)
     user.settle()
     assert user.status == "Verified"
@@ -131,11 +131,11 @@ def test_a_side_file_is_checked_again_when_it_changes(user, model, tmp_path):
 
 def test_a_model_replaced_during_an_export_leaves_the_earlier_bundle_and_the_settings(user, model, tmp_path):
     out = tmp_path / "out"
-    user.open(model)
+    user.open(model, forecast=False)
     user.export(out)
     user.wait(lambda: user.banner.startswith("Exported"))
     before = contents(out)
-    begin_verifying(user, "linger", input_shape="image:2,3,64,64", forecast=False)
+    begin_verifying(user, "linger", input_shape="image:2,3,64,64")
     settings, network = user.settings, onnx.load(model)
     user.export(out)
     user.edit(device_id=1)  # the preview is dropped, and the export lingers in its place
