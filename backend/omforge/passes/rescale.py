@@ -23,7 +23,7 @@ PROPORTIONAL = RESHAPING | {
     *("GlobalMaxPool", "Identity", "LeakyRelu", "MaxPool", "Neg", "Pad", "ReduceL2", "ReduceMax"),
     *("ReduceMean", "ReduceMin", "ReduceSum", "Relu", "Slice", "Sub", "Sum", "Transpose", "Where"),
 }
-_PRODUCTS = {"Conv", "ConvTranspose", "Gemm", "MatMul", "Mul"}
+PRODUCTS = {"Conv", "ConvTranspose", "Gemm", "MatMul", "Mul"}
 _NORMS = {"InstanceNormalization", "LayerNormalization"}
 
 
@@ -34,7 +34,7 @@ def can_rescale(node: ir.Node) -> bool:
         return False
     if any(reader.graph is not node.graph for reader in node.outputs[0].consumers()):
         return False
-    return node.op_type in PROPORTIONAL | _PRODUCTS | {"Div", "Reciprocal", "Sqrt"} or is_square(node)
+    return node.op_type in PROPORTIONAL | PRODUCTS | {"Div", "Reciprocal", "Sqrt"} or is_square(node)
 
 
 def rescale(model: ir.Model, halvings: Mapping[str, int], record: RewriteRecord) -> None:
@@ -82,7 +82,7 @@ def _operand_halvings(node: ir.Node, wanted: int, held: list[int]) -> dict[int, 
         return {0: held[0], 1: held[0] - wanted} if constant[1] else {0: wanted + held[1], 1: held[1]}
     if node.op_type == "Reciprocal":
         return {0: -wanted}
-    if node.op_type in _PRODUCTS:
+    if node.op_type in PRODUCTS:
         # A weight takes the factor for nothing. Else the operand that has been halved less has more room.
         missing = wanted - held[0] - held[1]
         share = 0 if held[0] > held[1] else missing if held[0] < held[1] else missing // 2

@@ -77,6 +77,24 @@ def test_a_rescaling_that_changes_the_results_is_not_used(tmp_path, monkeypatch)
     assert forecast_of(LARGE_PRODUCT, tmp_path, SATURATING).view.mend.rescaled == ()
 
 
+def test_no_weight_is_doubled_past_float16_even_where_the_samples_leave_it_idle(tmp_path):
+    first, second = normal(16, 16) * 15e3, normal(16, 16) * 1e-3
+    first[:, 0], second[0] = 0.1, 2000
+    weights = {"w": first, "bias": f32([-5] + [0] * 15), "v": second}
+    graph = Graph("a = Gemm(x, w, bias) b = Relu(a) [last] y = MatMul(b, v)", weights)
+    done = forecast_of(graph, tmp_path, SATURATING)
+    np.save(tmp_path / "x.npy", np.full((8, 16), 3.5, np.float32))
+    other = forecast_of(
+        graph, tmp_path, SATURATING, samples=tmp_path / "x.npy", **done.view.mend.remedy.changes
+    )
+    assert (other.view.status, [problem.code for problem in done.problems]) == (
+        Outlook.ACCURATE,
+        ["forecast.mended"],
+    )
+    held_back = forecast_of(graph, tmp_path, SATURATING, out_nodes="last:0")
+    assert "rescale" not in held_back.prepared.record.counts()
+
+
 def test_a_mode_mends_what_no_node_can(tmp_path):
     """This cube reads only float16, but it can write float32."""
     done = forecast_of(LARGE_PRODUCT, tmp_path, SATURATING, keep_nodes="product;size;root")

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import onnx_ir as ir
 
-from omforge.accuracy.emulator.measure import FLOAT16_MAX, ROOMY
+from omforge.accuracy.emulator.measure import FLOAT16_MAX, ROOMY, peak_of
 from omforge.accuracy.forecast.emulation import Emulation, open_variant
 from omforge.accuracy.forecast.examination import Examination
 from omforge.accuracy.forecast.ranges import Ranges
 from omforge.diagnostics import Remedy
 from omforge.model.graphs import given_inputs, name_of
 from omforge.model.record import RewriteRecord
-from omforge.passes.rescale import PROPORTIONAL, can_rescale, is_square, rescale
+from omforge.passes.rescale import PRODUCTS, PROPORTIONAL, can_rescale, is_square, rescale
 from omforge.settings.remedies import remedy
 
 _MOST_HALVINGS = 40
@@ -60,12 +60,13 @@ def plan_halvings(examination: Examination, *, squares_too: bool) -> dict[str, i
 
     for node in filter(can_rescale, graph):
         result, readers = node.outputs[0], node.outputs[0].consumers()
-        if (names_outputs and result.is_graph_output()) or not pinned.isdisjoint(
-            map(name_of, (node, *readers))
-        ):
-            continue
         operands = [held.get(value, 0) for value in given_inputs(node)]
         count = _inherited(node, operands)
+        is_pinned = not pinned.isdisjoint(map(name_of, (node, *readers)))
+        if is_pinned or (names_outputs and result.is_graph_output()):
+            if count and node.op_type in PRODUCTS:  # its weight would have to take them all
+                return {}
+            continue
         # What overflows before this node needs fp32 anyway.
         if needed(result) and not any(map(overflows, given_inputs(node), operands)):
             count = max(count, needed(result))
@@ -80,7 +81,9 @@ def plan_halvings(examination: Examination, *, squares_too: bool) -> dict[str, i
 
 
 def _inherited(node: ir.Node, operands: list[int]) -> int:
-    """The halvings that the result has if nothing is made up for, where no weight can take the factor."""
+    """The halvings that the result keeps, as no weight can take them."""
+    if node.op_type in PRODUCTS:
+        return _beyond_the_weight(node, sum(operands[:2]))
     if node.op_type in PROPORTIONAL:
         return max(operands)
     if node.op_type == "Sqrt":
@@ -89,3 +92,13 @@ def _inherited(node: ir.Node, operands: list[int]) -> int:
         node.op_type == "Div" and given_inputs(node)[0].is_initializer()
     )
     return -operands[-1] if inverts else 0
+
+
+def _beyond_the_weight(product: ir.Node, halvings: int) -> int:
+    """A weight that is doubled past float16 is clipped, which a sample does not show if it meets a zero."""
+    weights = (value.const_value for value in given_inputs(product)[:2])
+    weight = next((weight for weight in weights if weight is not None), None)
+    if halvings <= 0 or weight is None or not (peak := peak_of(weight.numpy())):
+        return 0
+    room = math.floor(math.log2(FLOAT16_MAX / peak))
+    return max(halvings - max(room, 0), 0)
