@@ -6,6 +6,7 @@ import onnx_ir as ir
 
 from omforge.diagnostics import Diagnostic, SettingsError, Severity
 from omforge.model.record import RewriteRecord
+from omforge.passes.rescale import factors_in
 from omforge.passes.unknown_names import unknown_name
 from omforge.settings.kinds.scalars import types_by_output
 from omforge.settings.options import Settings
@@ -64,9 +65,11 @@ def translated(settings: Settings, model: ir.Model, record: RewriteRecord) -> Se
         "input_ranges": {name: bounds for name, bounds in settings.input_ranges.items() if name in inputs},
         "out_nodes": tuple(entries.values()),
     }
+    factors = factors_in(record)
     for option in ("keep_nodes", "fp16_nodes", "fp32_nodes"):
-        named = nodes_named(settings, option, record.source_nodes)
-        changes[option] = tuple(sorted({name for source in named for name in record.successors(source)}))
+        named = nodes_named(settings, option, record.source_nodes | factors)
+        found = {name for source in named for name in record.successors(source)}
+        changes[option] = tuple(sorted(found - (factors - named)))
     if settings.output_type and (types := types_by_output(settings.output_type)):
         changes["output_type"] = ";".join(f"{entries.get(key, key)}:{dtype}" for key, dtype in types.items())
     return settings.updated(changes)

@@ -119,7 +119,6 @@ class _Rescaler:
             self._mark(node, wanted, added)
         self._note(node)
         for factor in added[1:]:
-            # It counts as its operand's, so that keeping the reader in fp32 does not bring it along.
             self._note(given_inputs(factor)[0].producer() or node, factor)
 
     def _note(self, origin: ir.Node, *added: ir.Node) -> None:

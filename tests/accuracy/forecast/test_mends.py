@@ -112,8 +112,13 @@ def test_an_overflow_in_every_layer_is_rescaled_and_only_its_squares_are_kept_in
     assert forecast_of(RESIDUAL, tmp_path, chip, **mend.remedy.changes).problems == ()
 
 
-def test_a_mended_bundle_holds_what_its_remedy_gives(tmp_path):
-    model, settings = RESIDUAL.save(tmp_path), Settings(soc_version=WITH_INFINITY)
+@pytest.mark.parametrize(
+    ("graph", "chip"),
+    [(RESIDUAL, WITH_INFINITY), (Graph("y = MatMul(x, w)", LARGE_PRODUCT.weights), SATURATING)],
+    ids=["squares in fp32", "a factor in fp32"],
+)
+def test_a_mended_bundle_holds_what_its_remedy_gives(tmp_path, graph, chip):
+    model, settings = graph.save(tmp_path), Settings(soc_version=chip)
     mend = convert(model, tmp_path / "mended", settings, compile="never").forecast.mend
     report = convert(model, tmp_path / "asked", settings.updated(mend.remedy.changes), compile="never")
     assert (report.verification, report.forecast.status) == ("passed", Outlook.ACCURATE)

@@ -17,6 +17,7 @@ from omforge.diagnostics import Remedy
 from omforge.model.graphs import name_of, walk
 from omforge.model.record import RewriteRecord
 from omforge.passes.prepare import Prepared
+from omforge.passes.rescale import factors_in
 from omforge.settings.options import Settings
 from omforge.settings.remedies import remedy
 from omforge.settings.typed_text import counted
@@ -103,10 +104,9 @@ def _keep_nodes(examination: Examination, settings: Settings, *, may_be_none: bo
 
 def _pinning(keep: tuple[str, ...], record: RewriteRecord, settings: Settings) -> Remedy:
     """Settings name the source's nodes. Of a node's origins, the one that brings the fewest others along."""
-    names = [
-        min(origins, key=lambda origin: len(record.successors(origin)))
-        for origins in filter(None, map(record.origins, keep))
-    ]
+    factors = factors_in(record)
+    choices = ((node,) if node in factors else record.origins(node) for node in keep)
+    names = [min(own, key=lambda name: len(record.successors(name))) for own in choices if own]
     pins = list(dict.fromkeys((*settings.fp32_nodes, *names)))
     return remedy(f"Keep {counted(len(keep), 'node')} in fp32", fp32_nodes=pins)
 
