@@ -54,11 +54,12 @@ class Reports(QTabWidget):
 
     @cached_property
     def problems(self) -> ProblemList:
-        panel = self._adopt(ProblemList("No problems found."))
+        panel = self._adopt(ProblemList(""))
         panel.node_chosen.connect(self._leading_to(Graph.SOURCE))
         panel.option_chosen.connect(self.option_chosen)
         panel.remedy_chosen.connect(self._session.apply)
         self._mirror.show(lambda: self._session.problems, panel.show_problems)
+        self._mirror.show(lambda: placeholders.for_problems(self._session), panel.empty.setText)
         return panel
 
     @cached_property

@@ -43,7 +43,7 @@ class ProblemList(QScrollArea):
         self.setAccessibleName("Problems")
         self.linked = linked
         self.rows: list[ProblemRow] = []
-        self._empty_text = empty_text
+        self.empty = theme.Label(empty_text, theme.Tone.MUTED, wrap=True)
         self.show_problems(())
 
     def show_problems(self, problems: Sequence[Diagnostic]) -> None:
@@ -56,9 +56,9 @@ class ProblemList(QScrollArea):
         self.rows = [ProblemRow(for_window(problem), self) for problem in problems[:_MOST_ROWS]]
         for row in self.rows:
             column.addWidget(row)
-        if not problems:
-            column.addWidget(theme.Label(self._empty_text, theme.Tone.MUTED, wrap=True))
-        elif len(problems) > _MOST_ROWS:
+        column.addWidget(self.empty)
+        self.empty.setVisible(not problems)
+        if len(problems) > _MOST_ROWS:
             rest = f"{len(problems) - _MOST_ROWS:,} more are listed once these are settled."
             column.addWidget(theme.Label(rest, theme.Tone.MUTED))
         column.addStretch(1)

@@ -7,7 +7,7 @@ from omforge.protocol import ShowBuild
 from omforge.settings.audience import for_window
 from omforge.views.scene import Graph
 from omforge_gui.session.session import Session
-from omforge_gui.session.status import NO_MODEL, activity
+from omforge_gui.session.status import NO_MODEL, activity, status_of
 
 
 def for_graphs(session: Session) -> dict[Graph, str]:
@@ -35,6 +35,12 @@ def for_result(session: Session, what: str) -> str:
     if session.lane.jobs:
         return activity(session)
     return f"There is no {what}. See Problems, or choose Reload to run it again."
+
+
+def for_problems(session: Session) -> str:
+    """An all-clear has to wait for the checks."""
+    status = status_of(session)
+    return "No problems so far." if status.busy or status.severity else "No problems found."
 
 
 def _for_source(session: Session) -> str:

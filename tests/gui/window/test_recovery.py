@@ -96,6 +96,19 @@ def test_cancel_is_immediate_and_loses_nothing(user, model, order, is_replaced):
     assert "image:1,3,64,64" in user.command
 
 
+def test_no_all_clear_is_given_before_the_checks_have_ended(user, model):
+    user.open(model, forecast=False)
+    said = user.look_at("problems").empty.text
+    begin_verifying(user, "linger", input_shape="image:2,3,64,64")
+    assert said() == "No problems so far."
+    user.do("cancel")
+    assert said() == "No problems so far."
+    user.make_worker()
+    user.do("undo")
+    user.settle()
+    assert said() == "No problems found."
+
+
 def test_a_model_that_is_exported_again_is_reloaded_even_after_a_half_written_state(user, model):
     user.open(model, forecast=False)
     user.edit(input_shape="image:2,3,64,64")
