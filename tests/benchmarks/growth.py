@@ -42,15 +42,15 @@ def stages(model, checks):
 
 
 def measure(small, model, checks):
-    """By stage: its seconds, and the peak of memory so far. `small` pays for the imports."""
+    """By stage: its CPU time, which leaves out the children, and the peak of memory so far. `small` pays for the imports."""
     from omforge.memory import collect_seldom
 
     collect_seldom()  # as the shell does
     list(stages(small, checks))
-    idle, started, found = peak_megabytes(), time.perf_counter(), {}
+    idle, started, found = peak_megabytes(), time.process_time(), {}
     for name in stages(model, checks):
-        found[name] = (time.perf_counter() - started, peak_megabytes() - idle)
-        started = time.perf_counter()
+        found[name] = (time.process_time() - started, peak_megabytes() - idle)
+        started = time.process_time()
     return found
 
 
@@ -61,9 +61,7 @@ def apart(function, *arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--checks", action="store_true", help="verify and forecast too, with onnxruntime's time"
-    )
+    parser.add_argument("--checks", action="store_true", help="verify and forecast too")
     parser.add_argument("--repeats", type=int, default=2)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
