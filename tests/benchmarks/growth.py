@@ -42,7 +42,7 @@ def stages(model, checks):
 
 
 def measure(small, model, checks):
-    """By stage: its CPU time, which leaves out the children, and the peak of memory so far. `small` pays for the imports."""
+    """By stage: our own CPU time, and the peak of memory so far. `small` pays for the imports."""
     from omforge.memory import collect_seldom
 
     collect_seldom()  # as the shell does
