@@ -10,7 +10,7 @@ import pytest
 
 from omforge import api
 from omforge.bundle.build import compile_bundle
-from omforge.bundle.manifest import Manifest
+from omforge.bundle.manifest import MANIFEST, Manifest
 from omforge.bundle.reading import read_report
 from omforge.bundle.record import recorded_build
 from omforge.model.example import write_example
@@ -27,7 +27,22 @@ from tests.support.atc import complete_cann, hide_cann, install_atc
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda folder: folder.name)
 def stored(request, tmp_path):
-    return shutil.copytree(request.param, tmp_path.resolve() / "stored")
+    folder = shutil.copytree(request.param, tmp_path.resolve() / "stored")
+    add_model(folder / "bundle", tmp_path / "made")
+    return folder
+
+
+def add_model(bundle, scratch):
+    """No model is kept here, so this one is prepared anew, and listed in the manifest as 0.1.0 would."""
+    settings = Settings(
+        soc_version="Ascend310P3", input_shape="image:-1,3,64,64", dynamic_batch_size=(1, 4), verify=False
+    )
+    api.convert(write_example(scratch), scratch / "bundle", settings, compile="never")
+    content = next((scratch / "bundle").glob("*.onnx")).read_bytes()
+    (bundle / "example_prepared.onnx").write_bytes(content)
+    manifest = json.loads((bundle / MANIFEST).read_bytes())
+    manifest["files"]["example_prepared.onnx"] = f"{len(content)}:{hashlib.sha256(content).hexdigest()}"
+    (bundle / MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
 
 
 def toml(path):
