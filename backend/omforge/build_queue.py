@@ -19,9 +19,8 @@ from omforge.settings.open_sizes import fixed_size
 from omforge.settings.option_maps import fold_option_maps
 from omforge.settings.options import Settings
 from omforge.settings.shape_edits import shape_changes, sizes_of, with_sizes
-from omforge.toolchain.hosts.channel import TICK_SECONDS
 from omforge.views.builds import BuildEvent, Detached, QueueEntry, QueueOrder, QueueState
-from omforge.views.progress import Cancelled, Progress, ProgressEvent, Stage, ignore_progress
+from omforge.views.progress import TICK_SECONDS, Cancelled, Progress, ProgressEvent, Stage, ignore_progress
 from omforge.views.report import Compilation, Report
 
 MOST_BUILDS = 1000

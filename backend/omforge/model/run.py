@@ -11,12 +11,12 @@ from typing import Any, TypeVar
 from numpy.typing import NDArray
 
 from omforge.spares import Child, keep_spare, stop_child, take_child
+from omforge.views.progress import TICK_SECONDS
 
 Arrays = dict[str, NDArray[Any]]
 Answer = TypeVar("Answer")
 
 TIME_LIMIT_SECONDS = 600.0
-_TICK_SECONDS = 0.04
 _OUT_OF_MEMORY = re.compile(r"Available memory of|Failed to allocate|bad.alloc|MemoryError|Unable to alloc")
 # Status codes, C++ paths and signatures, which tell a user nothing.
 _NOISE = re.compile(
@@ -89,7 +89,7 @@ class Runner:
 
     def result(self, pending: Future[Answer]) -> Answer:
         deadline = time.monotonic() + TIME_LIMIT_SECONDS
-        while not wait([pending], _TICK_SECONDS).done:
+        while not wait([pending], TICK_SECONDS).done:
             self._tick()
             if time.monotonic() > deadline:
                 self._stop()

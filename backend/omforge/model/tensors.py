@@ -1,4 +1,4 @@
-"""Tensors whose data is not in memory. No map or handle outlives a call, as people overwrite open files."""
+"""Tensors in memory, on disk or derived. No map or handle outlives a call: people overwrite open files."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -100,9 +100,8 @@ class DiskTensor(DeferredTensor):
 
     def _load(self) -> ir.TensorProtocol:
         self.file.require_unchanged()
-        data = np.fromfile(
-            self.path, np.uint8, self.nbytes, offset=self.offset
-        )  # in huge pages, unlike bytes
+        # An array gets huge pages, which bytes do not.
+        data = np.fromfile(self.path, np.uint8, self.nbytes, offset=self.offset)
         self.file.require_unchanged()
         shape = self.shape.numpy()
         if self.dtype.bitwidth < 8:

@@ -12,6 +12,7 @@ from omforge.model.record import Rewrite
 from omforge.passes.unknown_names import unknown_name
 from omforge.settings.typed_text import plain, quote
 
+OVERRIDE = "override-attribute"
 _OPTION = "node_attributes"
 
 
@@ -52,7 +53,7 @@ def override_attributes(model: ir.Model, overrides: Mapping[str, Mapping[str, st
                     node, f"has no attribute {quote(key)}", f"It has: {', '.join(types) or 'none'}."
                 )
             node.attributes[key] = _typed(node, key, types[key], text)
-    return [Rewrite("override-attribute", (name,), (name,)) for name in overrides]
+    return [Rewrite(OVERRIDE, (name,), (name,)) for name in overrides]
 
 
 def _typed(node: ir.Node, key: str, kind: ir.AttributeType, text: str) -> ir.Attr:

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from omforge.model.record import RewriteRecord
 from omforge.passes.catalogue import rule_infos
 from omforge.passes.edits import CUT
+from omforge.passes.overrides import OVERRIDE
 from omforge.passes.working_copy import LIFT_CONSTANT
 from omforge.views.scene import Graph
 from omforge.views.viewer import Firing, Mark
@@ -15,7 +16,7 @@ from omforge.views.viewer import Firing, Mark
 _NOT_RULES = {
     LIFT_CONSTANT: "Stores the value of a Constant node as a weight.",
     CUT: "Leaves out what the outputs that you chose do not need.",
-    "override-attribute": "Gives a node the attributes that you set.",
+    OVERRIDE: "Gives a node the attributes that you set.",
 }
 
 

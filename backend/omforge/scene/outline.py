@@ -145,9 +145,8 @@ class Outline:
         """Any operator is side work where it gets only shapes and constants."""
         family = family_of(node)
         if inputs and family not in (Family.CUSTOM, Family.CONTROL) and node.op_type not in RANDOM:
-            valued = (
-                inputs[:1] if node.op_type == "CastLike" else inputs
-            )  # of the second it takes only the type
+            # Of its second input a CastLike takes only the type.
+            valued = inputs[:1] if node.op_type == "CastLike" else inputs
             if all(
                 value is None or value in self._side_work or _is_plain_constant(value) for value in valued
             ):

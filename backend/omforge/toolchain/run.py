@@ -13,7 +13,6 @@ from omforge.settings.pending_builds import PendingBuild, pending_build
 from omforge.settings.remedies import SHELL_ADVICE
 from omforge.toolchain.commands import flags_of
 from omforge.toolchain.hosts.call import Caller, first
-from omforge.toolchain.hosts.channel import TICK_SECONDS
 from omforge.toolchain.hosts.faults import ConnectionLost
 from omforge.toolchain.inputs import read_chunks
 from omforge.toolchain.job import Job
@@ -22,6 +21,7 @@ from omforge.toolchain.om.read import check_om
 from omforge.toolchain.products import EXEOM, WEIGHT_FOLDER, compiled_models
 from omforge.toolchain.watch import Reporter, Watch
 from omforge.views.builds import Detached
+from omforge.views.progress import TICK_SECONDS
 
 SECONDS_TO_RECONNECT = 600.0
 _LONGEST_PAUSE_SECONDS = 15.0

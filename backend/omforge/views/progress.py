@@ -41,6 +41,7 @@ class Cancelled(BaseException):
 
 # Whatever runs or waits for long calls its listener at least every 50 ms, which is what makes Cancel prompt.
 Progress = Callable[[ProgressEvent], None]
+TICK_SECONDS = 0.04  # how long to wait between two such calls
 
 
 def ignore_progress(event: ProgressEvent) -> None:

@@ -1,10 +1,10 @@
 """Where to export."""
 
-import os
 from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QLineEdit, QPushButton, QWidget
 
+from omforge.settings.typed_text import with_home
 from omforge_gui import theme
 from omforge_gui.dialogs import Dialog
 
@@ -35,7 +35,7 @@ class FolderDialog(Dialog):
 
     @property
     def folder(self) -> Path:
-        return self._suggestion.parent / os.path.expanduser(self.path.text().strip())  # noqa: PTH111 (Path would raise on ~nobody)
+        return self._suggestion.parent / with_home(self.path.text().strip())
 
     def _browse(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(self, "Choose a Folder", str(self._suggestion.parent)):

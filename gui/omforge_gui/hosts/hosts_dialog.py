@@ -184,7 +184,7 @@ class HostsDialog(Dialog):
         busy: bool = False,
     ) -> None:
         severities = {problem.severity for problem in problems} - {Severity.NOTE}
-        self._icon.show_state(min(severities, key=list(Severity).index, default=None), busy=busy)
+        self._icon.show_state(min(severities, key=lambda severity: severity.rank, default=None), busy=busy)
         self._icon.setVisible(bool(problems or facts or busy))
         self.verdict.setText(verdict)
         self.verdict.set_tone(theme.Tone.MUTED if verdict == _UNCHECKED else theme.Tone.TEXT)

@@ -1,6 +1,5 @@
 """What a queue is to build."""
 
-import os
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
@@ -22,6 +21,7 @@ from omforge.chips.socs import all_chips
 from omforge.diagnostics import Diagnostic, SettingsError
 from omforge.settings.options import Settings
 from omforge.settings.queue_text import MOST_AT_ONCE, read_batch_sizes
+from omforge.settings.typed_text import with_home
 from omforge.views.builds import QueueOrder
 from omforge_gui import theme
 
@@ -78,7 +78,7 @@ class QueueForm(QWidget):
             chips=chips,
             batch_sizes=read_batch_sizes(self.batch_sizes.text()),
             settings=self._settings,
-            folder=self._start / os.path.expanduser(folder),  # noqa: PTH111 (Path would raise on ~nobody)
+            folder=self._start / with_home(folder),
             at_once=self.at_once.value(),
         )
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from omforge.diagnostics import Diagnostic, Severity, errors_in
+from omforge.diagnostics import Diagnostic, errors_in
 from omforge.settings.audience import for_window
 from omforge.settings.options import Settings
 from omforge_gui.session.results import Results
@@ -35,7 +35,7 @@ class Findings:
         )
         if found != self._found:  # this is asked at every refresh
             unique = {(problem.code, str(problem), problem.nodes): for_window(problem) for problem in found}
-            self._merged = sorted(unique.values(), key=lambda problem: list(Severity).index(problem.severity))
+            self._merged = sorted(unique.values(), key=lambda problem: problem.severity.rank)
             self._found = found
         return self._merged
 

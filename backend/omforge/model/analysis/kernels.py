@@ -8,7 +8,7 @@ import numpy as np
 import onnx_ir as ir
 
 from omforge.model.analysis.facts import Facts
-from omforge.model.analysis.operands import Lookup, int_list, permutation, slice_cuts
+from omforge.model.analysis.operands import Lookup, pad_amounts, permutation, slice_cuts
 from omforge.model.analysis.operators import RESHAPING
 from omforge.model.graphs import attribute, given_inputs, optional_input
 from omforge.model.tensors import Array
@@ -64,12 +64,13 @@ def _slice(node: ir.Node, facts: Lookup) -> Kernel | None:
 
 
 def _pad(node: ir.Node, facts: Lookup) -> Kernel | None:
-    pads = int_list(node, "pads", 1, facts)
-    if attribute(node, "mode", "constant") != "constant" or len(node.inputs) > 3 or not pads or min(pads) < 0:
+    if attribute(node, "mode", "constant") != "constant" or len(node.inputs) > 3:
+        return None
+    widths = np.array(pad_amounts(node, facts) or ())
+    if not widths.size or widths.min() < 0:
         return None
     if (given := optional_input(node, 2)) is not None and facts(given).size != 1:
         return None
-    widths = list(zip(pads[: len(pads) // 2], pads[len(pads) // 2 :], strict=False))
     default = np.array(attribute(node, "value", 0))
     return lambda x, _=None, fill=default: np.pad(x, widths, constant_values=fill.ravel()[0])
 

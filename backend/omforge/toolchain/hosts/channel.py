@@ -10,7 +10,8 @@ from queue import Empty, Full, Queue
 from threading import Thread
 from typing import IO, Any
 
-TICK_SECONDS = 0.04
+from omforge.views.progress import TICK_SECONDS
+
 _SECONDS_TO_END = 1.0
 _READ_BYTES = 1 << 18
 _CHUNKS_AHEAD = 8
