@@ -185,3 +185,31 @@ def stored_weights(path):
     table = struct.iter_unpack("<I4xQQ", data[264 : 264 + 24 * count])
     offset, size = next((offset, size) for kind, offset, size in table if kind == WEIGHTS)
     return data[264 + 24 * count + offset :][:size]
+
+
+DUMP = {
+    "name": "m",
+    "attr": [{"key": "soc_version", "value": {"s": "Ascend310"}}, {"key": "tasks", "value": None}],
+    "graph": [
+        {
+            "op": [
+                {
+                    "name": "x",
+                    "type": "Data",
+                    "output_desc": [{"dtype": "DT_BF16", "shape": {"dim": [-1, 2]}}],
+                },
+                {
+                    "name": "r",
+                    "type": "LeakyRelu",
+                    "input": ["x:0"],
+                    "input_desc": [None],
+                    "attr": [
+                        {"key": "slope", "value": {"f": "0.5"}},
+                        {"key": "escaped", "value": {"s": '\\"\\345\\215\\267\\"'}},
+                        {"key": "plain", "value": {"s": "C:\\models"}},
+                    ],
+                },
+            ]
+        }
+    ],
+}

@@ -17,6 +17,7 @@ from omforge.toolchain.om.summary import summarise
 from omforge.views.progress import ignore_progress
 from tests.support.om import (
     DEFINITION,
+    DUMP,
     WEIGHTS,
     Encoded,
     Op,
@@ -35,32 +36,6 @@ NETWORK = [
     Op("out", "NetOutput", ("mod:0",)),
 ]
 GOOD = om_bytes(NETWORK, weights=b"1234")
-DUMP = {
-    "name": "m",
-    "attr": [{"key": "soc_version", "value": {"s": "Ascend310"}}, {"key": "tasks", "value": None}],
-    "graph": [
-        {
-            "op": [
-                {
-                    "name": "x",
-                    "type": "Data",
-                    "output_desc": [{"dtype": "DT_BF16", "shape": {"dim": [-1, 2]}}],
-                },
-                {
-                    "name": "r",
-                    "type": "LeakyRelu",
-                    "input": ["x:0"],
-                    "input_desc": [None],
-                    "attr": [
-                        {"key": "slope", "value": {"f": "0.5"}},
-                        {"key": "escaped", "value": {"s": '\\"\\345\\215\\267\\"'}},
-                        {"key": "plain", "value": {"s": "C:\\models"}},
-                    ],
-                },
-            ]
-        }
-    ],
-}
 
 
 def patched(offset, layout, value, data=GOOD):
