@@ -82,7 +82,7 @@ def export_bundle(
 
 def write_reports(folder: Path, report: Report) -> None:
     (folder / names.REPORT_JSON).write_bytes(report_json(report).encode("utf-8"))
-    (folder / names.REPORT_HTML).write_bytes(report_html(report).encode("utf-8", "replace"))
+    (folder / names.REPORT_HTML).write_bytes(report_html(report).encode("utf-8"))
 
 
 def _side_file(option: str, prepared: Prepared) -> bytes:

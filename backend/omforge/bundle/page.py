@@ -1,5 +1,7 @@
 """The report as one page that needs no other file."""
 
+from minijinja import Environment
+
 from omforge.bundle.plan_page import plan_context
 from omforge.settings.model_summary import Port
 from omforge.toolchain.scripts import read_template
@@ -7,24 +9,19 @@ from omforge.views.report import Report
 
 
 def report_html(report: Report) -> str:
-    import jinja2
-    from markupsafe import Markup
-
-    environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(read_template),
-        autoescape=True,
+    # Jinja takes a tenth of a small conversion to load and to compile these templates.
+    environment = Environment(
+        loader=read_template,
+        auto_escape_callback=lambda name: "html",
         trim_blocks=True,
         keep_trailing_newline=True,
-        undefined=jinja2.StrictUndefined,
+        undefined_behavior="strict",
     )
-    template = environment.get_template("report.html")
     sides = (("Input", report.inputs), ("Output", report.outputs))
     before, after = report.source_operators, report.prepared_operators
-    return template.render(
-        vars(report),
-        plan_section=Markup(environment.get_template("plan.html").render(plan_context(report.plan)))
-        if report.plan
-        else "",
+    return environment.render_template(
+        "report.html",
+        **vars(report) | {"plan": report.plan and plan_context(report.plan)},
         ports=[(side, port, _shape(port)) for side, ports in sides for port in ports],
         operators=[(name, before.get(name, 0), after.get(name, 0)) for name in after | before],
     )

@@ -1,7 +1,4 @@
-"""The device plan's part of the report page.
-
-Its tables all go through one loop of the template, which takes longer to compile than to fill.
-"""
+"""The device plan's part of the report page."""
 
 from typing import Any
 
@@ -16,7 +13,7 @@ _CHART_STEPS, _CHART_HEIGHT = 400, 100
 
 
 def plan_context(sheet: PlanSheet) -> dict[str, Any]:
-    """The variables of the template plan.html. A table is its title, headings and rows."""
+    """What the template plan.html shows. A table is its title, headings and rows."""
     operators = [
         (row.op, f"{row.kernels:,}", plan_text.share_text(row.share))
         for row in plan_text.operator_times(sheet)[:_SLOWEST]
