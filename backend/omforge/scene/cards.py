@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from omforge.scene.blocks.group import Group, Unit, main_operators
 from omforge.scene.blocks.tree import Tree, span_of
-from omforge.scene.layout.parts import Block
+from omforge.scene.layout.parts import Block, side_by_side
 from omforge.views.diagram import Diagram
 from omforge.views.scene import (
     HANDLE_WIDTH,
@@ -47,13 +47,8 @@ def shortened(text: str, length: int) -> str:
 def card_of(tree: Tree, diagram: Diagram, unit: Unit, *, is_open: bool) -> Card:
     if isinstance(unit, int):
         item = diagram.spelled(tree.items[unit])
-        lines = list(item.lines)
-        if len(lines) > _MOST_LINES:
-            lines[_MOST_LINES - 1 :] = [f"and {len(lines) - _MOST_LINES + 1} more"]
-        shown = tuple(
-            label_of(line)[0] if item.family in PORTS else shortened(line, _LINE_LENGTH) for line in lines
-        )
-        return Card(shortened(item.title, _LINE_LENGTH), item.family, Form.NODE, _caption(tree, unit), shown)
+        title = shortened(item.title, _LINE_LENGTH)
+        return Card(title, item.family, Form.NODE, _caption(tree, unit), _shown(item.lines, item.family))
     family = Family.SHAPE if tree.is_side_work(unit) else Family.BLOCK
     family = family if unit.host is None else tree.items[unit.host].family
     title = shortened(unit.title, _LINE_LENGTH)
@@ -95,8 +90,8 @@ def _brief(size: str) -> str:
 @lru_cache(maxsize=4096)
 def measure(
     card: Card, labels: tuple[str | None, ...], weight: int, horizontal: bool
-) -> tuple[Block, list[int]]:
-    """The box for the layout, whose lines run down, and the room that each of its lines needs.
+) -> tuple[Block, list[tuple[int, int]]]:
+    """The box for the layout, whose lines run down, and the offset and the room of each of its lines.
 
     A line whose label is None has no room for one. An empty one has, so that little moves when it is known.
     """
@@ -111,7 +106,15 @@ def measure(
     across = max(across, 2 * ((sum(rooms) - min(rooms, default=0)) // 2 + PADDING))
     longest = max(widths, default=0)
     footer = LABEL_DROP + 1 + (longest if horizontal else min(longest, LABEL_HEIGHT))
-    return Block(across, along, max(across, sum(rooms)), weight, footer), rooms
+    block = Block(across, along, max(across, sum(rooms)), weight, footer)
+    return block, list(zip(side_by_side(rooms), rooms, strict=True))
+
+
+@lru_cache(maxsize=4096)
+def _shown(lines: tuple[str, ...], family: Family) -> tuple[str, ...]:
+    if len(lines) > _MOST_LINES:
+        lines = (*lines[: _MOST_LINES - 1], f"and {len(lines) - _MOST_LINES + 1} more")
+    return tuple(label_of(line)[0] if family in PORTS else shortened(line, _LINE_LENGTH) for line in lines)
 
 
 def _caption(tree: Tree, index: int) -> str:

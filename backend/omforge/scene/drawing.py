@@ -1,9 +1,13 @@
 """Put the frames together as one scene, and remember what went where."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+from operator import itemgetter
 from uuid import uuid4
+
+import numpy as np
+from msgspec import Struct
 
 from omforge.scene.blocks.group import Group, Unit
 from omforge.scene.blocks.tree import Tree, span_of
@@ -13,14 +17,14 @@ from omforge.scene.layout.parts import Pulse, paced
 from omforge.scene.layout.routes import Points
 from omforge.views.scene import LABEL_HEIGHT, Box, Family, Form, Label, Part, Scene, Stroke, Tile, pack
 
-Bounds = tuple[int, int, int, int]
+Corners = tuple[int, int, int, int]  # x and y of two that lie opposite
 
 _TILE_ROWS = 200
 _BAND = 2048
 _SAMPLE = 3000
 
 
-class Leg(NamedTuple):
+class Leg(Struct, gc=False):
     """A tensor's way to one `target` in a frame at `left`, `top`. With no target it leaves that `group`."""
 
     group: Group
@@ -52,11 +56,11 @@ class Drawing:
         ]
         solid = [box for box in self.boxes if box.form is not Form.OPEN]
         self.scene = Scene(
-            _tiles(solid, _box_bounds, pulse),
-            _tiles([box for box in self.boxes if box.form is Form.OPEN], _box_bounds, pulse),
-            _tiles(strokes, _stroke_bounds, pulse),
-            _tiles(labels, _label_bounds, pulse),
-            _tiles(solid[:: len(solid) // _SAMPLE + 1], _box_bounds, pulse) if len(solid) > _SAMPLE else (),
+            _tiles(solid, _box_corners, pulse),
+            _tiles([box for box in self.boxes if box.form is Form.OPEN], _box_corners, pulse),
+            _tiles(strokes, itemgetter(0, 1, 2, 3), pulse),
+            _tiles(labels, _label_corners, pulse),
+            _tiles(solid[:: len(solid) // _SAMPLE + 1], _box_corners, pulse) if len(solid) > _SAMPLE else (),
             self._first(solid, whole.axis),
             *self.turned(whole.width, whole.height),
             horizontal,
@@ -80,18 +84,14 @@ class Drawing:
         """Each stretch once, however many legs share it, and straight ones joined up."""
         ends: dict[tuple[int, int, bool], int] = {}
         others: dict[tuple[int, int, int, int, bool, bool], None] = {}
-        for _, _, points, pointed, faint, left, top in legs:
-            xs, ys = points[::2], points[1::2]
-            corners = [
-                (x + left, y + top)
-                for at, (x, y) in enumerate(zip(xs, ys, strict=True))
-                if not (0 < at < len(xs) - 1 and xs[at - 1] == x == xs[at + 1])
-            ]
-            for (x1, y1), (x2, y2) in pairwise(corners):
-                if (last := pointed and (x2, y2) == corners[-1]) or x1 != x2 or y2 < y1:
-                    others[x1, y1, x2, y2, last, faint] = None
+        for leg in legs:
+            left, top, faint = leg.left, leg.top, leg.faint
+            for x1, y1, x2, y2, pointed in _stretches(leg.points, leg.pointed):
+                if pointed or x1 != x2 or y2 < y1:
+                    others[x1 + left, y1 + top, x2 + left, y2 + top, pointed, faint] = None
                 else:
-                    ends[x1, y1, faint] = max(y2, ends.get((x1, y1, faint), y2))
+                    start = (x1 + left, y1 + top, faint)
+                    ends[start] = max(y2 + top, ends.get(start, y2 + top))
         straight = ((x, y, x, end, False, faint) for (x, y, faint), end in ends.items())
         for x1, y1, x2, y2, pointed, faint in (*others, *straight):
             yield (
@@ -117,20 +117,20 @@ class Drawing:
             corner, size = self.turned(left + across, top + along), self.turned(block.width, block.height)
             self.boxes.append(Box._make((*corner, *size, number, self._tree.id_of(unit), *card)))
             self.units.append(unit)
-            if isinstance(unit, Group):
-                self._numbers[unit] = number
+            if not isinstance(unit, Group):
+                self.showing[unit] = number
+                continue
+            self._numbers[unit] = number
             if place in frame.inner:
                 self._place(frame.inner[place], left + across, top + along, labels, pulse)
             else:
-                span = span_of(unit)
-                self.showing[span.start : span.stop] = [number] * len(span)
+                self.showing[unit.start : unit.end] = [number] * (unit.end - unit.start)
         for line, net, paths in paced(zip(frame.lines, frame.nets, frame.placed.routes, strict=True), pulse):
             ways = dict(zip(net.targets, paths, strict=True))
             for tensor, places in line.tensors.items():
-                legs = (
-                    self._leg(frame, tensor, net.source, place, ways[place], left, top) for place in places
-                )
-                self.legs.setdefault(tensor, []).extend(legs)
+                legs = self.legs.setdefault(tensor, [])
+                for place in places:
+                    legs.append(self._leg(frame, tensor, net.source, place, ways[place], left, top))
             if line.label:
                 end = frame.placed.corners[net.source][1] + frame.blocks[net.source].height
                 labels.append(self._label(line.label, left + paths[0][0], top + end + LABEL_DROP))
@@ -155,30 +155,37 @@ class Drawing:
         return Label(across - width // 2, along, width, text)
 
 
-def _box_bounds(box: Box) -> Bounds:
+@lru_cache(maxsize=4096)  # like blocks have the same routes
+def _stretches(points: Points, pointed: bool) -> list[tuple[int, int, int, int, bool]]:
+    """From corner to corner, each with whether it ends in the arrow."""
+    xs, ys = points[::2], points[1::2]
+    corners = [
+        (x, y)
+        for at, (x, y) in enumerate(zip(xs, ys, strict=True))
+        if not (0 < at < len(xs) - 1 and xs[at - 1] == x == xs[at + 1])
+    ]
+    return [(*start, *end, pointed and end == corners[-1]) for start, end in pairwise(corners)]
+
+
+def _box_corners(box: Box) -> Corners:
     return box.x, box.y, box.x + box.width, box.y + box.height
 
 
-def _stroke_bounds(stroke: Stroke) -> Bounds:
-    x1, y1, x2, y2, _, _ = stroke
-    return min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)
-
-
-def _label_bounds(label: Label) -> Bounds:
+def _label_corners(label: Label) -> Corners:
     return label.x, label.y, label.x + label.width, label.y + LABEL_HEIGHT
 
 
-def _tiles(rows: Sequence[Part], bounds_of: Callable[[Part], Bounds], pulse: Pulse) -> tuple[Tile, ...]:
+def _tiles(rows: Sequence[Part], corners_of: Callable[[Part], Corners], pulse: Pulse) -> tuple[Tile, ...]:
     """Large parts go together, or each would stretch a tile of small ones over the whole drawing."""
-    bounds = [bounds_of(row) for row in paced(rows, pulse)]
-    keys = [
-        (max(right - left, bottom - top) > _BAND, top // _BAND, left // _BAND)
-        for left, top, right, bottom in paced(bounds, pulse)
-    ]
-    order, tiles = sorted(range(len(rows)), key=keys.__getitem__), []
+    corners = np.fromiter(map(corners_of, paced(rows, pulse)), np.dtype((np.int64, 4)))
+    lows = np.minimum(corners[:, :2], corners[:, 2:])
+    highs = np.maximum(corners[:, :2], corners[:, 2:])
+    is_large = (highs - lows > _BAND).any(axis=1)
+    order = np.lexsort((lows[:, 0] // _BAND, lows[:, 1] // _BAND, is_large))
+    tiles = []
     for start in range(0, len(order), _TILE_ROWS):
         pulse()
         chosen = order[start : start + _TILE_ROWS]
-        lefts, tops, rights, bottoms = zip(*(bounds[index] for index in chosen), strict=True)
-        tiles.append(Tile(min(lefts), min(tops), max(rights), max(bottoms), pack([rows[i] for i in chosen])))
+        (left, top), (right, bottom) = lows[chosen].min(axis=0).tolist(), highs[chosen].max(axis=0).tolist()
+        tiles.append(Tile(left, top, right, bottom, pack([rows[index] for index in chosen.tolist()])))
     return tuple(tiles)

@@ -13,7 +13,7 @@ from omforge.scene.blocks.group import Group, Unit
 from omforge.scene.blocks.tree import Tree, span_of
 from omforge.scene.cards import Card, card_of, measure, title_width, weight_of
 from omforge.scene.layout.arrange import Arrangement, arrange
-from omforge.scene.layout.parts import Block, Net, Pulse, paced, side_by_side
+from omforge.scene.layout.parts import Block, Net, Pulse, paced
 from omforge.scene.lines import Line, Ways, lines_from
 from omforge.views.diagram import Diagram
 from omforge.views.scene import PADDING, TITLE_HEIGHT
@@ -123,7 +123,8 @@ class Framer:
             cards.append(card)
             blocks.append(block)
             lines += own
-            nets += (Net(place, line.targets, *way) for line, way in zip(own, exits, strict=True))
+            for line, (offset, room) in zip(own, exits, strict=True):
+                nets.append(Net(place, line.targets, offset, room))
         for pin, tensors in ((-1, entering), (1, leaving)):
             blocks += (Block(0, 0, 0, 1, pin=pin, rank=ranks.get(tensor, 0)) for tensor in tensors)
         for tensor, place in entering.items():
@@ -148,7 +149,8 @@ class Framer:
         for place, child in paced(enumerate(group.children), pulse):
             for tensor in tree.reads(child):
                 targets.setdefault(tensor, []).append(place)
-        foreign = (tensor for tensor in targets if tree.maker[tensor] not in span_of(group))
+        span = span_of(group)
+        foreign = (tensor for tensor in targets if tree.maker[tensor] not in span)
         entering = {tensor: place for place, tensor in enumerate(foreign, len(group.children))}
         made = () if group is tree.root else tree.makes(group)
         leaving = {tensor: place for place, tensor in enumerate(made, len(group.children) + len(entering))}
@@ -163,8 +165,7 @@ class Framer:
         """With the offset and the room of each line."""
         weight = weight_of(self._tree, unit)
         if frame is None:
-            block, rooms = measure(card, tuple(line.label for line in lines), weight, horizontal)
-            return block, list(zip(side_by_side(rooms), rooms, strict=True))
+            return measure(card, tuple([line.label for line in lines]), weight, horizontal)
         lean = frame.width // 2 - frame.axis
         block = Block(frame.width, frame.height, frame.width, weight, lean=lean, frame=True)
         return block, [(frame.offset(tensor), 0) for line in lines for tensor in line.tensors]

@@ -1,7 +1,8 @@
 """The lines that leave a box: which tensors share one, and which have a label."""
 
 from collections.abc import Container, Hashable, Mapping
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from omforge.scene.blocks.tree import Tree
 from omforge.scene.cards import Card
@@ -13,7 +14,7 @@ _MOST_APART, _MOST_LABELS = 2, 4
 Ways = dict[str, list[int]]
 
 
-class Line(NamedTuple):
+class Line(Struct, gc=False):
     """A `label` of None has no room kept for it."""
 
     tensors: Ways

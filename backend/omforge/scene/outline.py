@@ -41,20 +41,19 @@ class Outline:
         self.tensors: dict[str, ir.Value] = {}
         self.nodes = {name_of(node): node for node in walk(model.graph)}
         self._model, self._record, self._source_scopes, self._pulse = model, record, source_scopes, pulse
-        self._ids = UniqueNames(self.nodes)
+        self._ids = UniqueNames(self.nodes if model.functions else ())
         self._inner_tensors: dict[ir.Value, str] = {}
         self._arguments: dict[ir.Value, ir.Value] = {}
         self._wordy: set[str] = set()  # the nodes that may have more to say than their title
         self._spelled: dict[str, Item] = {}
         self._side_work: set[ir.Value] = set()
         self._calls: list[ir.Node] = []
-        self._scopes = _exported_scopes(model.graph)
+        self._scopes = _exported_scopes(model.graph) if record is None else {}
 
         self.items += [self._port(Family.INPUT, value) for value in real_inputs(model.graph)]
         self._add_graph(model.graph, None)
         self.items += [self._port(Family.OUTPUT, value) for value in dict.fromkeys(model.graph.outputs)]
-        made = {tensor for item in self.items for tensor in item.makes}
-        for tensor in dict.fromkeys(t for item in self.items for t in item.reads if t not in made):
+        for tensor in dict.fromkeys(t for item in self.items for t in item.reads if t not in self.tensors):
             lines = ("nothing produces this",)
             self.items.append(
                 Item(port_id(Family.MISSING, tensor), tensor, Family.MISSING, (), (tensor,), lines)
@@ -82,7 +81,7 @@ class Outline:
 
     def _tensor(self, value: ir.Value) -> str:
         """Only the main graph's names are sure to be unique."""
-        if value.graph is None or value.graph is self._model.graph:
+        if (graph := value.graph) is None or graph is self._model.graph:
             return name_of(value)
         return self._inner_tensors.setdefault(value, f"{len(self._inner_tensors)}\0{name_of(value)}")
 
@@ -93,8 +92,7 @@ class Outline:
 
     def _add_graph(self, graph: ir.Graph, scope: Scope | None) -> None:
         for node in paced(graph, self._pulse):
-            read = [value for value in node.outputs if value.uses()]
-            if not read or not is_weight(read[0]) or any(value.is_graph_output() for value in node.outputs):
+            if not _folds_away(node):
                 self._add_node(node, scope)
 
     def _add_node(self, node: ir.Node, scope: Scope | None) -> None:
@@ -102,44 +100,33 @@ class Outline:
         origins = self._origins(name_of(self._calls[0]) if self._calls else name)
         inputs, weights, reads = self._inputs(node)
         family = self._family(node, inputs)
-        if scope is None and self._record is None:
-            scope = self._scopes.get(node.metadata_props.get("namespace", "") if self._scopes else "")
-        tensors = list(map(self._tensor, reads))
+        if scope is None and self._scopes:
+            scope = self._scopes.get(node.metadata_props.get("namespace", ""))
+        tensors = tuple(map(self._tensor, reads))
 
-        bodies = list(self._bodies(node))
+        bodies = list(self._bodies(node)) if node.attributes.data or self._model.functions else []
         if bodies:
             scope = implied_scope(name, origins, self._source_scopes) or () if scope is None else scope
             own = name.rpartition("/")[2] or name
             scope = scope if scope[-1:] == (own,) else (*scope, own)
             tensors = self._add_bodies(node, bodies, inputs, scope)
-        members = tuple(maker for value in weights.values() for maker in _makers(value))
+        members = tuple(maker for value in weights.values() for maker in _makers(value)) if weights else ()
         made = self._make(node.outputs)
-        if weights or node.attributes or bodies or family is Family.CUSTOM or set(made).intersection(tensors):
+        if weights or node.attributes.data or bodies or family is Family.CUSTOM or set(made) & set(tensors):
             self._wordy.add(name)
-        self.items.append(
-            Item(
-                name,
-                node.op_type,
-                family,
-                tuple(tensors),
-                made,
-                (),
-                origins,
-                scope,
-                members,
-                hosts=bool(bodies),
-            )
-        )
+        item = Item(name, node.op_type, family, tensors, made, (), origins, scope, members, "", bool(bodies))
+        self.items.append(item)
 
     def _inputs(self, node: ir.Node) -> tuple[list[ir.Value | None], dict[int, ir.Value], list[ir.Value]]:
         """All of them, the weights among them by place, and the rest. In a function they are the caller's."""
         inputs = [None if value is None else self._arguments.get(value, value) for value in node.inputs]
-        weights = {place: v for place, v in enumerate(inputs) if v is not None and is_weight(v)}
-        return (
-            inputs,
-            weights,
-            [v for place, v in enumerate(inputs) if v is not None and place not in weights],
-        )
+        weights, reads = {}, []
+        for place, value in enumerate(inputs):
+            if value is not None and is_weight(value):
+                weights[place] = value
+            elif value is not None:
+                reads.append(value)
+        return inputs, weights, reads
 
     def _family(self, node: ir.Node, inputs: list[ir.Value | None]) -> Family:
         """Any operator is side work where it gets only shapes and constants."""
@@ -180,7 +167,7 @@ class Outline:
 
     def _add_bodies(
         self, node: ir.Node, bodies: list[tuple[str, ir.Graph]], inputs: list[ir.Value | None], scope: Scope
-    ) -> list[str]:
+    ) -> tuple[str, ...]:
         """The node itself comes last in its block. Returns what it reads: results, and inputs left over."""
         wired = {v: None for v in inputs if v is not None and not is_weight(v)}
         results: list[ir.Value] = []
@@ -207,7 +194,8 @@ class Outline:
             if not name:
                 self._calls.pop()
             results += (self._arguments.get(value, value) for value in body.outputs)
-        return [self._tensor(v) for v in (*wired, *results) if v.producer() is not None or not is_weight(v)]
+        read = (v for v in (*wired, *results) if v.producer() is not None or not is_weight(v))
+        return tuple(map(self._tensor, read))
 
 
 def _exported_scopes(graph: ir.Graph) -> dict[str, Scope]:
@@ -224,6 +212,14 @@ def _exported_scopes(graph: ir.Graph) -> dict[str, Scope]:
                     outer = f"{path}."
             scopes[namespace] = (*names, steps[-1][0]) if count >= _LEAST_EXPANSION else tuple(names)
     return scopes
+
+
+def _folds_away(node: ir.Node) -> bool:
+    """Whether it only makes a weight, which its readers show."""
+    made = node.outputs
+    if not (made and is_weight(made[0])):
+        return False
+    return any(value.uses() for value in made) and not any(value.is_graph_output() for value in made)
 
 
 def _is_plain_constant(value: ir.Value) -> bool:

@@ -29,7 +29,7 @@ def shade(
 ) -> Shading:
     """With `lit` items, the others are dimmed."""
     marks = _change_marks(sheet, drawing, changes)
-    counts: Counter[Mark] = Counter(changes[item.id] for item in sheet.tree.items if item.id in changes)
+    counts = Counter(changes[item.id] for item in sheet.tree.items if item.id in changes)
     notes: dict[int, dict[str, None]] = defaultdict(dict)
     for problem in sorted(problems, key=lambda problem: list(Mark).index(Mark[problem.severity.name])):
         mark = Mark[problem.severity.name]

@@ -1,6 +1,7 @@
 """Tensors, types and shapes as text. Nothing here reads a weight from disk."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import onnx_ir as ir
@@ -16,6 +17,9 @@ _LITERALS = {
     "value_int": np.int64,
     "value_ints": np.int64,
 }
+_STORING = frozenset(("Constant", "ConstantOfShape", "Identity"))
+# By class, as `isinstance` is slow on these.
+_CONTAINERS: dict[type, str] = {ir.SequenceType: "sequence", ir.OptionalType: "optional"}
 
 
 def constant_of(value: ir.Value) -> ir.TensorProtocol | None:
@@ -42,8 +46,9 @@ def is_weight(value: ir.Value) -> bool:
     node = value.producer()
     if node is None:
         return value.is_initializer()
-    stored = node.op_type == "Constant" or _twin_of(value) is not None or _filled_shape(node) is not None
-    return stored and not node.domain
+    if node.op_type not in _STORING or node.domain:
+        return False
+    return node.op_type == "Constant" or _twin_of(value) is not None or _filled_shape(node) is not None
 
 
 def _twin_of(value: ir.Value) -> ir.Value | None:
@@ -65,9 +70,11 @@ def _filled_shape(node: ir.Node) -> list[int] | None:
 
 def stored_form(value: ir.Value) -> tuple[ir.DataType, Sequence[int]] | None:
     """The element type and the shape of a weight."""
+    if (node := value.producer()) is not None and node.op_type not in _STORING:
+        return None
     if (tensor := constant_of(value)) is not None:
         return tensor.dtype, tensor.shape.numpy()
-    if (node := value.producer()) and (shape := _filled_shape(node)) is not None:
+    if node is not None and (shape := _filled_shape(node)) is not None:
         return getattr(attribute(node, "value"), "dtype", ir.DataType.FLOAT), shape
     return None
 
@@ -80,9 +87,8 @@ def type_text(value: ir.Value) -> str:
 
 
 def declared_text(kind: ir.TypeProtocol | None, shape: ir.Shape | None) -> str:
-    if isinstance(kind, ir.SequenceType | ir.OptionalType):
-        outer = "sequence" if isinstance(kind, ir.SequenceType) else "optional"
-        return f"{outer} of {declared_text(kind.elem_type, shape)}"
+    if kind is not None and (outer := _CONTAINERS.get(type(kind))):
+        return f"{outer} of {declared_text(cast(ir.TypeProtocol, kind.elem_type), shape)}"
     parts = [] if kind is None else [dtype_name(kind.dtype)]
     if shape is not None:
         parts.append(shape_text(size if isinstance(size, int) else size.value for size in shape.dims))

@@ -5,7 +5,7 @@ from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from omforge.scene.blocks.group import Group, Unit, leaves, main_operators, named_after, stem_of
-from omforge.scene.blocks.side_work import is_side_work, set_aside
+from omforge.scene.blocks.side_work import SideWork
 from omforge.scene.layout.parts import Pulse, paced
 from omforge.views.diagram import Item
 from omforge.views.scene import PORTS, Family
@@ -32,6 +32,7 @@ class Repeats:
 
     def __init__(self, items: Sequence[Item], feeders: Sequence[Sequence[int]], pulse: Pulse) -> None:
         self._items, self._feeders, self._pulse = items, feeders, pulse
+        self._side_work = SideWork(items, feeders, pulse)
 
     def gather(self, units: list[Unit], depth: int) -> list[Unit]:
         if len(self._items) <= SMALL_GRAPH or len(units) < 3:
@@ -40,10 +41,9 @@ class Repeats:
         hosts = [u for u in units[-1:] if isinstance(u, int) and self._items[u].hosts]
         apart = {*ports, *hosts}
         inner = self._stacked([unit for unit in units if unit not in apart], depth)
-        blocks = (unit for unit in inner if isinstance(unit, Group))
-        if len(inner) > _CROWDED and not is_side_work(blocks, self._items):
+        if len(inner) > _CROWDED and not self._side_work.has_all([u for u in inner if isinstance(u, Group)]):
             inner = list(self._between(inner, depth))
-        inner = set_aside(inner, self._items, self._feeders, depth, self._pulse)
+        inner = self._side_work.set_aside(inner, depth)
         if len(inner) > 2 * _MOST_UNITS:
             starts = range(0, len(inner), _MOST_UNITS)
             inner = [
@@ -59,11 +59,13 @@ class Repeats:
         return item.family in PORTS and not (self._feeders[index] and item.makes)
 
     def _stacked(self, units: list[Unit], depth: int) -> list[Unit]:
+        if not (runs := list(self._runs(units))):
+            return units
         contents = [leaves([unit]) for unit in paced(units, self._pulse)]
         sizes = [0, *accumulate(map(len, contents))]
         taken, stacks = bytearray(len(units)), {}
-        crowded = sum(not is_side_work([unit], self._items) for unit in paced(units, self._pulse)) > _CROWDED
-        runs = sorted(self._runs(units, contents), key=lambda r: (sizes[r.start] - sizes[r.end], r.period))
+        crowded = sum(unit not in self._side_work for unit in paced(units, self._pulse)) > _CROWDED
+        runs.sort(key=lambda run: (sizes[run.start] - sizes[run.end], run.period))
         for start, end, period in paced(runs, self._pulse):
             start = taken.find(0, start, end)
             end = end if start < 0 or (clash := taken.find(1, start, end)) < 0 else clash
@@ -75,20 +77,18 @@ class Repeats:
                 continue
             # Two of a mixed run would hide more names than their stack saves room.
             worth_it = crowded or (size > period and (count > 2 or period == 1))
-            if worth_it and not is_side_work(units[start : start + period], self._items):
+            if worth_it and not self._side_work.has_all(units[start : start + period]):
                 start += self._best_shift(contents[start : start + spare + period], spare)
                 end = start + count * period
                 taken[start:end] = b"\1" * (end - start)
                 stacks[start] = self._stack(units[start:end], period, depth)
         return [stacks.get(at, unit) for at, unit in enumerate(units) if at in stacks or not taken[at]]
 
-    def _runs(self, units: list[Unit], contents: list[list[int]]) -> Iterator[_Run]:
+    def _runs(self, units: list[Unit]) -> Iterator[_Run]:
         """Units are spelled as characters, so that the searching is done by `str`."""
         letters: dict[tuple[str, int], str] = {}
-        text = "".join(
-            letters.setdefault(self._likeness(unit, inside), chr(len(letters)))
-            for unit, inside in zip(units, contents, strict=True)
-        )
+        likenesses = map(self._likeness, paced(units, self._pulse))
+        text = "".join([letters.setdefault(likeness, chr(len(letters))) for likeness in likenesses])
         reached: dict[int, int] = {}
         for start, unit in paced(enumerate(units), self._pulse):
             opening, again = text[start : start + (1 if isinstance(unit, Group) else 3)], start
@@ -99,18 +99,19 @@ class Repeats:
                     break
                 if reached.get(period, 0) > again or not text.startswith(text[start:again], again):
                     continue
-                end = again + period
+                least = (text[start:again] * 2).find(text[start:again], 1)
+                end = max(again + period, reached.get(least, 0))  # a repeat of repeats goes as far as they do
                 while end < len(text) and text[end] == text[end - period]:
                     end += 1
                 reached[period] = end
-                if (text[start:again] * 2).find(text[start:again], 1) == period:  # no repeat in itself
+                if least == period:
                     yield _Run(start, end, period)
 
-    def _likeness(self, unit: Unit, inside: list[int]) -> tuple[str, int]:
+    def _likeness(self, unit: Unit) -> tuple[str, int]:
         """Layers of one stack differ in their shape arithmetic, so only what has weight is counted."""
         if isinstance(unit, int):
             return self._items[unit].title, -1
-        return stem_of(unit.title), sum(self._items[index].family is Family.LAYER for index in inside)
+        return stem_of(unit.title), [self._items[i].family for i in leaves([unit])].count(Family.LAYER)
 
     def _best_shift(self, contents: list[list[int]], spare: int) -> int:
         """Where a run is longer than its whole repeats, cut them where the fewest lines cross."""
@@ -140,10 +141,10 @@ class Repeats:
     def _between(self, units: list[Unit], depth: int) -> Iterator[Unit]:
         for loose, run in groupby(units, lambda unit: isinstance(unit, int)):
             stretch = list(run)
-            data = [unit for unit in stretch if not is_side_work([unit], self._items)]
+            data = [unit for unit in stretch if unit not in self._side_work]
             if loose and len(data) > 1 and _LEAST_STRETCH <= len(stretch) <= 2 * _MOST_UNITS:
                 operator, _ = main_operators([self._items[index] for index in leaves(data)])[0]
-                children = set_aside(stretch, self._items, self._feeders, depth, self._pulse)
+                children = self._side_work.set_aside(stretch, depth)
                 yield self._group("stretch", f"{operator} and others", children, depth)
             else:
                 yield from stretch

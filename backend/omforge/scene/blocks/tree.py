@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from omforge.scene.blocks.cycles import rings_of
 from omforge.scene.blocks.group import Group, Unit, leaves
@@ -40,11 +40,13 @@ class Tree:
         self._number(self.root, pulse)
         self.maker = {tensor: index for index, item in enumerate(self.items) for tensor in item.makes}
         self.readers: dict[str, list[int]] = {}
+        self._entering: list[tuple[str, ...]] = []
         for index, item in paced(enumerate(self.items), pulse):
             self.by_id[item.id] = index
             for member in item.members:
                 self.by_id.setdefault(member, index)
-            for tensor in self.reads(index):
+            self._entering.append(tuple({t: None for t in item.reads if self.maker.get(t, index) != index}))
+            for tensor in self._entering[-1]:
                 self.readers.setdefault(tensor, []).append(index)
         self._leaving: dict[Group, list[str]] = {}
         self._data_before = [0, *accumulate(item.family is not Family.SHAPE for item in self.items)]
@@ -74,11 +76,12 @@ class Tree:
             return self._data_before[unit.start] == self._data_before[unit.end]
         return self._data_before[unit] == self._data_before[unit + 1]
 
-    def reads(self, unit: Unit) -> list[str]:
+    def reads(self, unit: Unit) -> Sequence[str]:
         """The tensors that come into it."""
-        span, maker = span_of(unit), self.maker
-        read = {tensor: None for index in span for tensor in self.items[index].reads}
-        return [tensor for tensor in read if maker.get(tensor, span.start) not in span]
+        if not isinstance(unit, Group):
+            return self._entering[unit]
+        span, read = span_of(unit), chain.from_iterable(self._entering[unit.start : unit.end])
+        return [tensor for tensor in dict.fromkeys(read) if self.maker[tensor] not in span]
 
     def makes(self, unit: Unit) -> list[str]:
         """The tensors that leave it."""
