@@ -6,7 +6,7 @@ from pathlib import Path
 import onnx_ir as ir
 
 from omforge.diagnostics import Diagnostic, OmforgeError
-from omforge.memory import collector_paused
+from omforge.memory import allow_for, collector_paused
 from omforge.model.faults import sort_and_check
 from omforge.model.graphs import UniqueNames, name_of, walk
 from omforge.model.read import read_model
@@ -51,6 +51,7 @@ def read_source(path: Path) -> Source:
     problems = sort_and_check(model)
     source = Source(path, model, summarise(model), tuple(problems), tuple(files))
     source.require_unchanged()
+    allow_for(sum(source.summary.operators.values()))
     return source
 
 
