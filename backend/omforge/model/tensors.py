@@ -113,6 +113,8 @@ class DiskTensor(DeferredTensor):
 class ComputedTensor(DeferredTensor):
     """A weight that a rule derived from others. `steps` counts the computations that one evaluation takes."""
 
+    rearranged: ir.TensorProtocol | None = None  # a tensor with the same numbers in another order
+
     def __init__(
         self,
         compute: Callable[[], Array],
@@ -126,6 +128,13 @@ class ComputedTensor(DeferredTensor):
 
 def tensor_of(array: Array, dtype: ir.DataType) -> ir.TensorProtocol:
     return ArrayTensor(np.asarray(array, dtype.numpy()), dtype)
+
+
+def numbers_in(tensor: ir.TensorProtocol) -> Array:
+    """Its elements in any order, which spares a transposition."""
+    while isinstance(tensor, ComputedTensor) and tensor.rearranged is not None:
+        tensor = tensor.rearranged
+    return tensor.numpy()
 
 
 def data_chunks(tensor: ir.TensorProtocol) -> Iterator[bytes | memoryview]:

@@ -12,6 +12,7 @@ import onnx
 import onnx_ir as ir
 from xxhash import xxh3_128
 
+from omforge.memory import reuse_large_blocks
 from omforge.model import wire
 from omforge.model.serialise import to_proto
 from omforge.model.tensors import Array, ComputedTensor, data_chunks, tensor_of
@@ -93,6 +94,8 @@ def _stream(pieces: list[_Piece], path: Path, progress: Progress) -> str:
 def _computed_ahead(pieces: list[_Piece], pool: ThreadPoolExecutor) -> Iterator[_Piece]:
     """Other threads work out the next few derived weights while this one writes."""
     waiting = deque(piece for piece in pieces if isinstance(piece, ComputedTensor))
+    if waiting:
+        reuse_large_blocks()
     started: deque[Future[Array]] = deque()
     room = _BYTES_AHEAD
     for piece in pieces:

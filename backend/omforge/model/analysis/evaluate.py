@@ -47,6 +47,7 @@ def evaluate(node: ir.Node, facts: Lookup) -> list[ir.TensorProtocol] | None:
     cannot_fail = node.op_type != "Gather" and (node.op_type != "Div" or is_float(dtype))
     is_large = (outputs[0].size or 0) > SMALL_ELEMENTS  # asked first, as most results are small
     if is_large and cannot_fail and may_wait(result := ComputedTensor(compute, dtype, shape, tensors)):
+        result.rearranged = tensors[0] if node.op_type in (*RESHAPING, "Transpose") else None
         return [result]
     try:
         return [tensor_of(np.array(compute(), order="C"), dtype)]

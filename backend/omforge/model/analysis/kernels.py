@@ -14,7 +14,7 @@ from omforge.model.graphs import attribute, given_inputs, optional_input
 from omforge.model.tensors import Array
 
 Kernel = Callable[..., Any]
-_BLOCK = 16
+_STRIP_ROWS, _PADDING = 64, 16
 _EXACT_IN_FP32 = 2**24
 
 
@@ -42,9 +42,14 @@ def transposed(array: Array, order: tuple[int, ...]) -> Array:
     if order != (1, 0):
         return array.transpose(order)
     # A strip at a time stays in the cache, which makes a large matrix several times quicker.
-    result = np.empty(array.shape[::-1], array.dtype)
-    for row in range(0, len(array), _BLOCK):
-        result[:, row : row + _BLOCK] = array[row : row + _BLOCK].T
+    # Its copy has padded rows, as those of a round length would all compete for the same cache lines.
+    rows, columns = array.shape
+    result = np.empty((columns, rows), array.dtype)
+    padded = np.empty((min(rows, _STRIP_ROWS), columns + _PADDING), array.dtype)
+    for row in range(0, rows, _STRIP_ROWS):
+        strip = padded[: rows - row, :columns]
+        strip[:] = array[row : row + _STRIP_ROWS]
+        result[:, row : row + _STRIP_ROWS] = strip.T
     return result
 
 

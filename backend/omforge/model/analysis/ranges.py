@@ -13,6 +13,7 @@ from omforge.model.analysis.facts import Bounds, Facts, dtype_bounds, fits, is_f
 from omforge.model.analysis.operands import Lookup
 from omforge.model.analysis.operators import RESHAPING
 from omforge.model.graphs import attribute, given_inputs, optional_input
+from omforge.model.tensors import numbers_in
 
 _MAX_SCANNED_ELEMENTS = 1 << 22
 _ANY: Bounds = (-math.inf, math.inf)
@@ -44,7 +45,7 @@ def value_range(value: ir.Value, facts: Lookup) -> Bounds:
 
 def _of_contents(known: Facts) -> Bounds | None:
     if known.tensor is not None and 0 < (known.size or 0) <= _MAX_SCANNED_ELEMENTS:
-        array = known.tensor.numpy()
+        array = numbers_in(known.tensor)
         if array.dtype.kind in "iubf" and not math.isnan(least := array.min().item()):
             return least, array.max().item()
     if known.elements is not None and known.elements.size:

@@ -10,6 +10,7 @@ import onnx_ir as ir
 from omforge.model.analysis.operands import permutation
 from omforge.model.analysis.operators import RESHAPING
 from omforge.model.graphs import attribute, given_inputs, use_count
+from omforge.model.tensors import numbers_in
 from omforge.passes import build
 from omforge.passes.common.fp16 import within_fp16
 from omforge.passes.common.patterns import both_orders, is_on_last_axis, scaling
@@ -52,12 +53,12 @@ def _scaled_constant(editor: Editor, value: ir.Value, factor: float) -> ir.Value
     tensor = editor.facts(value).tensor
     if tensor is None or not tensor.size:
         return None
-    array = tensor.numpy()
+    array = numbers_in(tensor)
     peak = np.array(max(abs(float(array.max())), abs(float(array.min()))))
     freed = [value] if use_count(value) == 1 else []
     if not within_fp16(peak * factor, peak) or not editor.copy.constants.book(tensor.nbytes, freed):
         return None
-    return editor.derived(lambda data: data * factor, [value], array.shape)
+    return editor.derived(lambda data: data * factor, [value], tensor.shape.numpy())
 
 
 def _scaled_layer(editor: Editor, node: ir.Node, factor: float) -> ir.Value | None:
