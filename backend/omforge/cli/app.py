@@ -1,7 +1,8 @@
 """The list of commands, and the one place where a failure becomes a message and an exit status."""
 
-import gc
+import atexit
 import io
+import os
 import signal
 import sys
 from collections import UserDict
@@ -9,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 from types import FrameType
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -62,12 +63,19 @@ def omforge() -> None:
 def run() -> None:
     """`main` as a whole process."""
     collect_seldom()
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # or NumPy's threads spin for 0.1 s as it loads
+    status: int | None = None
+    atexit.register(lambda: status is None or _leave(status))  # the first to be registered runs last
     status = main()
-    gc.freeze()
-    if status and sys.stdout:
-        with suppress(OSError):  # Python would try again to write what a full disk has refused
-            sys.stdout.close()
     sys.exit(status)
+
+
+def _leave(status: int) -> NoReturn:
+    """Spares Python taking our modules and graphs apart, and trying again to write to a full disk."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -60,7 +60,7 @@ class Engine:
 
     def _visit(self, node: ir.Node, rules: "_RuleIndex") -> None:
         editor = self.editor
-        editor.root_name = self._stems.get(name_of(node), name_of(node))
+        editor.root_name = self._stems.get(name := name_of(node), name)
         if DROP_DEAD not in self._switched_off and is_dead(editor, node):
             self._apply(DROP_DEAD, node, ())
             return
@@ -68,23 +68,24 @@ class Engine:
             self._stale.discard(node)
             if editor.analysis.infer(node):
                 self._revisit((reader for value in node.outputs for reader in value.consumers()), stale=True)
-        if node.name in editor.pinned or node in editor.analysis.faults:
+        if name in editor.pinned or node in editor.analysis.faults:
             return
-        if self._generation.get(node, 0) < MAX_GENERATIONS and not any(
-            self._try(r, node) for r in rules[node]
-        ):
+        if self._generation.get(node, 0) < MAX_GENERATIONS and not self._try(rules[node], node):
             self._merge_twin(node)
 
-    def _try(self, rule: Rule, node: ir.Node) -> bool:
-        outcome = rule.rewrite(node, self.editor)
-        if isinstance(outcome, Declined):
-            self.refusals[rule.name, name_of(node)] = outcome.reason
-        elif outcome is not None:
-            self.refusals.pop((rule.name, name_of(node)), None)
-            if self._apply(rule.name, node, [outcome] if isinstance(outcome, ir.Value) else outcome):
-                return True
-        if self.editor.built:
-            discard_built(self.editor)
+    def _try(self, rules: Sequence[Rule], node: ir.Node) -> bool:
+        """Applies the first rule that matches."""
+        editor = self.editor
+        for rule in rules:
+            outcome = rule.rewrite(node, editor)
+            if isinstance(outcome, Declined):
+                self.refusals[rule.name, name_of(node)] = outcome.reason
+            elif outcome is not None:
+                self.refusals.pop((rule.name, name_of(node)), None)
+                if self._apply(rule.name, node, [outcome] if isinstance(outcome, ir.Value) else outcome):
+                    return True
+            if editor.built:
+                discard_built(editor)
         return False
 
     def _merge_twin(self, node: ir.Node) -> None:
