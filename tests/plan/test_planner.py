@@ -1,5 +1,6 @@
 """Cases, memory, progress, fragments, and models of every kind."""
 
+import gc
 import random
 
 import numpy as np
@@ -7,6 +8,7 @@ import onnx_ir as ir
 import pytest
 
 from omforge.chips.socs import all_chips
+from omforge.memory import collector_paused
 from omforge.model.analysis.annotate import with_inferred_shapes
 from omforge.model.graphs import UniqueNames, walk
 from omforge.model.record import RewriteRecord
@@ -116,6 +118,19 @@ def test_a_fragment_pays_for_conversions_only_at_plain_edges():
     assert fragment_time(nodes, stated_facts, settings) == pytest.approx(sum(times[1:4]))
     assert fragment_time(nodes, stated_facts, settings, blocked=edges) == times[2]
     assert fragment_time(nodes, stated_facts, settings.updated({"soc_version": "Ascend035"})) is None
+
+
+@pytest.mark.parametrize("shape", ["x:1,16,32,32", "x:1~4,16,32,32"])
+def test_planning_leaves_nothing_for_the_cycle_collector(shape):
+    model = text_model(STRIDED, k=(16, 16, 3, 3), rest=np.array([-1]))
+    planner_of(model, input_shape=shape).plan()  # fills the caches
+    with collector_paused():
+        planner = planner_of(model, input_shape=shape)
+        gc.collect()
+        assert planner.plan(keep={"r"}).largest.kernels
+        assert planner.numerics({"r"}) != planner.numerics()
+        del planner
+        assert gc.collect() == 0
 
 
 def assert_whole(planner, model):

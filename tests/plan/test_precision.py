@@ -1,5 +1,4 @@
 import numpy as np
-import onnx_ir as ir
 import pytest
 
 from omforge.plan.planner import Planner
@@ -105,17 +104,6 @@ def test_casts_cancel_only_between_floats(graph, expected):
     assert ops(case_of(text_model(f"g {graph}", k=np.array([2])), "Ascend310B4")) == expected.split()
 
 
-def test_numerics_follow_a_trial_set():
+def test_a_trial_set_in_float32_takes_longer():
     planner = planner_of(text_model(CHAIN, **WEIGHTS))
-    plain, trial = planner.numerics(), planner.numerics(keep={"p"})
-    half, single = ir.DataType.FLOAT16, ir.DataType.FLOAT
-    assert (plain.compute["p"], plain.stored["p"], plain.weights["three"]) == (half, half, half)
-    assert (trial.compute["p"], trial.reads["p"], trial.weights["three"]) == (
-        single,
-        (single, single),
-        single,
-    )
-    assert (plain.boundaries, trial.boundaries) == ({"x", "r", "y"}, {"x", "r", "p", "y"})
-    assert (plain.float32_on_core, plain.returned, plain.saturates) == (set("rpy"), {"y": single}, True)
     assert planner.plan(keep={"p"}).largest.time.point > planner.plan().largest.time.point
-    assert not planner_of(text_model(CHAIN, **WEIGHTS), "Ascend910B1").numerics().saturates

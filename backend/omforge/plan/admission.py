@@ -1,6 +1,5 @@
 """Whether an operator can work in a blocked layout at the shapes that it has, and on which ports."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -60,13 +59,6 @@ def _aligned(size: int | None) -> bool:
 class Admission:
     def __init__(self, graph: StepGraph, shapes: Shapes) -> None:
         self._graph, self._shapes = graph, shapes
-        self._conditions: dict[str, Callable[[Step, str, Sizes], bool]] = {
-            "Concat": self._joins_whole_blocks,
-            "Split": self._joins_whole_blocks,
-            "Slice": self._slices_whole_blocks,
-            "Pad": lambda step, _, shape: self._output(step)[1:2] == shape[1:2],
-            "LayerNormalization": lambda _, format_, shape: _aligned(shape[-1]) and _aligned(shape[-2]),
-        }
 
     def ports(self, step: Step, choice: Choice, format_: str) -> Ports | None:
         if step.kind in (*CASTS, "Dropout", "Identity"):
@@ -87,10 +79,19 @@ class Admission:
             return self._broadcast(step, entry, format_, shape)
         if entry.pattern == "reduce":
             return self._reduction(step, format_, shape)
-        condition = self._conditions.get(step.kind)
-        return (
-            row_ports(step, listed) if listed and (not condition or condition(step, format_, shape)) else None
-        )
+        return row_ports(step, listed) if listed and self._keeps_blocks_whole(step, format_, shape) else None
+
+    def _keeps_blocks_whole(self, step: Step, format_: str, shape: Sizes) -> bool:
+        match step.kind:
+            case "Concat" | "Split":
+                return self._joins_whole_blocks(step, format_, shape)
+            case "Slice":
+                return self._slices_whole_blocks(step, shape)
+            case "Pad":
+                return self._output(step)[1:2] == shape[1:2]
+            case "LayerNormalization":
+                return _aligned(shape[-1]) and _aligned(shape[-2])
+        return True
 
     def _shape(self, value: ir.Value | None) -> Sizes:
         return (self._shapes(value) if value else None) or ()
@@ -144,7 +145,7 @@ class Admission:
         pieces = step.inputs[:-1] if step.kind == "Concat" else step.outputs
         return all(_aligned(size) for piece in pieces for size in self._shape(piece)[axis : axis + 1])
 
-    def _slices_whole_blocks(self, step: Step, format_: str, shape: Sizes) -> bool:
+    def _slices_whole_blocks(self, step: Step, shape: Sizes) -> bool:
         channels = self._output(step)[1:2]
         if channels == shape[1:2]:
             return True

@@ -1,18 +1,19 @@
 """The compiler's stages over one graph, for a whole model and for a fragment alike."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Set as AbstractSet
 from contextlib import contextmanager
 from functools import partial
 
 import onnx_ir as ir
 
 from omforge.chips.tables import DeviceTables
-from omforge.plan.edges import Edge
+from omforge.plan.edges import Edge, fed_types
 from omforge.plan.formats import Formats
 from omforge.plan.kernels import Kernels
 from omforge.plan.patterns import fuse_patterns
 from omforge.plan.policy import Policy
-from omforge.plan.precision import Precision, Typed
+from omforge.plan.precision import Precision, Typed, Written
 from omforge.plan.sizes import Shapes
 from omforge.plan.steps import Step, StepGraph
 from omforge.plan.support import Offer, Support
@@ -74,14 +75,17 @@ class Compiler:
         keep: Collection[str] = (),
         count: Callable[[int], None] = _uncounted,
     ) -> dict[Step, Typed]:
-        fed = {value: edge.dtype for value, edge in inputs.items() if edge.dtype}
-        return self._precision.assign(self._counted(count), self.offers(), fed, keep)
+        kept, written, typed = frozenset(keep), fed_types(inputs), {}
+        for step in self._counted(count):
+            typed[step] = found = self.typed(step, written, kept)
+            written.update(zip(step.outputs, found.writes, strict=True))
+        return typed
 
-    def engines_in_float32(self) -> dict[Step, Engine]:
-        return {
-            step: Engine.FREE if step.free else self._precision.float32_engine(step, offer)
-            for step, offer in self.offers().items()
-        }
+    def typed(self, step: Step, written: Written, keep: AbstractSet[str]) -> Typed:
+        return self._precision.typed(step, self.offers()[step], written, keep)
+
+    def float32_engine(self, step: Step) -> Engine:
+        return Engine.FREE if step.free else self._precision.float32_engine(step, self.offers()[step])
 
     def tasks(
         self,
@@ -100,7 +104,7 @@ class Compiler:
         return tasks
 
     def kernels(self, tasks: TaskGraph, shapes: Shapes) -> Kernels:
-        return Kernels(tasks.tasks, shapes, self._tables.chip, self._policy, self.graph.dynamic)
+        return Kernels(tasks, shapes, self._tables.chip, self._policy, self.graph.dynamic)
 
     def _counted(self, count: Callable[[int], None]) -> Iterable[Step]:
         steps = self.graph.steps

@@ -16,7 +16,7 @@ from omforge.plan.layouts import Layout, byte_count, padded_shape
 from omforge.plan.memory import Lifetimes, block_bytes
 from omforge.plan.sizes import Shapes
 from omforge.plan.steps import Step, StepGraph
-from omforge.plan.tasks import Buffer, Task, TaskGraph
+from omforge.plan.tasks import Buffer, Task
 from omforge.views.plan import (
     DOUBT,
     CasePlan,
@@ -63,7 +63,8 @@ def tensors_at(shapes: Shapes) -> Tensors:
 class Schedule:
     """The kernels in running order. Cases whose sizes are aligned alike share one."""
 
-    def __init__(self, graph: StepGraph, tasks: TaskGraph, kernels: Kernels, origins: Origins) -> None:
+    def __init__(self, graph: StepGraph, kernels: Kernels, origins: Origins) -> None:
+        tasks = kernels.tasks
         self._graph, self._tasks, self._kernels, self._origins = graph, tasks, kernels, origins
         self._positions = {task: at for at, group in enumerate(kernels.groups) for task in group.tasks}
         self._writers: dict[Task, tuple[int, ...]] = {

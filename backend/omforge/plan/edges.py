@@ -1,6 +1,6 @@
 """The types and layouts in which the application feeds a model and gets its results, AIPP included."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import onnx_ir as ir
@@ -40,6 +40,10 @@ def input_edges(graph: StepGraph, inputs: Sequence[ir.Value], settings: Settings
             if graph.facts(named[name]).rank == 4:
                 edges[named[name]] = Edge(F16, IMAGE, image)
     return edges
+
+
+def fed_types(inputs: Mapping[ir.Value, Edge]) -> dict[ir.Value | None, str]:
+    return {value: edge.dtype for value, edge in inputs.items() if edge.dtype}
 
 
 def output_edges(graph: StepGraph, settings: Settings) -> list[Edge]:

@@ -13,7 +13,7 @@ from omforge.plan.layouts import BLOCK, PLAIN, byte_count, element_count, padded
 from omforge.plan.policy import Policy
 from omforge.plan.precision import CASTS
 from omforge.plan.sizes import Shapes
-from omforge.plan.tasks import Buffer, Task
+from omforge.plan.tasks import Buffer, Task, TaskGraph
 from omforge.views.plan import Engine
 
 PRODUCTS = ("Gemm", "MatMul")
@@ -63,13 +63,14 @@ class Group(Struct, eq=False):
 class Kernels:
     """`homes` gives, for a tensor that lies inside another, that other one."""
 
-    def __init__(self, tasks: list[Task], shapes: Shapes, chip: Chip, policy: Policy, dynamic: bool) -> None:
+    def __init__(self, tasks: TaskGraph, shapes: Shapes, chip: Chip, policy: Policy, dynamic: bool) -> None:
+        self.tasks = tasks
         self._shapes, self._chip, self._policy = shapes, chip, policy
         self._groups: dict[Task, Group] = {}
         self.homes: dict[Buffer, Buffer] = {}
         self.in_place: set[Task] = set()
         self._placed: set[Buffer] = set()
-        running = [task for task in tasks if task.choice.engine is not Engine.FREE]
+        running = [task for task in tasks.tasks if task.choice.engine is not Engine.FREE]
         # A graph of dynamic shapes runs prebuilt kernels, one for each operator.
         if not dynamic:
             for task in running:

@@ -1,106 +1,138 @@
-"""The types in which the chip is predicted to compute and store, for emulating it."""
+"""The types in which the chip is predicted to compute and store, for emulating it.
 
-from collections.abc import Mapping
+They depend on no layout and no kernel, so a trial set of nodes in fp32 needs only the precision stage.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
+from heapq import heappop, heappush
+from typing import NamedTuple
 
 import onnx_ir as ir
 from msgspec import Struct
 
 from omforge.model.graphs import name_of
-from omforge.plan.kernels import Kernels
-from omforge.plan.layouts import bit_width, dtypes_by_name
-from omforge.plan.precision import FLOATS, Typed
-from omforge.plan.steps import Step, StepGraph
-from omforge.plan.tasks import TaskGraph
+from omforge.plan.compiler import Compiler
+from omforge.plan.edges import Edge, fed_types
+from omforge.plan.layouts import dtypes_by_name
+from omforge.plan.precision import FLOATS, Typed, Written, dtype_read, is_view
+from omforge.plan.steps import Step
 from omforge.views.plan import Engine
 
 
-class Numerics(Struct, frozen=True, kw_only=True):
-    """By the prepared model's node and tensor names. Views and folded nodes are not in `compute` or `reads`.
+class NodeTypes(NamedTuple):
+    """By input and by output. A node with no kernel has no `compute` and no `reads`."""
 
-    `stored` is a tensor's type as its producer writes it, and only `boundaries` are ever written to memory.
-    `weights` has the narrowest form of each constant. Overflow `saturates`, or else gives infinity.
-    """
+    compute: ir.DataType | None = None
+    reads: tuple[ir.DataType | None, ...] = ()
+    writes: tuple[ir.DataType | None, ...] = ()
 
-    ops: dict[str, str]
-    compute: dict[str, ir.DataType]
-    reads: dict[str, tuple[ir.DataType | None, ...]]
-    stored: dict[str, ir.DataType]
-    weights: dict[str, ir.DataType]
+
+class Numerics(Struct, frozen=True):
+    """By the prepared model's names. Nodes that the compiler folds are not in `nodes`."""
+
+    nodes: dict[str, NodeTypes]
+    fed: dict[str, ir.DataType]
     returned: dict[str, ir.DataType]
-    boundaries: frozenset[str]
-    float32_on_core: frozenset[str]
-    float32_anywhere: frozenset[str]
-    saturates: bool
-    clips_weights: bool
+
+    def of(self, node: str) -> NodeTypes:
+        return self.nodes.get(node, FOLDED)
 
 
-def gather_numerics(
-    graph: StepGraph,
-    typed: Mapping[Step, Typed],
-    tasks: TaskGraph,
-    kernels: Kernels,
-    in_float32: Mapping[Step, Engine],
-    saturates: bool,
-    clips_weights: bool,
-) -> Numerics:
-    stored = {name_of(value): buffer.dtype for value, buffer in tasks.written.items()}
-    ops, compute, reads = {}, {}, {}
-    weights: dict[str, str] = {}
-    for step, (choice, wanted, _) in typed.items():
-        ports = dict(zip(step.inputs, wanted, strict=True))
-        for node in step.nodes:
-            name = name_of(node)
-            ops[name] = choice.op
-            if choice.engine is Engine.FREE:
+FOLDED = NodeTypes()
+
+
+class Retyper:
+    """Goes from one trial set to the next, and visits only the steps that the difference reaches."""
+
+    def __init__(self, compiler: Compiler, inputs: Mapping[ir.Value, Edge], outputs: Sequence[Edge]) -> None:
+        self._compiler, self._graph, self._outputs = compiler, compiler.graph, outputs
+        self._positions = {step: at for at, step in enumerate(self._graph.steps)}
+        self._steps = {name_of(node): step for step in self._graph.steps for node in step.nodes}
+        self._fed = fed_types(inputs)
+        # The two differ only for a loop body's inputs, which their first reader types, and views of those.
+        self._written, self._stored = dict(self._fed), dict(self._fed)
+        self._first_readers: dict[ir.Value, tuple[Step, int]] = {}
+        self._nodes: dict[str, NodeTypes] = {}
+        self._keep: frozenset[str] = frozenset()
+        for step in self._graph.steps:
+            self._retype(step)
+
+    def numerics(self, keep: Collection[str]) -> Numerics:
+        before, self._keep = self._keep, frozenset(keep)
+        reached = {self._steps[name] for name in before ^ self._keep if name in self._steps}
+        pending = sorted(map(self._positions.__getitem__, reached))
+        while pending:
+            for value in self._retype(self._graph.steps[heappop(pending)]):
+                for reader in self._graph.readers.get(value, ()):
+                    if reader not in reached:
+                        reached.add(reader)
+                        heappush(pending, self._positions[reader])
+        edges = zip(self._graph.outputs, self._outputs, strict=True)
+        returned: Written = {value: dtype_read(self._held(value), edge.dtype) for value, edge in edges}
+        return Numerics(dict(self._nodes), _by_name(self._fed), _by_name(returned))
+
+    def _retype(self, step: Step) -> list[ir.Value]:
+        """Returns the tensors whose type has changed."""
+        typed = self._compiler.typed(step, self._written, self._keep)
+        changed, stored = self._type_body_inputs(step, typed), typed.writes
+        if is_view(step, typed) and step.inputs[0]:
+            stored = (self._held(step.inputs[0]), *stored[1:])
+        for value, written, held in zip(step.outputs, typed.writes, stored, strict=True):
+            if self._written.get(value) != written or self._stored[value] != held:
+                self._written[value], self._stored[value] = written, held
+                changed.append(value)
+        self._nodes.update(self._node_types(step, typed))
+        return changed
+
+    def _type_body_inputs(self, step: Step, typed: Typed) -> list[ir.Value]:
+        changed = []
+        for port, value in enumerate(step.inputs):
+            if value is None or value in self._written or value in self._graph.constants:
                 continue
-            compute[name] = choice.working
+            if self._first_readers.setdefault(value, (step, port)) == (step, port):
+                self._stored[value] = dtype_read(self._graph.dtype(value), typed.reads[port])
+                changed.append(value)
+        return changed
+
+    def _node_types(self, step: Step, typed: Typed) -> Iterator[tuple[str, NodeTypes]]:
+        working, runs = typed.choice.working, typed.choice.engine is not Engine.FREE
+        ports = {
+            value: wanted or self._held(value)
+            for value, wanted in zip(step.inputs, typed.reads, strict=True)
+            if value and runs
+        }
+        ports.update({value: self._stored[value] for value in step.outputs})
+
+        def dtype_at(value: ir.Value | None) -> str | None:
+            if value is None:
+                return None
+            if value in ports:
+                return ports[value]
             # What a fused pattern keeps to itself is in its working type.
-            inner = {
-                value: choice.working if graph.dtype(value) in FLOATS else graph.dtype(value)
-                for value in (*node.inputs, *node.outputs)
-                if value and value not in ports and value not in step.outputs
-            }
-            stored |= {name_of(value): inner[value] for value in node.outputs if value in inner}
-            read = [
-                (inner.get(value) or ports[value] or stored.get(name_of(value), graph.dtype(value)))
-                if value
-                else None
-                for value in node.inputs
-            ]
-            reads[name] = tuple(dtypes_by_name().get(dtype or "") for dtype in read)
-            for value, dtype in zip(node.inputs, read, strict=True):
-                if value and dtype and value in graph.constants:
-                    held = (dtype, weights.get(name_of(value), dtype))
-                    weights[name_of(value)] = min(held, key=lambda name: bit_width(name) or 0)
-    hidden = {
-        buffer.value
-        for group in kernels.groups
-        for task in group.tasks[:-1]
-        for buffer in task.outputs
-        if not task.inserted
-    }
-    written = {buffer.value for group in kernels.groups for buffer in group.tasks[-1].outputs}
+            return working if (own := self._graph.dtype(value)) in FLOATS else own
 
-    def nodes_on(*engines: Engine) -> frozenset[str]:
-        return frozenset(
-            name_of(node) for step, at in in_float32.items() if at in engines for node in step.nodes
-        )
+        for node in step.nodes:
+            reads, writes = (
+                tuple(map(dtype_at, node.inputs if runs else ())),
+                tuple(map(dtype_at, node.outputs)),
+            )
+            yield name_of(node), _shared(working if runs else None, reads, writes)
 
-    return Numerics(
-        ops=ops,
-        compute=_known(compute),
-        reads=reads,
-        stored=_known(stored),
-        weights=_known(weights),
-        returned=_known({name_of(v): b.dtype for v, b in zip(graph.outputs, tasks.outputs, strict=True)}),
-        boundaries=frozenset(map(name_of, (tasks.written.keys() - hidden) | written)),
-        float32_on_core=nodes_on(Engine.AICORE, Engine.FREE),
-        float32_anywhere=nodes_on(Engine.AICORE, Engine.FREE, Engine.AICPU),
-        saturates=saturates,
-        clips_weights=clips_weights,
-    )
+    def _held(self, value: ir.Value) -> str:
+        return self._stored.get(value) or self._graph.dtype(value)
 
 
-def _known(dtypes: Mapping[str, str]) -> dict[str, ir.DataType]:
+@lru_cache(maxsize=4096)
+def _shared(compute: str | None, reads: tuple[str | None, ...], writes: tuple[str | None, ...]) -> NodeTypes:
+    """Few differ, so most nodes hold the same objects."""
+
+    def known(dtype: str | None) -> ir.DataType | None:
+        return dtypes_by_name().get(dtype or "")
+
+    return NodeTypes(known(compute), tuple(map(known, reads)), tuple(map(known, writes)))
+
+
+def _by_name(dtypes: Written) -> dict[str, ir.DataType]:
     named = dtypes_by_name()
-    return {name: named[dtype] for name, dtype in dtypes.items() if dtype in named}
+    return {name_of(value): named[dtype] for value, dtype in dtypes.items() if value and dtype in named}

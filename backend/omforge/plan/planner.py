@@ -13,6 +13,7 @@ from omforge.chips.registry import read_entry
 from omforge.chips.tables import DeviceTables, shipped_tables
 from omforge.diagnostics import Diagnostic
 from omforge.memory import collector_paused
+from omforge.model.graphs import name_of
 from omforge.model.record import RewriteRecord
 from omforge.model.summary import real_inputs
 from omforge.plan.compiler import Compiler, Meter
@@ -21,11 +22,11 @@ from omforge.plan.declared import declared_results
 from omforge.plan.describe import Hardware, Schedule
 from omforge.plan.edges import input_edges, output_edges
 from omforge.plan.inference import inferred_facts
-from omforge.plan.numerics import Numerics, gather_numerics
+from omforge.plan.numerics import Numerics, Retyper
 from omforge.plan.policy import Policy
 from omforge.plan.precision import CONFIDENCE
-from omforge.plan.sizes import Shapes, Sizer, stated_facts
-from omforge.plan.steps import Step, StepGraph
+from omforge.plan.sizes import Sizer, stated_facts
+from omforge.plan.steps import StepGraph
 from omforge.settings.input_shapes import InputShapes
 from omforge.settings.options import Settings
 from omforge.settings.precision_modes import stated_mode
@@ -115,7 +116,7 @@ class Planner:
             schedules = {}
             for key, (shapes, made) in tasks.items():
                 kernels = compiler.kernels(made, shapes)
-                schedules[key] = Schedule(graph, made, kernels, self._origins)
+                schedules[key] = Schedule(graph, kernels, self._origins)
                 count(len(graph.steps))
             meter.outcome = f"{len(kernels.groups):,} kernels"
         with meter.stage(Stage.COST, len(sized)) as count:
@@ -134,27 +135,16 @@ class Planner:
 
     @collector_paused()
     def numerics(self, keep: Collection[str] = ()) -> Numerics:
-        """For the last case. Types are the same in all, and the kernels nearly so."""
-        compiler, shapes = self._compiler, self._last_shapes
-        typed = compiler.types(self._inputs, keep)
-        tasks = compiler.tasks(typed, shapes, self._inputs, self._outputs)
-        return gather_numerics(
-            compiler.graph,
-            typed,
-            tasks,
-            compiler.kernels(tasks, shapes),
-            self._engines_in_float32,
-            self._tables.chip.saturates,
-            self._settings.is_weight_clip is not False,
-        )
+        return self._retyper.numerics(keep)
+
+    def engines_in_float32(self) -> dict[str, Engine]:
+        """Where each node would run if it were kept in float32."""
+        engines = ((step, self._compiler.float32_engine(step)) for step in self._compiler.graph.steps)
+        return {name_of(node): engine for step, engine in engines for node in step.nodes}
 
     @cached_property
-    def _last_shapes(self) -> Shapes:
-        return self._sizer.at(self._cases[-1].shapes)[0]
-
-    @cached_property
-    def _engines_in_float32(self) -> dict[Step, Engine]:
-        return self._compiler.engines_in_float32()
+    def _retyper(self) -> Retyper:
+        return Retyper(self._compiler, self._inputs, self._outputs)
 
     def _hardware(self) -> Hardware:
         chip, settings = self._tables.chip, self._settings

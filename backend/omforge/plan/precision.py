@@ -1,7 +1,8 @@
 """The second stage: the kernel that each step gets, and so its engine and the type of every port."""
 
-from collections.abc import Collection, Iterable, Mapping
-from functools import cache
+from collections.abc import Iterable, Mapping
+from collections.abc import Set as AbstractSet
+from functools import cache, partial
 from typing import NamedTuple
 
 import onnx_ir as ir
@@ -30,6 +31,9 @@ CONFIDENCE = {
 _DATA_PORT = {"Where": 1, "OneHot": 2}
 _TYPED_BY_OUTPUT = ("ConstantOfShape", "EyeLike", "RandomNormalLike", "RandomUniformLike")
 _INDEXED = ("Gather", "GatherElements", "GatherND", "ScatterElements", "ScatterND")
+
+# The type in which each tensor is fed or written.
+Written = Mapping[ir.Value | None, str]
 
 
 class Choice(NamedTuple):
@@ -79,28 +83,33 @@ class _Request(NamedTuple):
     port: int = 0
 
 
+def is_view(step: Step, typed: Typed) -> bool:
+    """Whether its first result is its first input, with no kernel between them."""
+    return typed.choice.engine is Engine.FREE and step.kind != "If"
+
+
+def dtype_read(held: str, wanted: str | None) -> str:
+    """A tensor is cast only if the reader asks for a type, and both types are known."""
+    return held if wanted is None or "unknown" in (wanted, held) else wanted
+
+
 class Precision:
     def __init__(self, graph: StepGraph, tables: DeviceTables, policy: Policy) -> None:
-        self._graph, self._tables, self._policy = graph, tables, policy
-        self._typed, self._choose = cache(self._work_out), cache(self._choice)
+        self._graph, self._policy = graph, policy
+        self._choose = cache(partial(_choice, tables))
+        self._known: dict[tuple[_Case, Offer], Typed] = {}
 
-    def assign(
-        self,
-        steps: Iterable[Step],
-        offers: Mapping[Step, Offer],
-        fed: Mapping[ir.Value, str],
-        keep: Collection[str] = (),
-    ) -> dict[Step, Typed]:
-        stored: dict[ir.Value | None, str] = dict(fed.items())
-        policy, typed = self._policy, {}
-        kept_nodes = policy.kept_nodes.union(keep)
-        for step in steps:
-            names = [name_of(node) for node in step.nodes] if kept_nodes or policy.dictated_nodes else ()
-            held, dictated = tuple(map(stored.get, step.inputs)), _first(policy.dictated_nodes, names)
-            case = self._case(step, held, dictated, not kept_nodes.isdisjoint(names))
-            typed[step] = found = self._typed(case, offers[step])
-            stored.update(zip(step.outputs, found.writes, strict=True))
-        return typed
+    def typed(self, step: Step, offer: Offer, written: Written, keep: AbstractSet[str]) -> Typed:
+        """`keep` has nodes to leave in their own type, beside those that the settings name."""
+        policy, dictated, kept = self._policy, None, False
+        if keep or policy.kept_nodes or policy.dictated_nodes:
+            names = [name_of(node) for node in step.nodes]
+            dictated = _first(policy.dictated_nodes, names)
+            kept = not (keep.isdisjoint(names) and policy.kept_nodes.isdisjoint(names))
+        key = self._case(step, tuple(map(written.get, step.inputs)), dictated, kept), offer
+        if (found := self._known.get(key)) is None:
+            found = self._known[key] = self._work_out(*key)
+        return found
 
     def cast(self, offer: Offer, source: str, target: str) -> Choice:
         return self._choose(offer, _Request(source, target, (source,), target))
@@ -167,49 +176,48 @@ class Precision:
         by_mode = {modes.FP16: narrow_first, modes.ORIGIN: exact, modes.TO_BF16: wide_first}
         return request._replace(wanted=by_mode.get(mode, narrow_first if cube else wide_first))
 
-    def _choice(self, offer: Offer, request: _Request) -> Choice:
-        return self._on_core(offer, request) or self._off_core(offer, request)
 
-    def _on_core(self, offer: Offer, request: _Request) -> Choice | None:
-        for working in request.wanted:
-            for entry in offer.entries:
-                if not entry.on_cpu and (row := _best_row(entry, working, request)):
-                    narrowed = working != request.wanted[0]
-                    reason = f"{entry.op} has an AI Core kernel for {working}"
-                    reason += f", and none for {request.wanted[0]}." if narrowed else "."
-                    confidence = Confidence.OBSERVED if working in entry.seen else CONFIDENCE[entry.basis]
-                    result = row.output if _may_become(request.result, row.output) else request.result
-                    return Choice(entry.op, Engine.AICORE, working, result, reason, confidence, entry, row)
-        return None
+def _choice(tables: DeviceTables, offer: Offer, request: _Request) -> Choice:
+    return _on_core(offer, request) or _off_core(tables, offer, request)
 
-    def _off_core(self, offer: Offer, request: _Request) -> Choice:
-        tables, (own, result, *_) = self._tables, request
-        entry = offer.entries[0] if offer.entries else None
-        if offer.verdict:
-            return Choice(offer.names[0], offer.verdict, own, result, offer.reason, offer.confidence)
-        op, confidence = entry.op if entry else offer.names[0], CONFIDENCE[tables.basis]
-        if entry and entry.basis in (Basis.PROJECT, Basis.INSTALLATION):
-            confidence = CONFIDENCE[entry.basis]
-        if entry and entry.on_cpu:
-            return Choice(op, Engine.AICPU, own, result, f"{op} is registered for AI CPU.", confidence)
-        if own == "unknown" or not (entry or tables.complete):
-            reason = (
-                "The type of its input is not known." if entry else f"This chip's tables do not cover {op}."
-            )
-            return _unknown(op, request, reason)
-        types = f"{own} to {result}" if op == "Cast" else request.wanted[0]
-        lack = f"{op} has no AI Core kernel" + (f" for {types}" if entry else "")
-        for name in offer.names:
-            if (accepted := tables.aicpu(name)) is not None and (not accepted or own in accepted):
-                confidence = (
-                    Confidence.OBSERVED if entry and own in entry.seen and op != "Cast" else confidence
-                )
-                return Choice(name, Engine.AICPU, own, result, f"{lack}, so it falls to AI CPU.", confidence)
-        floats = {row.inputs[0] for entry in offer.entries for row in entry.signatures}.intersection(FLOATS)
-        if (own in FLOATS and floats and op != "Cast") or (entry and tables.basis is Basis.INSTALLATION):
-            return Choice(op, Engine.REJECTED, own, result, f"{lack}, and none on AI CPU.", confidence)
-        way_out = "A later CANN may have one, or the compiler may rewrite it as other operators."
-        return _unknown(op, request, f"{lack}, and none on AI CPU. {way_out}")
+
+def _on_core(offer: Offer, request: _Request) -> Choice | None:
+    for working in request.wanted:
+        for entry in offer.entries:
+            if not entry.on_cpu and (row := _best_row(entry, working, request)):
+                narrowed = working != request.wanted[0]
+                reason = f"{entry.op} has an AI Core kernel for {working}"
+                reason += f", and none for {request.wanted[0]}." if narrowed else "."
+                confidence = Confidence.OBSERVED if working in entry.seen else CONFIDENCE[entry.basis]
+                result = row.output if _may_become(request.result, row.output) else request.result
+                return Choice(entry.op, Engine.AICORE, working, result, reason, confidence, entry, row)
+    return None
+
+
+def _off_core(tables: DeviceTables, offer: Offer, request: _Request) -> Choice:
+    own, result, *_ = request
+    entry = offer.entries[0] if offer.entries else None
+    if offer.verdict:
+        return Choice(offer.names[0], offer.verdict, own, result, offer.reason, offer.confidence)
+    op, confidence = entry.op if entry else offer.names[0], CONFIDENCE[tables.basis]
+    if entry and entry.basis in (Basis.PROJECT, Basis.INSTALLATION):
+        confidence = CONFIDENCE[entry.basis]
+    if entry and entry.on_cpu:
+        return Choice(op, Engine.AICPU, own, result, f"{op} is registered for AI CPU.", confidence)
+    if own == "unknown" or not (entry or tables.complete):
+        reason = "The type of its input is not known." if entry else f"This chip's tables do not cover {op}."
+        return _unknown(op, request, reason)
+    types = f"{own} to {result}" if op == "Cast" else request.wanted[0]
+    lack = f"{op} has no AI Core kernel" + (f" for {types}" if entry else "")
+    for name in offer.names:
+        if (accepted := tables.aicpu(name)) is not None and (not accepted or own in accepted):
+            confidence = Confidence.OBSERVED if entry and own in entry.seen and op != "Cast" else confidence
+            return Choice(name, Engine.AICPU, own, result, f"{lack}, so it falls to AI CPU.", confidence)
+    floats = {row.inputs[0] for entry in offer.entries for row in entry.signatures}.intersection(FLOATS)
+    if (own in FLOATS and floats and op != "Cast") or (entry and tables.basis is Basis.INSTALLATION):
+        return Choice(op, Engine.REJECTED, own, result, f"{lack}, and none on AI CPU.", confidence)
+    way_out = "A later CANN may have one, or the compiler may rewrite it as other operators."
+    return _unknown(op, request, f"{lack}, and none on AI CPU. {way_out}")
 
 
 def _request(case: _Case) -> _Request:

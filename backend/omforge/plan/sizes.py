@@ -3,7 +3,7 @@
 import ast
 import math
 from collections.abc import Callable, Mapping
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 import onnx_ir as ir
 
@@ -105,25 +105,27 @@ def _parsed(text: str) -> ast.expr | None:
 
 
 def _evaluate(tree: ast.expr | None, names: Mapping[str, int]) -> int | None:
-    def number(node: ast.expr | None) -> int:
-        match node:
-            case ast.Constant(int(constant)):
-                return constant
-            case ast.Name(name):
-                return names[name]
-            case ast.UnaryOp(ast.USub(), operand):
-                return -number(operand)
-            case ast.BinOp(left, ast.Mult(), right):
-                return number(left) * number(right)
-            case ast.BinOp(left, ast.Add() | ast.Sub() as sign, right):
-                return number(left) + number(right) * (1 if isinstance(sign, ast.Add) else -1)
-            case ast.Tuple([dividend, divisor]):
-                return number(dividend) // number(divisor)
-            case ast.Call(ast.Name(function), arguments):
-                return _FUNCTIONS[function](map(number, arguments))
-        raise LookupError
-
     try:
-        return max(number(tree), 0)
+        return max(_number(tree, names), 0)
     except (LookupError, ZeroDivisionError, ValueError):
         return None
+
+
+def _number(tree: ast.expr | None, names: Mapping[str, int]) -> int:
+    number = partial(_number, names=names)
+    match tree:
+        case ast.Constant(int(constant)):
+            return constant
+        case ast.Name(name):
+            return names[name]
+        case ast.UnaryOp(ast.USub(), operand):
+            return -number(operand)
+        case ast.BinOp(left, ast.Mult(), right):
+            return number(left) * number(right)
+        case ast.BinOp(left, ast.Add() | ast.Sub() as sign, right):
+            return number(left) + number(right) * (1 if isinstance(sign, ast.Add) else -1)
+        case ast.Tuple([dividend, divisor]):
+            return number(dividend) // number(divisor)
+        case ast.Call(ast.Name(function), arguments):
+            return _FUNCTIONS[function](map(number, arguments))
+    raise LookupError

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import onnx_ir as ir
@@ -47,7 +47,7 @@ class Support:
     def __init__(self, graph: StepGraph, tables: DeviceTables, opsets: Mapping[str, int]) -> None:
         self._graph, self._tables, self._opsets = graph, tables, opsets
         self._added = set(tables.added.values())
-        self._offer, self._plugin_refusal = cache(self._look_up), cache(self._without_plugin)
+        self._offer, self._plugin_refusal = cache(partial(_look_up, tables)), cache(_without_plugin)
 
     def offer(self, step: Step) -> Offer:
         graph, parameters = self._graph, step.inputs[1:]
@@ -68,16 +68,6 @@ class Support:
 
     def inserted_cast(self) -> Offer:
         return self._offer("Cast", "", False)
-
-    def _look_up(self, kind: str, case: str, fixed: bool) -> Offer:
-        op_type, tables = kind.rpartition("::")[2], self._tables
-        with_constants, otherwise = lowering(f"{kind}/{case}") or lowering(kind) or ((), (op_type,))
-        tried = (*with_constants, *otherwise) if fixed else otherwise
-        names = (*tried, *(() if fixed else with_constants), op_type)
-        for name in (kind, op_type, *tried):
-            if own := tables.added.get(name):
-                return Offer((own.op, *names), (own,))
-        return Offer(names, tuple(filter(None, map(tables.aicore, tried))))
 
     def _case(self, step: Step) -> str:
         """What decides between the vendor's operators for one ONNX type."""
@@ -102,7 +92,7 @@ class Support:
         domain, op_type = node.domain, node.op_type
         if domain not in self._opsets or op_type == "Constant":
             return None
-        if refusal := self._plugin_refusal(domain, op_type):
+        if refusal := self._plugin_refusal(domain, op_type, self._opsets[domain]):
             return refusal
         for limit in () if domain else limits_met(node, self._graph.facts):
             if limit.effect is Effect.REFUSED:
@@ -110,17 +100,29 @@ class Support:
                 return Engine.REJECTED, reason, Confidence.VENDOR_TABLE
         return None
 
-    def _without_plugin(self, domain: str, op_type: str) -> Refusal | None:
-        opset, registered = self._opsets[domain], plugin_opsets(op_type, domain)
-        if registered is None and (domain or not find_schema(domain, op_type, opset)):
-            reason = "No table knows this operator. It needs a custom operator package with an ONNX plugin."
-            return Engine.UNKNOWN, reason, Confidence.UNKNOWN
-        if opset in (registered or ()):
-            return None
-        where = f" at opset {opset}" if registered else ""
-        sure = registered is not None and opset <= PARSER_OPSETS[-1]
-        confidence = Confidence.VENDOR_TABLE if sure else Confidence.INFERRED
-        return Engine.REJECTED, f"The parser has no plugin for {op_type}{where}.", confidence
+
+def _look_up(tables: DeviceTables, kind: str, case: str, fixed: bool) -> Offer:
+    op_type = kind.rpartition("::")[2]
+    with_constants, otherwise = lowering(f"{kind}/{case}") or lowering(kind) or ((), (op_type,))
+    tried = (*with_constants, *otherwise) if fixed else otherwise
+    names = (*tried, *(() if fixed else with_constants), op_type)
+    for name in (kind, op_type, *tried):
+        if own := tables.added.get(name):
+            return Offer((own.op, *names), (own,))
+    return Offer(names, tuple(filter(None, map(tables.aicore, tried))))
+
+
+def _without_plugin(domain: str, op_type: str, opset: int) -> Refusal | None:
+    registered = plugin_opsets(op_type, domain)
+    if registered is None and (domain or not find_schema(domain, op_type, opset)):
+        reason = "No table knows this operator. It needs a custom operator package with an ONNX plugin."
+        return Engine.UNKNOWN, reason, Confidence.UNKNOWN
+    if opset in (registered or ()):
+        return None
+    where = f" at opset {opset}" if registered else ""
+    sure = registered is not None and opset <= PARSER_OPSETS[-1]
+    confidence = Confidence.VENDOR_TABLE if sure else Confidence.INFERRED
+    return Engine.REJECTED, f"The parser has no plugin for {op_type}{where}.", confidence
 
 
 def _is_huge(pool: ir.Node) -> bool:

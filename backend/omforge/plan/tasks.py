@@ -6,11 +6,11 @@ import onnx_ir as ir
 from msgspec import Struct, field
 
 from omforge.chips.socs import Chip
-from omforge.model.graphs import UniqueNames, name_of
+from omforge.model.graphs import UniqueNames, name_of, use_count
 from omforge.plan.edges import IMAGE, Edge
 from omforge.plan.formats import Formats
 from omforge.plan.layouts import NC1HWC0_C04, PLAIN, Image, Layout, bit_width, block_length
-from omforge.plan.precision import F32, FLOATS, Choice, Typed
+from omforge.plan.precision import F32, FLOATS, Choice, Typed, dtype_read, is_view
 from omforge.plan.steps import Step, StepGraph
 from omforge.views.plan import Confidence, Engine
 
@@ -48,16 +48,25 @@ class Task(Struct, eq=False):
 
 
 class TaskGraph:
+    """Its tasks and buffers are linked only for as long as it lives."""
+
     def __init__(self, graph: StepGraph, chip: Chip, cast: Callable[[str, str], Choice]) -> None:
         self._graph, self._chip, self._cast = graph, chip, cast
         self.tasks: list[Task] = []
         self.inputs: list[Buffer] = []
         self.outputs: list[Buffer] = []
         self.written: dict[ir.Value, Buffer] = {}
+        self._buffers: list[Buffer] = []
         self._forms: dict[tuple[ir.Value, str, Layout], Buffer] = {}
         self._loose: dict[ir.Value, Layout] = {}
         self._task_names = UniqueNames(step.name for step in graph.steps)
         self._buffer_names = UniqueNames()
+
+    def __del__(self) -> None:
+        """They refer to each other, so they would otherwise wait for the cycle collector."""
+        for buffer in self._buffers:
+            buffer.producer = None
+            buffer.readers.clear()
 
     def build(
         self,
@@ -87,6 +96,7 @@ class TaskGraph:
         else:
             name = name_of(value)
             image = Buffer(self._buffer_names.claim(name), name, value, "uint8", PLAIN, image=edge.aipp)
+            self._buffers.append(image)
             reader = next(iter(self._graph.readers.get(value, ())), None)
             wanted = formats.layouts(reader)[0][0] if reader else IMAGE
             layout = wanted if wanted.format == NC1HWC0_C04 else IMAGE
@@ -97,12 +107,8 @@ class TaskGraph:
 
     def _run(self, step: Step, typed: Typed, formats: Formats) -> None:
         reading, writing = formats.layouts(step)
-        is_view = typed.choice.engine is Engine.FREE and step.kind != "If"
-        if (
-            is_view
-            and step.kind not in ("Reshape", "Squeeze", "Unsqueeze")
-            and step.inputs[0] in self.written
-        ):
+        shares = is_view(step, typed)
+        if shares and step.kind not in ("Reshape", "Squeeze", "Unsqueeze") and step.inputs[0] in self.written:
             reading[0] = writing[0] = self.written[step.inputs[0]].layout
         inputs = [
             self._obtain(value, dtype, layout, step)
@@ -113,9 +119,9 @@ class TaskGraph:
         for value, dtype, layout in zip(step.outputs, typed.writes, writing, strict=True):
             buffer = self.written[value] = self._buffer(value, dtype, layout)
             buffer.producer = task
-            if not task.outputs or value.uses() or value in self._graph.returned:
+            if not task.outputs or use_count(value) or value in self._graph.returned:
                 task.outputs.append(buffer)
-        if is_view and inputs:
+        if shares and inputs:
             view = task.outputs[0]
             view.base, view.dtype = inputs[0].root, inputs[0].dtype
         self.tasks.append(task)
@@ -125,14 +131,14 @@ class TaskGraph:
         if name in self._buffer_names:
             name = f"{name} ({dtype} {layout.shown(self._graph.facts(value).rank)})"
         buffer = Buffer(self._buffer_names.claim(name), origin, value, dtype, layout)
+        self._buffers.append(buffer)
         self._forms[value, dtype, layout] = buffer
         return buffer
 
     def _obtain(self, value: ir.Value, dtype: str | None, layout: Layout, step: Step | None) -> Buffer:
         """The tensor in this form. Each form is made once, and a constant's at compile time."""
         source = self.written.get(value)
-        held = source.dtype if source else self._graph.dtype(value)
-        dtype = held if dtype is None or "unknown" in (dtype, held) else dtype
+        dtype = dtype_read(source.dtype if source else self._graph.dtype(value), dtype)
         if ready := self._forms.get((value, dtype, layout)):
             return ready
         if source is None:

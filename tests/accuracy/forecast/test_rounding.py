@@ -50,6 +50,15 @@ def test_a_table_on_disk_is_rounded_where_it_is_read(distance):
     assert distance(graph, rows, half(table[rows])) == [0]
 
 
+@pytest.mark.parametrize("size", [1000, 5000])
+def test_small_and_large_tensors_are_rounded_alike(distance, size):
+    finite = np.random.default_rng(0).integers(0x7BFF, size=size, dtype=np.uint16)
+    ties = (half(finite.view(np.float16)) + half((finite + 1).view(np.float16))) / 2
+    assert distance(
+        Graph("y = Neg(x)", ports=f"(float[{size}] x) => (float[{size}] y)"), ties, -half(ties)
+    ) == [0]
+
+
 def test_bfloat16(distance):
     w, bf16 = f32(np.diag(np.arange(16) * 1e5 + 0.3)), ml_dtypes.bfloat16
     wanted = half(half(X, bf16) @ half(w, bf16), bf16)

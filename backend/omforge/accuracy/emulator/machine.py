@@ -3,17 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import takewhile
+from operator import eq
 from typing import Any
 
-from omforge.accuracy.emulator.program import Outcome, Precision, Program
+import numpy as np
+
+from omforge.accuracy.emulator.program import Outcome, Precision, Program, Rounding
 from omforge.accuracy.emulator.run import Arrays, Run, State
 
 
 @dataclass(frozen=True)
 class _Checkpoint:
-    """The tensors alive before step `at` of a run whose steps were rounded as `roundings` say."""
+    """The tensors alive before step `at` of a run. `setting` is all else that can make two runs differ."""
 
-    roundings: list[object]
+    roundings: list[Rounding]
+    setting: object
     at: int
     state: State
 
@@ -26,6 +30,7 @@ class Machine:
         self._sessions: dict[bytes, Any] = {}
         self._checkpoint: _Checkpoint | None = None
 
+    @np.errstate(all="ignore")  # overflow and NaN are what is looked for
     def __call__(
         self,
         open_session: Callable[[bytes, str], Any],
@@ -43,35 +48,27 @@ class Machine:
 
         run = Run(self._program, apply, precision, expected)
         run.feed(feeds, chip_feeds)
-        start = 0 if expected is None else self._catch_up(run, self._roundings(precision, chip_feeds))
+        start = (
+            0 if expected is None else self._catch_up(run, precision.steps, _setting(precision, chip_feeds))
+        )
         run.advance(start, len(self._program.steps))
         return run.finish()
 
-    def _roundings(self, precision: Precision, feeds: Arrays) -> list[object]:
-        """For each step, all that can make it differ between runs. The first also answers for the inputs."""
-        stored = precision.stored
-        fed = [
-            (array.shape, array.tolist() if array.dtype.hasobject else array.tobytes(), stored.get(name))
-            for name, array in feeds.items()
-        ]
-        whole_run = fed, precision.saturates, precision.clips_weights, precision.settles_comparisons
-        return [
-            (
-                precision.reads.get(step.node),
-                precision.bodies.get(step.node),
-                [stored.get(name) for name in step.outputs],
-                None if at else whole_run,
-            )
-            for at, step in enumerate(self._program.steps)
-        ]
-
-    def _catch_up(self, run: Run, roundings: list[object]) -> int:
+    def _catch_up(self, run: Run, roundings: list[Rounding], setting: object) -> int:
         last, start = self._checkpoint, 0
-        pairs = zip(roundings, last.roundings if last else (), strict=False)
-        alike = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+        earlier = last.roundings if last and last.setting == setting else ()
+        alike = sum(takewhile(bool, map(eq, roundings, earlier)))
         if last and 0 < last.at <= alike:
             run.state, start = last.state, last.at
         self._checkpoint = None
         run.advance(start, alike)
-        self._checkpoint = _Checkpoint(roundings, alike, run.state.copy())
+        self._checkpoint = _Checkpoint(roundings, setting, alike, run.state.copy())
         return alike
+
+
+def _setting(precision: Precision, feeds: Arrays) -> object:
+    fed = [
+        (array.shape, array.tolist() if array.dtype.hasobject else array.tobytes())
+        for array in feeds.values()
+    ]
+    return fed, precision.fed, precision.saturates, precision.clips_weights, precision.settles_comparisons

@@ -42,7 +42,8 @@ class Stored(NamedTuple):
 class Step(NamedTuple):
     """One node. `model` holds it alone, and takes `inputs` under the names `ports`.
 
-    `slots` are their places among the node's inputs. After the step, nothing reads `frees`.
+    `slots` are their places among the node's inputs, and `output_slots` those of `outputs` among its outputs.
+    After the step, nothing reads `frees`.
     """
 
     node: str
@@ -51,6 +52,7 @@ class Step(NamedTuple):
     ports: tuple[str, ...]
     slots: tuple[int, ...]
     inputs: tuple[str, ...]
+    output_slots: tuple[int, ...]
     outputs: tuple[str, ...]
     frees: tuple[str, ...] = ()
     leads_to_decision: bool = False
@@ -68,17 +70,24 @@ class Program:
     weights_root: str
 
 
-@dataclass(frozen=True)
-class Precision:
-    """The formats of the plan, by node for `reads` and else by tensor. What is absent is not rounded.
+class Rounding(NamedTuple):
+    """The formats of a node's inputs and outputs. What is absent or None is not rounded.
 
-    `bodies` replaces the models of nodes that hold graphs, as those have their rounding written in.
+    `model` replaces that of a node that holds graphs, as those have their rounding written in.
     """
 
-    reads: dict[str, tuple[Format | None, ...]]
-    stored: dict[str, Format] = field(default_factory=dict)
+    reads: tuple[Format | None, ...] = ()
+    writes: tuple[Format | None, ...] = ()
+    model: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Precision:
+    """The formats of the plan: for each step, and by name for the model's inputs and outputs."""
+
+    steps: list[Rounding]
+    fed: dict[str, Format] = field(default_factory=dict)
     returned: dict[str, Format] = field(default_factory=dict)
-    bodies: dict[str, bytes] = field(default_factory=dict)
     saturates: bool = False
     clips_weights: bool = False
     settles_comparisons: bool = True

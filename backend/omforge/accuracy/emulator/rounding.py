@@ -1,5 +1,6 @@
 """Rounds as the chip does. Values stay in the model's own type, so no runtime can widen them again."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +18,7 @@ LARGEST = {
 }
 _DROPPED_BITS = 13
 _SMALL_CONSTANT = 16
+_WORTH_A_CALL = 1024  # NumPy rounds fewer elements than this before onnxruntime has begun
 
 
 class Rounder:
@@ -26,13 +28,12 @@ class Rounder:
         self._precision = precision
         self._cast = cast
 
-    @np.errstate(all="ignore")
     def round(self, array: Array, to: Format, events: Events | None, *, weight: bool = False) -> Array:
         rounded = self._nearest(array, to)
         if events is not None and rounded is not array:
             _count_losses(array, rounded, events, weight)
         flat = rounded.ravel()
-        if np.isfinite(np.dot(flat, flat)):
+        if math.isfinite(flat.dot(flat)):
             return rounded
         if events is not None:
             events.overflow += _count(np.isinf(rounded) & np.isfinite(array))
@@ -51,6 +52,8 @@ class Rounder:
         if to is Format.FLOAT16_DIGITS:
             bits = rounded.ravel().view(np.uint32) + (1 << _DROPPED_BITS - 1)
             rounded = (bits >> _DROPPED_BITS << _DROPPED_BITS).view(np.float32).reshape(array.shape)
+        elif to is Format.FLOAT16 and array.size < _WORTH_A_CALL:
+            rounded = rounded.astype(np.float16)
         elif to is not Format.FLOAT32:
             rounded = self._cast(to, rounded)
         return rounded.astype(array.dtype, copy=False)

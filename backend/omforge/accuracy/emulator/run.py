@@ -7,6 +7,7 @@ it is used.
 import mmap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from omforge.accuracy.emulator.program import (
     Outcome,
     Precision,
     Program,
+    Rounding,
     Step,
     Stored,
 )
@@ -60,18 +62,19 @@ class Run:
     def feed(self, feeds: Arrays, chip_feeds: Arrays) -> None:
         self.state.exact.update(feeds)
         for name, array in chip_feeds.items():
-            self._store(name, array, None, None)
+            self._store(name, array, None, self._precision.fed.get(name), None)
 
     def advance(self, start: int, end: int) -> None:
-        for step in self._program.steps[start:end]:
-            self._step(step)
+        steps = zip(self._program.steps, self._precision.steps, strict=True)
+        for step, rounding in islice(steps, start, end):
+            self._step(step, rounding)
 
     def finish(self) -> Outcome:
         for name in self._program.outputs:
             self._return(name)
         return self._outcome
 
-    def _step(self, step: Step) -> None:
+    def _step(self, step: Step, rounding: Rounding) -> None:
         weights = self._program.weights
         loaded = {name: _load(weights[name]) for name in step.inputs if name in weights}
         self.state.exact.update(loaded)
@@ -80,7 +83,7 @@ class Run:
             inputs = [self.state.exact[name] for name in step.inputs]
             self.state.exact.update(zip(step.outputs, self._apply(step, step.model, inputs), strict=True))
         if all(name in self.state.chip for name in step.inputs):
-            self._emulate(step)
+            self._emulate(step, rounding)
         if self._detailed:
             self._measure(step)
         for name in (*loaded, *step.frees):
@@ -93,9 +96,9 @@ class Run:
         except Exception as error:  # its model is shared, and so has no name
             raise RuntimeError(f"At '{step.node}': {str(error) or type(error).__name__}") from None
 
-    def _emulate(self, step: Step) -> None:
+    def _emulate(self, step: Step, rounding: Rounding) -> None:
         events = self._outcome.events.setdefault(step.node, Events()) if self._detailed else None
-        planned = self._precision.reads.get(step.node, ())
+        planned = rounding.reads
         formats = [planned[slot] if 0 <= slot < len(planned) else None for slot in step.slots]
         # Of a table, only the rows that are read need rounding.
         of_rows = (
@@ -105,7 +108,7 @@ class Run:
             formats[0] = None
         inputs = [self._read(name, to, events) for name, to in zip(step.inputs, formats, strict=True)]
         try:
-            results = self._apply(step, self._precision.bodies.get(step.node, step.model), inputs)
+            results = self._apply(step, rounding.model or step.model, inputs)
         except Exception:  # rounding has put an index or a size out of range
             self._outcome.broken.append(step.node)
             return
@@ -118,8 +121,8 @@ class Run:
         held = (
             formats[0] or self.state.formats.get(step.inputs[0]) if step.kind is Kind.REARRANGES else of_rows
         )
-        for name, result in zip(step.outputs, results, strict=True):
-            self._store(name, result, held, events)
+        for slot, name, result in zip(step.output_slots, step.outputs, results, strict=True):
+            self._store(name, result, held, rounding.writes[slot] if rounding.writes else None, events)
 
     def _read(self, name: str, to: Format | None, events: Events | None) -> Any:
         value = self.state.chip[name]
@@ -127,9 +130,11 @@ class Run:
             return value
         return self._rounder.round(value, to, events, weight=name in self.state.constants)
 
-    def _store(self, name: str, value: Any, held: Format | None, events: Events | None) -> None:
+    def _store(
+        self, name: str, value: Any, held: Format | None, to: Format | None, events: Events | None
+    ) -> None:
         self.state.chip[name], self.state.formats[name] = value, held
-        if name not in self.state.constants and (to := self._precision.stored.get(name)):
+        if to and name not in self.state.constants:
             self.state.chip[name], self.state.formats[name] = self._read(name, to, events), to
 
     def _settle_ties(self, step: Step, inputs: list[Any], results: list[Any]) -> list[Any]:

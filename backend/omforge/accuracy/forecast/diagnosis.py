@@ -102,7 +102,7 @@ def comparison_of(
         harm = Harm.NONE
         if events.overflow or events.nan or step.node == first:
             harm = Harm.HARMFUL if step.node in harmful or step.node == first else Harm.HARMLESS
-        dtype = numerics.compute.get(step.node)
+        dtype = numerics.of(step.node).compute
         nodes.append(
             NodeAccuracy(
                 node=step.node,

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import onnx_ir as ir
 
@@ -10,14 +11,17 @@ from omforge.accuracy.bench import Workplace
 from omforge.accuracy.cases import memory_limit
 from omforge.accuracy.emulator.machine import Machine
 from omforge.accuracy.emulator.program import Outcome, Precision, Program
-from omforge.accuracy.forecast.precision import planned_precision
+from omforge.accuracy.forecast.precision import PrecisionWriter, beyond_the_cube
 from omforge.accuracy.forecast.steps import make_program
+from omforge.accuracy.pair import HALF_TYPES
 from omforge.accuracy.samples.ports import Sample
 from omforge.chips.tables import DeviceTables
 from omforge.memory import collector_paused
+from omforge.model.graphs import name_of, walk
 from omforge.model.run import Arrays, Runner
 from omforge.passes.prepare import Prepared
 from omforge.plan.planner import Planner
+from omforge.views.plan import Engine
 from omforge.views.progress import Progress, Stage
 
 
@@ -38,11 +42,28 @@ class Emulation:
         runner.host(Machine(program))
         self.planner = self.planner_with({})
         self.numerics = self.planner.numerics()
-        self._planned = planned_precision(self.model, program, self.numerics)
+        self._writer = PrecisionWriter(prepared, program, tables)
+        self._planned = self._writer.precision(self.numerics)
 
     @property
     def model(self) -> ir.Model:
         return self.prepared.model
+
+    def widenable(self, *, on_core: bool) -> list[str]:
+        """The nodes that are planned in 16 bits, and that this chip and the user's settings allow in fp32."""
+        engines = (Engine.AICORE, Engine.FREE) if on_core else (Engine.AICORE, Engine.FREE, Engine.AICPU)
+        return [name for name, engine in self._narrow_nodes.items() if engine in engines]
+
+    @cached_property
+    def _narrow_nodes(self) -> dict[str, Engine]:
+        settings, engines = self.prepared.settings, self.planner.engines_in_float32()
+        fixed = beyond_the_cube(self.model, self.tables).union(settings.fp16_nodes, settings.fp32_nodes)
+        types = ((name, self.numerics.of(name)) for name in map(name_of, walk(self.model.graph)))
+        return {
+            name: engines[name]
+            for name, planned in types
+            if name not in fixed and not HALF_TYPES.isdisjoint((planned.compute, *planned.reads))
+        }
 
     def planner_with(self, changes: dict[str, object]) -> Planner:
         prepared = self.prepared
@@ -53,7 +74,7 @@ class Emulation:
         self.place.tick()
         if not keep and not planner:
             return self._planned
-        return planned_precision(self.model, self.program, (planner or self.planner).numerics(keep))
+        return self._writer.precision((planner or self.planner).numerics(keep))
 
     def time_us(self, keep: Collection[str] = (), planner: Planner | None = None) -> float:
         return (planner or self.planner).plan(lambda _: self.place.tick(), keep).largest.time.point

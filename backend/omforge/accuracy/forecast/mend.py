@@ -6,15 +6,11 @@ from itertools import filterfalse
 
 from omforge.accuracy.emulator.measure import FLOAT16_MAX
 from omforge.accuracy.forecast.diagnosis import comparison_of
-from omforge.accuracy.forecast.emulation import Emulation
 from omforge.accuracy.forecast.examination import Examination, Result
 from omforge.accuracy.forecast.modes import in_mode, mode_remedy, try_modes
-from omforge.accuracy.forecast.precision import beyond_the_cube
 from omforge.accuracy.forecast.rescaling import open_rescaled, plan_halvings
 from omforge.accuracy.forecast.search import minimal_set
-from omforge.accuracy.pair import HALF_TYPES
 from omforge.diagnostics import Remedy
-from omforge.model.graphs import name_of, walk
 from omforge.model.record import RewriteRecord
 from omforge.passes.prepare import Prepared
 from omforge.passes.rescale import factors_in
@@ -44,7 +40,7 @@ class Mending:
 
 def find_mend(examination: Examination, settings: Settings) -> Mending | None:
     """A few nodes in fp32 leave the model as it is, so they come first where they are all that it takes."""
-    overflowing, usable = examination.overflowing, set(_pool(examination.emulation, on_core=True))
+    overflowing, usable = examination.overflowing, set(examination.emulation.widenable(on_core=True))
     is_local = len(overflowing) <= _FEW_NODES and usable.issuperset(overflowing) and not _near(examination)
     routes = (_keep_nodes, _rescale) if is_local else (_rescale, _keep_nodes)
     for route in routes:
@@ -75,7 +71,7 @@ def _rescale(examination: Examination, settings: Settings) -> Mending | None:
 
 def _keep_nodes(examination: Examination, settings: Settings, *, may_be_none: bool = False) -> Mending | None:
     """Nodes that overflow need no search. Only what is still wrong with those in fp32 does."""
-    emulation, usable = examination.emulation, set(_pool(examination.emulation, on_core=True))
+    emulation, usable = examination.emulation, set(examination.emulation.widenable(on_core=True))
     needed = tuple(filter(usable.__contains__, examination.overflowing)) if examination.is_strict else ()
     margin = tuple(name for name in _near(examination) if name in usable)
     keep, minimal = needed + margin, True
@@ -130,26 +126,11 @@ def _pools(examination: Examination, given: set[str]) -> Iterator[list[str]]:
     """Ever more nodes to choose from: those whose numbers are too large, any on the AI Core, any at all."""
     emulation, outcome = examination.emulation, examination.planned.worst
     large = {step.node for step in emulation.program.steps if outcome.exceeds_float16(step)}
-    on_core = _pool(emulation, on_core=True)
+    on_core = emulation.widenable(on_core=True)
     tried: list[str] = []
-    for names in (filter(large.__contains__, on_core), on_core, _pool(emulation, on_core=False)):
+    for names in (filter(large.__contains__, on_core), on_core, emulation.widenable(on_core=False)):
         if (pool := [name for name in names if name not in given]) != tried:
             yield (tried := pool)
-
-
-def _pool(emulation: Emulation, *, on_core: bool) -> list[str]:
-    """The nodes that are planned in 16 bits, and that this chip and the user's settings allow in fp32."""
-    numerics, settings = emulation.numerics, emulation.prepared.settings
-    allowed = numerics.float32_on_core if on_core else numerics.float32_anywhere
-    allowed -= beyond_the_cube(emulation.model, emulation.tables).union(
-        settings.fp16_nodes, settings.fp32_nodes
-    )
-    return [
-        name
-        for name in map(name_of, walk(emulation.model.graph))
-        if name in allowed
-        and HALF_TYPES.intersection((numerics.compute.get(name), *numerics.reads.get(name, ())))
-    ]
 
 
 def _near(examination: Examination) -> list[str]:

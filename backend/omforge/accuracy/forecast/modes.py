@@ -53,9 +53,9 @@ def try_modes(examination: Examination) -> Iterator[ModeTrial]:
     for done, mode in enumerate(modes):
         emulation.place.announce(mode, done, len(modes))
         planner = emulation.planner_with(in_mode(mode))
-        plan, reads = planner.plan(lambda _: emulation.place.tick()), planner.numerics().reads
+        plan, numerics = planner.plan(lambda _: emulation.place.tick()), planner.numerics()
         refused = _refused(plan) - refused_anyway
-        if refused := refused | {node for node in cube if ir.DataType.FLOAT in reads.get(node, ())[:1]}:
+        if refused := refused | {node for node in cube if ir.DataType.FLOAT in numerics.of(node).reads[:1]}:
             obstacle = f"This chip has no float32 form of '{min(refused)}'."
             yield ModeTrial(mode=mode, obstacle=obstacle, remedy=mode_remedy(mode))
             continue

@@ -41,9 +41,8 @@ class Ranges:
         """Those that are planned to read or write as float16 a tensor that matters."""
         found = []
         for node in self._graph if self._large else ():
-            if node not in self._undoing and (name := name_of(node)) in numerics.compute:
-                written = ((value, numerics.stored.get(name_of(value))) for value in node.outputs)
-                ports = (*zip(node.inputs, numerics.reads[name], strict=True), *written)
+            if node not in self._undoing and (types := numerics.of(name := name_of(node))).compute:
+                ports = zip((*node.inputs, *node.outputs), types.reads + types.writes, strict=True)
                 if any(
                     value and dtype == ir.DataType.FLOAT16 and self.matters(value) for value, dtype in ports
                 ):

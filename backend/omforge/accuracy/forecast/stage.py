@@ -94,7 +94,7 @@ def _with_fault(
     emulation, prepared = examination.emulation, examination.emulation.prepared
     assert view.comparison
     first = next((step for step in emulation.program.steps if step.node == view.comparison.first_wrong), None)
-    why = wording.cause(first, examination.planned.worst, emulation.numerics.saturates) if first else ""
+    why = wording.cause(first, examination.planned.worst, emulation.tables.chip.saturates) if first else ""
     rescaling = None
     if not settings.rescale and not (mending and mending.view.rescaled):
         with suppress(RunError):

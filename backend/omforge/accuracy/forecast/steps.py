@@ -66,7 +66,8 @@ class _StepWriter:
         if key not in self._models:
             self._models[key] = self._model(node, alone, dict(zip(ports, values, strict=True)))
         inputs, outputs = tuple(map(name_of, values)), tuple(filter(None, proto.output))
-        return Step(proto.name, _kind(node), self._models[key], ports, slots, inputs, outputs)
+        output_slots = tuple(slot for slot, name in enumerate(proto.output) if name)
+        return Step(proto.name, _kind(node), self._models[key], ports, slots, inputs, output_slots, outputs)
 
     def _model(self, node: ir.Node, alone: onnx.NodeProto, inputs: dict[str, ir.Value]) -> bytes:
         model = onnx.ModelProto(opset_import=self._proto.opset_import, functions=self._proto.functions)
