@@ -10,8 +10,10 @@ from omforge.model.graphs import name_of
 from omforge.model.summary import dtype_name
 from omforge.model.tensors import byte_size
 from omforge.scene.operators import defaults_of
-from omforge.scene.values import contents_text, declared_text, literal_text, tensor_type_text
+from omforge.scene.values import contents_text, declared_text, literal_text
+from omforge.settings.typed_text import counted
 from omforge.views.details import Entry, Link
+from omforge.views.scene import shape_text
 from omforge.views.units import size_text
 
 MOST_LINKS = 200
@@ -48,7 +50,7 @@ def attribute_entries(node: ir.Node, schema: defs.OpSchema | None) -> Iterator[E
 
 def _nodes_entry(label: str, nodes: Iterable[ir.Node]) -> Entry:
     listed = list(nodes)
-    note = f"{len(listed):,} node{'' if len(listed) == 1 else 's'}"
+    note = counted(len(listed), "node")
     if len(listed) > MOST_LINKS:
         note += f", of which the first {MOST_LINKS}"
     return Entry(label, note=note, links=tuple(map(node_link, listed[:MOST_LINKS])))
@@ -62,12 +64,17 @@ def weight_links(tensor: ir.TensorProtocol | None, node: ir.Node, slot: str) -> 
 
 def node_link(node: ir.Node, prefix: str = "") -> Link:
     name = name_of(node)
-    return Link(prefix + (name if node.op_type in name else f"{node.op_type} {name}"), name)
+    return Link(prefix + described(node.op_type, name), name)
+
+
+def described(operator: str, name: str) -> str:
+    return name if operator in name else f"{operator} {name}"
 
 
 def tensor_text(tensor: ir.TensorProtocol) -> str:
     contents = contents_text(tensor, _MOST_FLOATS if tensor.dtype.is_floating_point() else _MOST_VALUES)
-    return f"{tensor_type_text(tensor)}\n{contents or size_text(byte_size(tensor))}"
+    kind = f"{dtype_name(tensor.dtype)} {shape_text(tensor.shape.numpy())}"
+    return f"{kind}\n{contents or size_text(byte_size(tensor))}"
 
 
 def _meaning(attr: ir.Attr) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from omforge.scene.attributes import MOST_LINKS
+from omforge.scene.attributes import MOST_LINKS, described
 from omforge.scene.blocks.group import Group, Unit, main_operators
 from omforge.scene.blocks.scopes import common_scope
 from omforge.scene.blocks.tree import span_of
@@ -73,15 +73,9 @@ def _elsewhere(sheet: Sheet, index: int, sheets: Iterable[Sheet]) -> Iterator[En
     for other in sheets:
         if other is not sheet:
             hits = [other.tree.items[hit] for hit in other.counterparts(index, sheet)]
-            links = (
-                Link(_described(i.title, shown_name(i.id)), i.id, other.graph) for i in hits[:MOST_LINKS]
-            )
+            links = (Link(described(i.title, shown_name(i.id)), i.id, other.graph) for i in hits[:MOST_LINKS])
             note = f"{len(hits):,} nodes, of which the first {MOST_LINKS}" if len(hits) > MOST_LINKS else ""
             yield Entry(GRAPH_TITLES[other.graph], note=note if hits else "no node", links=tuple(links))
-
-
-def _described(title: str, name: str) -> str:
-    return name if title in name else f"{title} {name}"
 
 
 def _block_page(sheet: Sheet, group: Group, sheets: Iterable[Sheet]) -> NodeDetails:
@@ -89,7 +83,7 @@ def _block_page(sheet: Sheet, group: Group, sheets: Iterable[Sheet]) -> NodeDeta
 
     def crossing(tensor: str, word: str, ends: Iterable[int]) -> Entry:
         items = [tree.items[end] for end in ends if end not in span][:_MOST_ANNOTATED]
-        links = tuple(Link(f"{word} {_described(i.title, shown_name(i.id))}", i.id) for i in items)
+        links = tuple(Link(f"{word} {described(i.title, shown_name(i.id))}", i.id) for i in items)
         return Entry(shown_name(tensor), value=sheet.diagram.labels.get(tensor, ""), links=links)
 
     sections = sections_of(

@@ -95,10 +95,6 @@ def declared_text(kind: ir.TypeProtocol | None, shape: ir.Shape | None) -> str:
     return " ".join(parts)
 
 
-def tensor_type_text(tensor: ir.TensorProtocol) -> str:
-    return f"{dtype_name(tensor.dtype)} {shape_text(tensor.shape.numpy())}"
-
-
 def contents_text(tensor: ir.TensorProtocol | None, most: int) -> str:
     """The values in nested brackets, or nothing if there are more than `most`."""
     if tensor is None or not _at_hand(tensor, most):

@@ -35,7 +35,6 @@ class Target:
 
     inputs: tuple[Input, ...] | None = None
     product: str | None = None
-    input_format: str | None = None
     image_gears: bool = False
     small_channel: bool = False
 
@@ -55,7 +54,6 @@ def target_of(settings: Settings, summary: ModelSummary | None, shapes: InputSha
     return Target(
         inputs=inputs,
         product=chip.product if chip else None,
-        input_format=settings.input_format,
         image_gears=bool(settings.dynamic_image_size),
         small_channel=bool(settings.enable_small_channel),
     )
