@@ -1,14 +1,17 @@
 """omforge from Python. Bad input raises OmforgeError, whose `problems` give cause and fix."""
 
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
+from typing import get_args
 
 from omforge.bundle.workspace import require_writable
+from omforge.diagnostics import Diagnostic, SettingsError
 from omforge.model.source import read_source
 from omforge.pipeline import Conversion
 from omforge.settings.hosts import Host
 from omforge.settings.model_summary import ModelSummary
 from omforge.settings.options import Settings
+from omforge.settings.typed_text import with_home
 from omforge.views.progress import Progress, ProgressEvent, Stage, ignore_progress
 from omforge.views.report import CompileMode, Report
 from omforge.views.verification import Verdict
@@ -29,12 +32,16 @@ def convert(
 
     A model that fails verification is not written: the report says so, and its `exit_status` is 1.
     """
-    require_writable(Path(folder))
+    if compile not in get_args(CompileMode):
+        summary, fix = f"compile cannot be {compile!r}.", "It takes 'auto', 'always' or 'never'."
+        raise SettingsError(Diagnostic(code="usage", summary=summary, fix=fix))
+    bundle = _path(folder)
+    require_writable(bundle)
     conversion = open_conversion(model, settings, host=host, progress=progress)
     if conversion.verify().status is Verdict.FAILED:
         return conversion.report()
-    conversion.export(Path(folder))
-    return conversion.compile(Path(folder), compile)
+    conversion.export(bundle)
+    return conversion.compile(bundle, compile if settings.offline else "never")
 
 
 def check(
@@ -45,7 +52,7 @@ def check(
 
 
 def inspect(model: AnyPath) -> ModelSummary:
-    return read_source(Path(model)).summary
+    return read_source(_path(model)).summary
 
 
 def open_conversion(
@@ -53,7 +60,11 @@ def open_conversion(
 ) -> Conversion:
     """Read the model, for running the stages one at a time."""
     progress(ProgressEvent(Stage.READ))
-    source = read_source(Path(model))
+    source = read_source(_path(model))
     nodes = sum(source.summary.operators.values())
     progress(ProgressEvent(Stage.READ, nodes, nodes, f"{nodes:,} nodes", finished=True))
     return Conversion(source, settings, progress, host)
+
+
+def _path(given: AnyPath) -> Path:
+    return Path(with_home(fspath(given)))

@@ -52,6 +52,15 @@ def test_chips_are_compared_each_as_it_would_be_prepared(omforge):
     assert re.search(r"Ascend31OB4 +no plan\nAscend31OB4: ", table)
 
 
+def test_chips_are_compared_with_the_tables_of_the_named_host(omforge, tmp_path):
+    tables = tmp_path / "cann/opp/built-in/op_impl/ai_core/tbe/config/ascend910b"
+    tables.mkdir(parents=True)
+    (tables / "aic-ascend910b-ops-info.json").write_text('{"Relu": {}}')
+    omforge("hosts", "add", "mine", "--cann", str(tmp_path / "cann"))
+    _, other = omforge("check", *FLAGS, "--compare-chips=Ascend910B3", "--host=mine", "--json").json["chips"]
+    assert other["tables"] == "from the CANN installation"
+
+
 def test_the_report_page_holds_the_plan_and_needs_no_other_file(omforge):
     assert omforge("convert", *FLAGS, *GEARS, "-o", "out", "--compile", "never").status == 0
     page = Path("out/report.html").read_text(encoding="utf-8")

@@ -88,7 +88,8 @@ def _hand_over(arguments: list[str]) -> int:
 
     cann = find_cann()
     if cann is None:
-        raise OmforgeError(replace(_NO_ATC, cause="Only it can do this job.", fix="Install CANN."))
+        summary, cause = "atc was not found on this computer.", "Only it can do this job."
+        raise OmforgeError(replace(_NO_ATC, summary=summary, cause=cause, fix="Install CANN."))
     status = subprocess.run(["atc", *arguments], env=cann, check=False).returncode
     return status if status >= 0 else 128 - status
 

@@ -8,13 +8,12 @@ import click
 from omforge.cli.output import printable, show_problems
 from omforge.cli.parameters import ANY_PATH, host_option, json_option
 from omforge.cli.progress import shown_progress
-from omforge.cli.summary import show_summary
+from omforge.cli.summary import show_report
 from omforge.diagnostics import Diagnostic, ExitStatus, OmforgeError
 from omforge.settings.hosts import Host, HostKind, find_host
 from omforge.settings.pending_builds import pending_build
 from omforge.views.builds import BuildEvent, Detached
 from omforge.views.progress import ProgressEvent
-from omforge.views.report import report_json
 
 
 @click.command()
@@ -54,10 +53,7 @@ def compile(folder: Path, host: Host | None, rebuild: bool, detach: bool, cancel
         click.echo(printable(f"It goes on building on {host.name}. Pick it up with: {command}"))
         return ExitStatus.DONE
     show_problems(report.problems)
-    if as_json:
-        click.echo(report_json(report), nl=False)
-    else:
-        show_summary(report, folder)
+    show_report(report, folder, as_json=as_json)
     return report.exit_status
 
 

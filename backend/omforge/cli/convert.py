@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,11 +10,11 @@ import click
 
 from omforge.bundle.manifest import is_exported_model
 from omforge.cli.option_flags import CommandWithOptions, gather_settings
-from omforge.cli.output import show_json, show_problems
+from omforge.cli.output import show_problems
 from omforge.cli.parameters import ANY_PATH, folder_option, host_option, json_option
 from omforge.cli.plan import show_comparison, show_plan
 from omforge.cli.progress import shown_progress
-from omforge.cli.summary import show_summary
+from omforge.cli.summary import show_report, show_summary
 from omforge.diagnostics import Diagnostic, OmforgeError, Severity
 from omforge.settings.dialects.results import Imported
 from omforge.settings.hosts import Host
@@ -43,9 +43,10 @@ _ALREADY_PREPARED = Diagnostic(
 @json_option
 @click.argument("model", type=ANY_PATH, required=False)
 def convert(folder: Path, when: CompileMode, host: Host | None, as_json: bool, **parameters: Any) -> int:
-    """Prepare and verify a model, forecast its accuracy, and write its bundle.
+    """Prepare and check a model, and write its bundle.
 
-    MODEL is an .onnx file or a project, and may be left out if --config names one.
+    The model is verified, its accuracy is forecast, and the bundle is compiled if CANN is installed. MODEL is
+    an .onnx file or a project, and may be left out if --config names one.
 
     \b
     omforge convert net.onnx -o out --soc-version Ascend310P3 --input-shape "x:1,3,224,224"
@@ -53,13 +54,9 @@ def convert(folder: Path, when: CompileMode, host: Host | None, as_json: bool, *
     with _given(**parameters) as (model, given), shown_progress() as progress:
         from omforge import api
 
-        compiles = when if given.settings.offline else "never"
-        report = api.convert(model, folder, given.settings, compile=compiles, host=host, progress=progress)
+        report = api.convert(model, folder, given.settings, compile=when, host=host, progress=progress)
     report = _with_problems_shown(report, given)
-    if as_json:
-        click.echo(report_json(report), nl=False)
-    else:
-        show_summary(report, folder)
+    show_report(report, folder, as_json=as_json)
     return report.exit_status
 
 
@@ -70,9 +67,10 @@ def convert(folder: Path, when: CompileMode, host: Host | None, as_json: bool, *
 @json_option
 @click.argument("model", type=ANY_PATH, required=False)
 def check(kernels: bool, compare_chips: str, host: Host | None, as_json: bool, **parameters: Any) -> int:
-    """Do the same analysis as convert, show the device plan, and write nothing.
+    """Say how a model would fare on a chip, and write nothing.
 
-    MODEL is an .onnx file or a project, and may be left out if --config names one.
+    It does the same analysis as convert, and shows the device plan. MODEL is an .onnx file or a project, and
+    may be left out if --config names one.
     """
     with _given(**parameters) as (model, given), shown_progress() as progress:
         from omforge import api, comparison
@@ -80,10 +78,10 @@ def check(kernels: bool, compare_chips: str, host: Host | None, as_json: bool, *
         conversion = api.open_conversion(model, given.settings, host=host, progress=progress)
         report, others = conversion.report(), split(compare_chips, ",;")
         chips = [str(report.soc_version), *others] if others else []
-        outcomes = comparison.compare_chips(conversion.source, given.settings, chips, progress)
+        outcomes = comparison.compare_chips(conversion.source, given.settings, chips, progress, host)
     report = _with_problems_shown(report, given)
     if as_json:
-        show_json(asdict(report) | ({"chips": [asdict(outcome) for outcome in outcomes]} if outcomes else {}))
+        click.echo(report_json(report, chips=outcomes) if outcomes else report_json(report), nl=False)
         return report.exit_status
     show_summary(report, None)
     if report.plan:

@@ -13,7 +13,10 @@ from omforge.cli.parameters import ANY_PATH, json_option
 @click.argument("file", type=ANY_PATH)
 @json_option
 def inspect(file: Path, as_json: bool) -> None:
-    """Show the inputs, outputs and operators of an .onnx file, an .om file or an .om's JSON dump."""
+    """Show a model's inputs, outputs and operators.
+
+    FILE is an .onnx file, an .om file or an .om's JSON dump.
+    """
     from omforge.toolchain.om.read import is_compiled
 
     if is_compiled(file):

@@ -9,8 +9,15 @@ from omforge.cli.output import labelled, port_rows, show_rows
 from omforge.cli.plan import plan_row
 from omforge.diagnostics import Diagnostic, Severity
 from omforge.settings.typed_text import counted
-from omforge.views.report import Compilation, Report, refusals_in
+from omforge.views.report import Compilation, Report, refusals_in, report_json
 from omforge.views.verification import Verdict
+
+
+def show_report(report: Report, folder: Path, *, as_json: bool) -> None:
+    if as_json:
+        click.echo(report_json(report), nl=False)
+    else:
+        show_summary(report, folder)
 
 
 def show_summary(report: Report, folder: Path | None) -> None:

@@ -97,9 +97,9 @@ def refusals_in(problems: Iterable[Diagnostic]) -> list[Diagnostic]:
     return [problem for problem in errors_in(problems) if not is_wrong_result(problem)]
 
 
-def report_json(report: Report) -> str:
+def report_json(report: Report, **more: object) -> str:
     """ASCII only, so that it survives any console and any file name. Each kernel takes one line."""
-    table = to_builtins(report)
+    table = to_builtins(more) | to_builtins(report)
     if not (tasks := table["plan"] and table["plan"]["tasks"]):
         return json.dumps(table, indent=2) + "\n"
     # With an indent, json does without its C encoder, and a plan may have 100,000 kernels.
