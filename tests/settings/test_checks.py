@@ -157,6 +157,8 @@ WARNINGS = [
         "mdl_bank_path",
     ),
     ({"op_compiler_cache_dir": "c"}, None, "settings.needs-other", "op_compiler_cache_dir"),
+    ({"bundle_samples": True, "verify": False}, None, "settings.needs-other", "bundle_samples"),
+    ({"bundle_samples": True, "forecast": False}, None, "settings.needs-other", "bundle_samples"),
     (
         {"op_compiler_cache_mode": "enable", "op_debug_level": 3},
         None,

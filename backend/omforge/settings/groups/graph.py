@@ -109,7 +109,9 @@ class PassOptions(OptionGroup):
         Names(Subject.TENSOR),
     )
     keep_nodes: tuple[str, ...] = option(
-        "Pinned nodes", "Nodes that no rule may fold, merge or rewrite.", Names(Subject.NODE)
+        "Pinned nodes",
+        "Nodes that no rule may fold, merge or rewrite. A name that ends in / stands for that whole scope.",
+        Names(Subject.NODE),
     )
     node_attributes: dict[str, dict[str, str]] = option(
         "Attribute overrides",

@@ -43,7 +43,8 @@ class InputOptions(OptionGroup):
     )
     input_ranges: dict[str, tuple[float, float]] = option(
         "Value ranges",
-        "The lowest and highest value that an input takes. Verification draws its samples from this range.",
+        "The lowest and highest value that an input takes. Verification draws its samples from this range, "
+        "and rewrites may rely on it, so the prepared model can be wrong outside it.",
         ValueRanges(),
     )
     input_values: dict[str, tuple[int | float, ...]] = option(

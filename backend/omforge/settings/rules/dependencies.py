@@ -67,6 +67,8 @@ NEEDS = (
         "the operator variant high_performance or high_precision",
         Severity.ERROR,
     ),
+    Need("bundle_samples", {"verify": ()}, "verification (verify)"),
+    Need("bundle_samples", {"forecast": ()}, "the forecast (forecast)"),
     Need("is_input_adjust_hw_layout", {"input_fp16_nodes": ()}, "float16 inputs (input_fp16_nodes)"),
     Need("is_output_adjust_hw_layout", {"out_nodes": ()}, "chosen outputs (out_nodes)"),
     Need("raw_ge_options_ignore_unsupported", {"raw_ge_options": ()}, "a GE options file (raw_ge_options)"),
