@@ -5,6 +5,7 @@ import onnx
 import pytest
 
 from omforge.accuracy import cases
+from omforge.accuracy.forecast.stage import forecast
 from omforge.accuracy.verify import verify
 from omforge.diagnostics import OmforgeError
 from omforge.views.progress import Cancelled
@@ -150,7 +151,25 @@ def test_weights_are_read_through_the_links_of_a_model_cache_and_computed_ones_c
     verified = verified_from(snapshot / "model.onnx")
     assert [node.op_type for node in verified.prepared.model.graph] == ["Conv"]
     assert (verified.verification.status, verified.problems) == ("passed", ())
+    del verified
     assert not list(scratch.glob("omforge-*"))
+
+
+def test_the_forecast_reads_the_weights_that_verification_wrote_and_then_removes_them(tmp_path, scratch):
+    def note_files(event):
+        seen.update(scratch.glob("omforge-*/weights-*"))
+
+    seen, arguments = set(), prepared_from(write_text_model(tmp_path, CONV_NORM), soc_version="Ascend310P3")
+    verified = verify(*arguments, note_files)
+    view = forecast(*arguments, note_files, spills=verified.spills).view
+    assert (len(seen), view.status, list(scratch.iterdir())) == (1, "accurate", [])
+    assert forecast(*arguments, note_files, spills=verified.spills).view == view
+    assert (len(seen), list(scratch.iterdir())) == (2, [])
+
+
+def test_no_weights_are_left_for_a_forecast_that_is_switched_off(tmp_path, scratch):
+    verified = verify(*prepared_from(write_text_model(tmp_path, CONV_NORM), forecast=False))
+    assert (verified.verification.status, list(scratch.iterdir())) == ("passed", [])
 
 
 def test_weights_past_2_gb_into_their_file(tmp_path):

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from omforge.accuracy.input_roles import Role, Use, use_of
 from omforge.model.graphs import name_of
 from omforge.model.run import Arrays, RunError
+from omforge.model.summary import real_inputs
 
 Shapes = Mapping[str, tuple[int, ...]]
 _WHOLE_ROLES = {Role.INDEX, Role.POSITION}
@@ -24,10 +25,6 @@ class Style(Enum):
     TYPICAL = auto()
     GENTLE = auto()  # floats between 0.1 and 0.9, integers 0 or 1
     POSITIVE = auto()  # floats between 1 and 2, integers 1
-
-
-def fed_inputs(model: ir.Model) -> list[ir.Value]:
-    return [value for value in model.graph.inputs if name_of(value) not in model.graph.initializers]
 
 
 def dtype_of(value: ir.Value) -> np.dtype[Any]:
@@ -45,9 +42,9 @@ class InputSampler:
 
     def __init__(self, reference: ir.Model, prepared: ir.Model, ranges: Mapping[str, tuple[float, float]]):
         self._ranges = ranges
-        self._dtypes = {name_of(value): dtype_of(value) for value in fed_inputs(reference)}
-        self._uses = {name_of(value): use_of(value) for value in fed_inputs(reference)}
-        for value in fed_inputs(prepared):
+        self._dtypes = {name_of(value): dtype_of(value) for value in real_inputs(reference.graph)}
+        self._uses = {name_of(value): use_of(value) for value in real_inputs(reference.graph)}
+        for value in real_inputs(prepared.graph):
             known = self._uses.get(name_of(value))
             if known and known.high in (None, -1) and (better := use_of(value)).role is not Role.DATA:
                 self._uses[name_of(value)] = better

@@ -8,11 +8,12 @@ import onnx_ir as ir
 
 from omforge.accuracy.bench import Bench
 from omforge.accuracy.compare import Deviation, deviation
-from omforge.accuracy.inputs import dtype_of, fed_inputs
+from omforge.accuracy.inputs import dtype_of
 from omforge.accuracy.randomness import RANDOM_OPERATORS
 from omforge.accuracy.runnable import Runnable, forget_shapes, shape_tap, value_tap
 from omforge.model.graphs import attribute, given_inputs, name_of, values_read, walk
 from omforge.model.run import Arrays
+from omforge.model.summary import real_inputs
 from omforge.passes.prepare import Prepared
 
 TOLERANCE = 1e-4
@@ -36,7 +37,7 @@ class Pair:
         self.bench = bench
         self.outputs = [name_of(value) for value in prepared.reference.graph.outputs]
         shared = _shared_tensors(prepared)
-        self._values = {name_of(value): value for value in (*shared, *fed_inputs(prepared.model))}
+        self._values = {name_of(value): value for value in (*shared, *real_inputs(prepared.model.graph))}
         self.pinnable = {name_of(value) for value in shared if name_of(value) in self.outputs}
         inside = [value for value in shared if inner and name_of(value) not in self.pinnable]
         self._share = min(_LARGEST_WHOLE, _ELEMENT_BUDGET // max(1, len(inside)) + 1)
@@ -96,12 +97,13 @@ def open_pair(bench: Bench, prepared: Prepared, *, inner: bool) -> Iterator[Pair
     def noise_key(node: str) -> str:
         return next((origin for origin in (node, *prepared.record.origins(node)) if origin in random), "")
 
+    bench.spills.clear()  # of an earlier attempt
     # The reference loads and starts while the prepared model's computed weights are still being written.
     with bench.weightless(prepared.reference) as reference:
         forget_shapes(reference.graph)
         pair.reference = Runnable(reference, noise_key, dtypes)
         pair.load(pair.reference)
-        with bench.weightless(prepared.model) as model:
+        with bench.weightless(prepared.model, keep=True) as model:
             pair.prepared = Runnable(model, noise_key, dtypes)
             pair.load(pair.prepared)
             yield pair

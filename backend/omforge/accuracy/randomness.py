@@ -12,11 +12,11 @@ import onnx
 from numpy.typing import NDArray
 
 from omforge.accuracy.fragment import Fragment, attributes_of
+from omforge.model.analysis.operators import RANDOM
 
 # A prime, so that the table never lines up with an axis.
 TABLE_LENGTH = 8191
-_DISTRIBUTIONS = {"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
-RANDOM_OPERATORS = _DISTRIBUTIONS | {"Bernoulli", "Multinomial", "Dropout"}
+RANDOM_OPERATORS = RANDOM | {"Dropout"}
 
 
 def is_random(node: onnx.NodeProto) -> bool:

@@ -9,11 +9,12 @@ from omforge.accuracy.bench import Bench
 from omforge.accuracy.cases import require_room_for_inputs, smaller_case
 from omforge.accuracy.compare import Deviation, deviation
 from omforge.accuracy.emulator.measure import is_float
-from omforge.accuracy.inputs import InputSampler, Style, fed_inputs, require_plain_types
+from omforge.accuracy.inputs import InputSampler, Style, require_plain_types
 from omforge.accuracy.pair import Pair, open_pair
 from omforge.accuracy.stepwise import WrongTensor, first_wrong_tensor
 from omforge.memory import collector_paused
 from omforge.model.run import Arrays, InputsRefusedError, OutOfMemoryError, RunError
+from omforge.model.summary import real_inputs
 from omforge.passes.prepare import Prepared
 from omforge.settings.input_shapes import ShapeCase
 from omforge.settings.options import Settings
@@ -54,7 +55,7 @@ def run_trial(bench: Bench, prepared: Prepared, settings: Settings, *, judge: bo
 
 def _changed_interface(prepared: Prepared, types_may_change: bool) -> Fault | None:
     for kind, before, after in (
-        ("inputs", fed_inputs(prepared.reference), fed_inputs(prepared.model)),
+        ("inputs", real_inputs(prepared.reference.graph), real_inputs(prepared.model.graph)),
         ("outputs", list(prepared.reference.graph.outputs), list(prepared.model.graph.outputs)),
     ):
         if [value.name for value in before] != [value.name for value in after]:
@@ -83,7 +84,7 @@ class _Trial:
         self._shapes = prepared.shapes
         self._judge = judge
         self._sampler = InputSampler(prepared.reference, prepared.model, settings.input_ranges)
-        self._outputs_move = not judge or not fed_inputs(prepared.reference)
+        self._outputs_move = not judge or not real_inputs(prepared.reference.graph)
         self._loaded = True
         self._findings = Findings(
             inner_tensors=len(set(pair.watched) - set(pair.outputs)),

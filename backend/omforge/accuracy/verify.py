@@ -1,11 +1,13 @@
 """Checks a prepared model against its source and, if they differ, remakes it without the rule at fault."""
 
-from dataclasses import dataclass
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
 
 from omforge.accuracy import wording
-from omforge.accuracy.bench import Bench, no_workplace, open_bench
+from omforge.accuracy.bench import Bench, no_workplace
 from omforge.accuracy.blame import rules_at_fault
 from omforge.accuracy.cases import memory_limit
+from omforge.accuracy.spills import Spills
 from omforge.accuracy.trial import Findings, run_trial
 from omforge.diagnostics import Diagnostic, OmforgeError
 from omforge.model.source import Source
@@ -18,11 +20,15 @@ from omforge.views.verification import Verdict, Verification
 
 @dataclass(frozen=True)
 class Verified:
-    """`prepared` is the model that the verdict is about: the one given, or one made without a faulty rule."""
+    """`prepared` is the model that the verdict is about: the one given, or one made without a faulty rule.
+
+    `spills` has its computed weights, for the forecast. They take room on disk for as long as they are held.
+    """
 
     verification: Verification
     prepared: Prepared
     problems: tuple[Diagnostic, ...]
+    spills: Spills | None = None
 
 
 @dataclass(frozen=True)
@@ -41,8 +47,14 @@ def verify(
 ) -> Verified:
     progress(ProgressEvent(Stage.VERIFY))
     try:
-        with open_bench(memory_limit(prepared.shapes), progress) as bench:
-            verified = _Verifier(bench, source, settings).verify(prepared)
+        with ExitStack() as unless_handed_on:
+            spills = unless_handed_on.enter_context(closing(Spills()))
+            with ExitStack() as stack:
+                bench = Bench(stack, spills, memory_limit(prepared.shapes), progress)
+                verified = _Verifier(bench, source, settings).verify(prepared)
+            if spills.files and settings.forecast and verified.verification.status is not Verdict.FAILED:
+                verified = replace(verified, spills=spills)
+                unless_handed_on.pop_all()
     except OSError as error:
         source.require_unchanged()
         reason = no_workplace(error)

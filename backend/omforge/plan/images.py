@@ -18,10 +18,10 @@ def input_images(config: Path, inputs: Sequence[str]) -> Iterator[tuple[str, Ima
     target = Target(tuple(map(Input, inputs)))
     for block in load_config(config, Target())[0].blocks:
         if fed := target.input_of(block):
-            yield fed.name, Image(block.static, partial(_image_shape, block))
+            yield fed.name, Image(block.static, partial(image_shape, block))
 
 
-def _image_shape(block: Block, shape: Sizes) -> Sizes:
+def image_shape(block: Block, shape: Sizes) -> Sizes:
     """Dynamic AIPP states only the number of bytes."""
     if not block.static:
         return (shape[0], int(block["max_src_image_size"]))

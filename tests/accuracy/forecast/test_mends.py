@@ -6,6 +6,7 @@ import pytest
 from omforge.accuracy.forecast.modes import compare_modes
 from omforge.api import convert
 from omforge.model.source import read_source
+from omforge.settings.audience import for_shell
 from omforge.settings.options import Settings
 from omforge.views.forecast import Outlook, is_wrong_result
 from tests.support.forecasts import (
@@ -42,7 +43,7 @@ def test_a_chosen_precision_is_left_alone(tmp_path, option):
     assert (done.view.status, done.prepared.settings.fp32_nodes) == (Outlook.WRONG, ())
     assert is_wrong_result(error)
     assert "'square'" in error.summary
-    assert "--fp32-nodes 'square;mean;root'" in error.fix
+    assert '--fp32-nodes "square;mean;root"' in for_shell(error).fix
     assert forecast_of(FAULTS["variance"], tmp_path, **option, **error.remedy.changes).problems == ()
 
 
@@ -63,7 +64,7 @@ def test_a_model_whose_precision_was_chosen_is_not_rescaled_unasked(tmp_path):
     done = forecast_of(GROWTH, tmp_path, SATURATING, precision_mode="force_fp16")
     (error,) = done.problems
     assert (is_wrong_result(error), "rescale" in done.prepared.record.counts()) == (True, False)
-    assert "--rescale 'layer3:" in error.fix
+    assert '--rescale "layer3:' in for_shell(error).fix
 
 
 def test_pinned_nodes_are_not_rescaled_and_the_error_says_that_nothing_helps(tmp_path):

@@ -7,6 +7,7 @@ it is used.
 import mmap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -73,6 +74,10 @@ class Run:
         for name in self._program.outputs:
             self._return(name)
         return self._outcome
+
+    @cached_property
+    def _makers(self) -> dict[str, str]:
+        return {name: step.node for step in self._program.steps for name in step.outputs}
 
     def _step(self, step: Step, rounding: Rounding) -> None:
         weights = self._program.weights
@@ -177,8 +182,8 @@ class Run:
         wanted = (self._expected or self._outcome.expected)[name]
         found = BROKEN
         if name in self.state.chip:
-            maker = next((step.node for step in reversed(self._program.steps) if name in step.outputs), "")
-            got = self._read(name, self._precision.returned.get(name), self._outcome.events.get(maker))
+            events = self._outcome.events.get(self._makers.get(name, "")) if self._detailed else None
+            got = self._read(name, self._precision.returned.get(name), events)
             found = measure_output(wanted, _as_array(got), self._program.floors.get(name, 0.0))
         self._outcome.outputs[name] = found
 

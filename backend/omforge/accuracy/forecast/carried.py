@@ -8,11 +8,12 @@ from dataclasses import asdict
 import numpy as np
 
 from omforge.accuracy.forecast.examination import Examination
-from omforge.accuracy.inputs import dtype_of, fed_inputs
+from omforge.accuracy.inputs import dtype_of
 from omforge.accuracy.runnable import Runnable, forget_shapes
 from omforge.accuracy.samples.index import INDEX_FILE, CarriedOutput, SampleIndex, input_file, reference_file
 from omforge.model.graphs import name_of
 from omforge.model.run import Arrays, RunError
+from omforge.model.summary import real_inputs
 
 
 def carried_files(examination: Examination) -> dict[str, bytes]:
@@ -50,7 +51,7 @@ def _source_outputs(examination: Examination) -> list[Arrays]:
     place, prepared = examination.emulation.place, examination.emulation.prepared
     if not prepared.settings.enabled_rules:
         return examination.expected
-    dtypes = {name_of(value): dtype_of(value) for value in fed_inputs(prepared.reference)}
+    dtypes = {name_of(value): dtype_of(value) for value in real_inputs(prepared.reference.graph)}
     runner = place.start_runner()
     with suppress(RunError), place.weightless(prepared.reference) as proto:
         forget_shapes(proto.graph)

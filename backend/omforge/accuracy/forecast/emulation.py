@@ -15,12 +15,13 @@ from omforge.accuracy.forecast.precision import PrecisionWriter, beyond_the_cube
 from omforge.accuracy.forecast.steps import make_program
 from omforge.accuracy.pair import HALF_TYPES
 from omforge.accuracy.samples.ports import Sample
+from omforge.accuracy.spills import Spills
 from omforge.chips.tables import DeviceTables
 from omforge.memory import collector_paused
 from omforge.model.graphs import name_of, walk
 from omforge.model.run import Arrays, Runner
 from omforge.passes.prepare import Prepared
-from omforge.plan.planner import Planner
+from omforge.plan.planner import Planner, tables_for
 from omforge.views.plan import Engine
 from omforge.views.progress import Progress, Stage
 
@@ -87,10 +88,13 @@ class Emulation:
 
 
 @contextlib.contextmanager
-def open_emulation(prepared: Prepared, tables: DeviceTables, progress: Progress) -> Iterator[Emulation]:
-    with contextlib.ExitStack() as stack:
-        place = Workplace(stack, memory_limit(prepared.shapes), progress, Stage.FORECAST)
-        yield _loaded(stack, place, prepared, tables)
+def open_emulation(
+    prepared: Prepared, tables: DeviceTables | None, progress: Progress, spills: Spills | None = None
+) -> Iterator[Emulation]:
+    """Takes over the `spills` that verification has left."""
+    with contextlib.closing(spills or Spills()) as spills, contextlib.ExitStack() as stack:
+        place = Workplace(stack, spills, memory_limit(prepared.shapes), progress, Stage.FORECAST)
+        yield _loaded(stack, place, prepared, tables or tables_for(prepared.settings)[0])
 
 
 @contextlib.contextmanager

@@ -14,7 +14,6 @@ from omforge.diagnostics import OmforgeError, Remedy
 from omforge.model.run import RunError
 from omforge.model.source import Source
 from omforge.passes.prepare import Prepared
-from omforge.plan.planner import tables_for
 from omforge.settings.options import Settings
 from omforge.settings.remedies import remedy
 from omforge.views.forecast import ModeTrial
@@ -35,7 +34,7 @@ def compare_modes(
     """Each mode with the user's own settings, and without the mend."""
     unmended = prepared.unmended if isinstance(prepared, Mended) else prepared
     try:
-        with open_emulation(unmended, tables or tables_for(prepared.settings)[0], progress) as emulation:
+        with open_emulation(unmended, tables, progress) as emulation:
             trials = tuple(try_modes(Examination(emulation, settings)))
     except (RunError, OSError) as error:
         source.require_unchanged()

@@ -12,12 +12,12 @@ from omforge.accuracy.forecast.examination import Examination
 from omforge.accuracy.forecast.mend import Mending, find_mend
 from omforge.accuracy.forecast.rescaling import find_rescaling
 from omforge.accuracy.limits import Limits
+from omforge.accuracy.spills import Spills
 from omforge.chips.tables import DeviceTables
 from omforge.diagnostics import Diagnostic
 from omforge.model.run import RunError
 from omforge.model.source import Source
 from omforge.passes.prepare import Prepared
-from omforge.plan.planner import tables_for
 from omforge.settings.options import Settings
 from omforge.views.forecast import Comparison, Forecast, Outlook
 from omforge.views.progress import Progress, ProgressEvent, Stage, ignore_progress
@@ -39,13 +39,15 @@ def forecast(
     prepared: Prepared,
     progress: Progress = ignore_progress,
     tables: DeviceTables | None = None,
+    spills: Spills | None = None,
 ) -> Forecasted:
+    """`spills` are verification's, so that no weight is computed and written twice."""
     progress(ProgressEvent(Stage.FORECAST))
     if "hif8" in (prepared.settings.precision_mode_v2 or ""):
         done = _not_run(prepared, "The hifloat8 modes are not modelled.")
     else:
         try:
-            with open_emulation(prepared, tables or tables_for(prepared.settings)[0], progress) as emulation:
+            with open_emulation(prepared, tables, progress, spills) as emulation:
                 examination = Examination(emulation, settings)
                 done = _conclude(examination, settings)
                 if settings.bundle_samples:

@@ -1,6 +1,5 @@
 """What the forecast says."""
 
-import shlex
 from collections.abc import Sequence
 
 from omforge.accuracy.bench import no_workplace
@@ -10,7 +9,7 @@ from omforge.accuracy.forecast.examination import Examination
 from omforge.diagnostics import Diagnostic, Remedy, Severity
 from omforge.model.record import RewriteRecord
 from omforge.model.run import RunError
-from omforge.settings.remedies import SHELL_ADVICE, title
+from omforge.settings.remedies import title
 from omforge.settings.typed_text import counted, listing
 from omforge.views.forecast import (
     WRONG_RESULTS,
@@ -22,7 +21,6 @@ from omforge.views.forecast import (
 )
 
 _GIVE_SAMPLES = f"Give real inputs under {title('samples')}."
-_MOST_ENTRIES = 12
 
 
 def cannot_run(error: RunError | OSError) -> str:
@@ -126,26 +124,13 @@ def fault(forecast: Forecast, why: str, record: RewriteRecord) -> Diagnostic:
 
 def _advice(forecast: Forecast) -> str:
     if forecast.mend:
-        return f"{mend_text(forecast.mend, forecast)} {_in_the_shell(forecast.mend.remedy)}"
+        return mend_text(forecast.mend, forecast)
     if forecast.rescaling:
-        return f"Exact rescaling keeps every number in range. {_in_the_shell(forecast.rescaling)}"
+        return "Exact rescaling keeps every number in range."
     return (
         "Nothing that this chip can run in fp32 meets the tolerance. "
         "Scale the model's numbers down, choose another chip or output type, or lower the tolerance."
     )
-
-
-def _in_the_shell(remedy: Remedy) -> str:
-    flags = []
-    for name, value in remedy.changes.items():
-        entries = [f"{key}:{item}" for key, item in value.items()] if isinstance(value, dict) else value
-        if isinstance(entries, list) and len(entries) > _MOST_ENTRIES:
-            names = " and ".join(remedy.changes)
-            return f"{SHELL_ADVICE} set {names} as this problem's remedy in the JSON report says."
-        if entries:
-            text = entries if isinstance(entries, str) else ";".join(entries)
-            flags.append(f"--{name.replace('_', '-')} {shlex.quote(text)}")
-    return f"{SHELL_ADVICE} {' '.join(flags)}."
 
 
 def rescaling_offer(remedy: Remedy) -> Diagnostic:
@@ -154,7 +139,6 @@ def rescaling_offer(remedy: Remedy) -> Diagnostic:
         code="forecast.rescaling",
         summary="Exact rescaling would do instead of fp32.",
         cause="Dividing some tensors by a power of two, and making up for it later, keeps them in range.",
-        fix=_in_the_shell(remedy),
         option="rescale",
         remedy=remedy,
     )

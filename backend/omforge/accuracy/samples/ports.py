@@ -3,24 +3,23 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from omforge.accuracy.emulator.program import Array
-from omforge.accuracy.inputs import dtype_of, fed_inputs
+from omforge.accuracy.inputs import dtype_of
 from omforge.model.graphs import name_of
 from omforge.model.run import Arrays
-from omforge.model.summary import summarise
+from omforge.model.summary import real_inputs, summarise
 from omforge.passes.prepare import Prepared
-from omforge.settings.aipp import fields
-from omforge.settings.aipp.arithmetic import run_aipp, source_size
+from omforge.plan.images import image_shape
+from omforge.settings.aipp.arithmetic import run_aipp
 from omforge.settings.aipp.config import Block
 from omforge.settings.aipp.files import load_config
 from omforge.settings.aipp.target import target_of
 
 Sizes = tuple[int, ...]
-_BYTES_PER_PIXEL = {fields.RGB888: 3, fields.XRGB8888: 4}
 
 
 @dataclass(frozen=True)
@@ -52,12 +51,7 @@ class InputPort:
         return list(dict.fromkeys([self.sent_dtype, *(() if self.aipp else (self.source_dtype,))]))
 
     def sent_shape(self, shape: Sizes) -> Sizes:
-        if self.aipp is None:
-            return shape
-        width, height = source_size(self.aipp, (shape[3], shape[2]))
-        pixels = str(self.aipp["input_format"])
-        rows = height * 3 // 2 if pixels == fields.YUV420SP else height
-        return shape[0], rows, width, _BYTES_PER_PIXEL.get(pixels, 1)
+        return cast(Sizes, image_shape(self.aipp, shape)) if self.aipp else shape
 
     @np.errstate(over="ignore")
     def receive(self, given: Array, shape: Sizes) -> tuple[Array, Array]:
@@ -84,7 +78,7 @@ Ports = Mapping[str, InputPort]
 
 def input_ports(prepared: Prepared) -> Ports:
     blocks, settings = _aipp_blocks(prepared), prepared.settings
-    before = {name_of(value): dtype_of(value) for value in fed_inputs(prepared.reference)}
+    before = {name_of(value): dtype_of(value) for value in real_inputs(prepared.reference.graph)}
     return {
         (name := name_of(value)): InputPort(
             name,
@@ -93,7 +87,7 @@ def input_ports(prepared: Prepared) -> Ports:
             name in settings.input_fp16_nodes,
             blocks.get(name),
         )
-        for value in fed_inputs(prepared.model)
+        for value in real_inputs(prepared.model.graph)
     }
 
 
