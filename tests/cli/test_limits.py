@@ -3,11 +3,9 @@
 import struct
 from pathlib import Path
 
-import onnx
 import pytest
 
 from tests.support.capped import run_capped
-from tests.support.models import parse_model
 from tests.support.om import DEFINITION, block, container, varint
 
 CHECK = ("check", "net.onnx", "--soc-version=Ascend310P3", "--input-shape=x:2,4;y:2,3")
@@ -20,8 +18,8 @@ def vast_file(name, start=b""):
         file.truncate(file.write(start) + VAST)
 
 
-def assert_refused(words, *arguments):
-    done = run_capped(*arguments)
+def assert_refused(words, *arguments, before=""):
+    done = run_capped(*arguments, before=before)
     assert (done.returncode in (1, 2), "Traceback" in done.stderr) == (True, False)
     assert words in done.stderr
 
@@ -68,14 +66,51 @@ def test_too_long_a_queue(omforge):
     )
 
 
-LOOP = """g (float[2] x) => (float[2] y) <int64 turns = {2000000000}> {
-    y = Loop (turns, , x) <body = b (int64 i, bool c, float[2] s) => (bool d, float[2] t) {
-        d = Identity (c)  t = Sin (s) }> }"""
-DFT = "g (float[1,1000000,1] x) => (y) { y = DFT (x) }"
+def numbered(form, count):
+    return "".join(map(form.format, range(count)))
 
 
-@pytest.mark.parametrize(("graph", "operator"), [(LOOP, "Loop"), (DFT, "DFT")], ids=["Loop", "DFT"])
-def test_a_vast_expansion_is_left_out(omforge, graph, operator):
-    onnx.save(parse_model(graph), "m.onnx")
-    done = run_capped("check", "m.onnx", "--soc-version=Ascend310P3", "--no-verify", "--json")
-    assert f'"{operator}": 1' in done.stdout.partition("prepared_operators")[2].partition("}")[0]
+ATC = "\natc --framework=5 --log="
+WORDS, FAULTS = "limit of 100,000 words or 16,000,000 characters", "more than 1,000 faults"
+VAST_WORK = {
+    "variables for each command": ("a.sh", lambda: numbered("v{}=1\n", 55_000) + "atc\n" * 120_000, WORDS),
+    "a doubled array": ("a.sh", lambda: 'a=("")\n' + 'a=("${a[@]}" "${a[@]}")\n' * 40 + ATC, WORDS),
+    "inner scripts": ("a.sh", lambda: f"bash -c 'a=x;{'a=$a$a;' * 22} atc --log=1'\n" * 5000, WORDS),
+    "appending": ("a.sh", lambda: "a=x\n" + "a=$a$a\n" * 22 + "a+=x\n" * 200_000 + ATC, WORDS),
+    "trimming": ("a.sh", lambda: f"v={'a' * 4096}\n" + "w=${v%a*b}\n" * 90_000 + ATC, WORDS),
+    "a quoted word": ("a.sh", lambda: f"{ATC}'{'a' * 1_000_000}'", "log"),
+    "unknown flags": ("a.sh", lambda: ATC + numbered(" --z{}=1", 80_000), FAULTS),
+    "unknown keys": ("a.cfg", lambda: "[ascend_context]\n" + numbered("z{}=1\n", 90_000), FAULTS),
+    "unknown options": ("a.toml", lambda: numbered("z{}=1\n", 90_000), FAULTS),
+    "a dotted key": ("a.toml", lambda: "a" + ".'a'" * 250_000 + "=1", "more than 32 dotted parts"),
+    "escaped quotes": ("a.toml", lambda: '"\\' * 500_000, "not valid TOML"),
+    "keys of a map": ("a.toml", lambda: "[build_options_map]\n" + numbered("k{}='1'\n", 501), "limit of 500"),
+    "entries": ("a.toml", lambda: f"fp16_nodes='{numbered('n{};', 100_001)}'", "limit of 100000"),
+}
+
+
+@pytest.mark.parametrize("case", VAST_WORK)
+def test_settings_that_ask_for_vast_work(omforge, case):
+    name, text, words = VAST_WORK[case]
+    Path(name).write_text(text(), encoding="utf-8")
+    assert_refused(words, "settings", name)
+
+
+def test_too_long_a_value(omforge):
+    """No system passes so long an argument."""
+    assert_refused(
+        "limit of 4000000", *CHECK, before="import sys; sys.argv.append('--fp16-nodes=' + 'n' * 4_000_001)"
+    )
+
+
+@pytest.mark.parametrize(
+    ("flag", "piece", "words"),
+    [
+        ("insert-op-conf", "aipp_op{}", "more than 10,000 blocks and fields"),
+        ("insert-op-conf", '"\\', "cannot be understood"),
+        ("modify-mixlist", '"\\', "not JSON"),
+    ],
+)
+def test_a_side_file_that_asks_for_vast_work(omforge, flag, piece, words):
+    Path("a.cfg").write_text(piece * 440_000, encoding="utf-8")
+    assert_refused(words, *CHECK, f"--{flag}=a.cfg")

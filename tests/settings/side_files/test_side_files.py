@@ -164,6 +164,12 @@ def test_node_names_follow_the_rewrites(saved, option, line, header):
     assert exported(option, path, became.get) == header + line.format("a") + line.format("b")
 
 
+def test_half_a_surrogate_pair_is_passed_on_as_json_spells_it(tmp_path):
+    (tmp_path / "f.json").write_bytes(rb'{"Priority": "\ud800"}')
+    written = side_file_bytes("fusion_switch_config_file_path", tmp_path / "f.json", lambda name: (name,))
+    assert rb'"Priority": "\ud800"' in written
+
+
 def test_types_are_not_renamed(saved):
     assert exported(KEEP, saved("Relu\nOpType::Relu"), lambda name: ("r",)) == "r\nOpType::Relu\n"
 

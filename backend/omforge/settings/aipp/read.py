@@ -10,8 +10,10 @@ from omforge.settings.aipp.fields import FIELDS, MEAN, Field, Value
 from omforge.settings.side_files.text import Finding, UnreadableError
 from omforge.settings.typed_text import ascii_punctuation, did_you_mean, quote, unfenced
 
+MAX_ENTRIES = 10_000
+
 _STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
-_BEFORE_COMMENT = re.compile(rf"((?:{_STRING}|[^#＃/]|/(?!/))*+)(?:[#＃]+|//)")
+_BEFORE_COMMENT = re.compile(rf"((?:{_STRING}|\\[\\\"']|[^#＃/]|/(?!/))*+)(?:[#＃]+|//)")
 _ENTRY = re.compile(rf"\b({OPENING})\b|\b([A-Za-z_]\w*+)\s*+:\s*+({_STRING}|[^\s{{}}<>]*)")
 
 
@@ -23,6 +25,7 @@ class _Outline:
     lines: list[dict[str, int]] = field(default_factory=list)
     comments: list[dict[str, str]] = field(default_factory=list)
     loose_comments: list[str] = field(default_factory=list)
+    entries: int = 0
 
     def add(self, line: str) -> None:
         if commented := _BEFORE_COMMENT.match(line):
@@ -30,6 +33,10 @@ class _Outline:
             line = commented[1]
         self.code.append(ascii_punctuation(line))
         for opening, name, _ in _ENTRY.findall(self.code[-1]):
+            self.entries += 1
+            if self.entries > MAX_ENTRIES:
+                summary = f"The file has more than {MAX_ENTRIES:,} blocks and fields."
+                raise UnreadableError(Finding("aipp.too-large", summary, "Check that it is the right one."))
             if opening:
                 self.lines.append({})
                 self.comments.append({})
@@ -41,7 +48,7 @@ class _Outline:
     def _place(self, name: str) -> None:
         self.lines[-1][name] = len(self.code)
         if self.loose_comments:
-            earlier = self.comments[-1].get(name, "").splitlines()
+            earlier = [text] if (text := self.comments[-1].get(name)) else []
             self.comments[-1][name] = "\n".join(earlier + self.loose_comments)
             self.loose_comments = []
 

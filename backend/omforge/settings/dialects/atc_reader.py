@@ -49,9 +49,10 @@ _SLIPS = {
 
 def read_commands(commands: list[Command], folder: Path, model_name: str = "") -> Imported:
     """Reads the command that converts the file `model_name`, or else the first for an ONNX model."""
+    unreported = Findings()
 
     def preference(command: Command) -> tuple[bool, bool]:
-        flags = {flag: word.text for flag, word in read_flags(command.arguments, Findings()).items()}
+        flags = {flag: word.text for flag, word in read_flags(command.arguments, unreported).items()}
         is_onnx = flags.get("framework") == ONNX_FRAMEWORK and not is_other_job(flags)
         return is_onnx, PurePosixPath(flags.get("model", "?")).name == model_name
 
@@ -127,7 +128,7 @@ def _also_on(lines: list[int]) -> str:
 
 
 def _environment(command: Command, findings: Findings) -> dict[str, Any]:
-    variable = command.environment.get(CUSTOM_OPERATORS_VARIABLE)
+    variable = command.custom_operators
     if variable is None:
         return {}
     # Scripts extend the variable's earlier value, which belongs to the build machine.

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from omforge.diagnostics import Diagnostic, SettingsError
 from omforge.settings.dialects.atc_reader import read_commands
+from omforge.settings.dialects.limits import too_large
 from omforge.settings.dialects.mslite_lines import SECTION_LINE
 from omforge.settings.dialects.mslite_reader import read_mslite
 from omforge.settings.dialects.project_reader import read_project
@@ -71,7 +72,7 @@ def read_settings_text(text: str, folder: Path, model_name: str = "") -> Importe
 def _clean(text: str) -> str:
     if len(text) > MAX_CHARACTERS:
         summary = f"The text is longer than the limit for settings, {MAX_CHARACTERS:,} characters."
-        raise SettingsError(Diagnostic(code="settings.too-large", summary=summary, fix=_WHAT_IS_READ))
+        raise too_large(summary, _WHAT_IS_READ)
     return unfenced(re.sub(r"\r\n?", "\n", text).removeprefix("\ufeff"))
 
 

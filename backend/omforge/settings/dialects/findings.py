@@ -1,6 +1,7 @@
 """Collects what a reader has to say about a text, line by line."""
 
 from omforge.diagnostics import Diagnostic, Severity
+from omforge.settings.dialects.limits import require_few_faults
 
 
 class Findings:
@@ -35,3 +36,4 @@ class Findings:
         summary = f"Line {line}: {summary}" if line else summary
         problem = Diagnostic(severity=severity, code=code, summary=summary, fix=fix, option=option)
         self._found.append((line, problem))
+        require_few_faults(len(self._found))

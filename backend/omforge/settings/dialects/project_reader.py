@@ -8,22 +8,28 @@ from pathlib import Path
 from typing import Any
 
 from omforge.diagnostics import Diagnostic, SettingsError
+from omforge.settings.dialects.limits import require_few_faults, too_large
 from omforge.settings.dialects.paths import with_files
 from omforge.settings.dialects.project import FORMAT_VERSION
 from omforge.settings.dialects.results import Imported
-from omforge.settings.options import Settings
+from omforge.settings.options import OPTIONS, Settings
 from omforge.settings.typed_text import plain, quote
 
 _TOKEN = re.compile(
-    r'''(?P<kept>"""(?:\\.|[^\\])*?"""|\'\'\'.*?\'\'\'|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+'|[#][^\n]*+)'''
+    r'''(?P<kept>"""(?:\\.|[^\\])*?"""|\'\'\'.*?\'\'\'|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+'|[#][^\n]*+|\\[\\"])'''
     r"""|[“”＂](?P<curly>[^“”＂"\n]*+)[“”＂"]|[^\x00-\x7f]""",
     re.DOTALL,
 )
+# tomllib's time and memory grow with the square of a dotted key's length.
+_MOST_KEY_PARTS = 32
+_DEEP_KEY = re.compile(rf"(?:\.[\w \t-]*+){{{_MOST_KEY_PARTS}}}")
 
 
 def read_project(text: str, folder: Path) -> Imported:
     """A project is read whole or not at all, since saving a part of one would lose the rest."""
     text = _TOKEN.sub(_with_ascii_punctuation, text)
+    if _DEEP_KEY.search(_TOKEN.sub("", text)):
+        raise too_large(f"A key has more than {_MOST_KEY_PARTS} dotted parts.", "Put the name in quotes.")
     try:
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -42,6 +48,7 @@ def read_project(text: str, folder: Path) -> Imported:
     if not isinstance(model, str) or "\0" in model:
         summary = f"{_place(text, 'model')}model: {quote(model)} is not a path."
         raise SettingsError(Diagnostic(code="settings.wrong-value", summary=summary, fix="Put it in quotes."))
+    require_few_faults(len(table.keys() - OPTIONS.keys()))
     try:
         settings = Settings(**table)
     except SettingsError as error:

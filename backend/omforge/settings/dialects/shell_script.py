@@ -2,8 +2,12 @@
 
 import posixpath
 import re
+from collections import ChainMap
+from collections.abc import MutableMapping
 from dataclasses import dataclass, field, replace
 
+from omforge.settings.dialects.atc import CUSTOM_OPERATORS_VARIABLE
+from omforge.settings.dialects.limits import Allowance
 from omforge.settings.dialects.shell_variables import Variable
 from omforge.settings.dialects.shell_words import Scanner, Slip, Statement, Word
 from omforge.settings.typed_text import with_home
@@ -32,7 +36,7 @@ class Command:
 
     line: int
     arguments: list[Word]
-    environment: dict[str, Variable] = field(default_factory=dict)
+    custom_operators: Variable | None = None
     folder: str = "."
     slips: list[tuple[Slip, int]] = field(default_factory=list)
     rejoined: list[tuple[str, int]] = field(default_factory=list)
@@ -41,12 +45,12 @@ class Command:
 def find_commands(text: str) -> list[Command]:
     """Raises SettingsError for text that bash could not split into words."""
     # "# atc ..." is a comment in a script, but root's prompt where nothing else is a command.
-    return _Script().read(text) or _Script().read(_ROOT_PROMPT.sub("", text))
+    return _Script(Allowance()).read(text) or _Script(Allowance()).read(_ROOT_PROMPT.sub("", text))
 
 
 class _Script:
-    def __init__(self, *, is_inner: bool = False) -> None:
-        self._is_inner = is_inner
+    def __init__(self, allowance: Allowance, *, is_inner: bool = False) -> None:
+        self._allowance, self._is_inner = allowance, is_inner
         self._variables: dict[str, Variable] = {}
         self._commands: list[Command] = []
         self._folder = "."
@@ -54,7 +58,7 @@ class _Script:
 
     def read(self, text: str, first_line: int = 1) -> list[Command]:
         previous, open_command = Statement(), None
-        for statement in Scanner(text, self._variables, first_line).statements():
+        for statement in Scanner(text, self._variables, first_line, self._allowance).statements():
             if not (open_command and _rejoin(open_command, previous, statement)):
                 open_command = self._follow(statement, conditional=previous.end in ("&&", "||"))
             previous = statement
@@ -69,11 +73,12 @@ class _Script:
         first = words[0].text if words else ""
         if first in _DECLARERS or all(_ASSIGNMENT.fullmatch(word.text) for word in words):
             for word in words:
-                _assign(self._variables, word, conditional=conditional or self._branch_depth > 0)
+                self._assign(self._variables, word, conditional=conditional or self._branch_depth > 0)
         elif first == "for" and len(words) > 3:
             self._start_loop(words[1].text, words[3:])
         elif first == "cd" and len(words) == 2 and not words[1].unfilled and words[1].text != "-":
             self._folder = posixpath.join(self._folder, with_home(words[1].text))
+            self._allowance.spend(characters=len(self._folder))
         elif first not in _ONLY_MENTION:
             return self._command(words, statement.slips)
         return None
@@ -89,10 +94,11 @@ class _Script:
             following = words[at + 1 : at + 2]
             has_flags = bool(following and _FLAG.match(following[0].text))
             if is_atc and not _ASSIGNMENT.fullmatch(word.text) and (has_flags or at == 0):
-                environment = dict(self._variables)
+                environment = ChainMap({}, self._variables)
                 for prefix in words[:at]:
-                    _assign(environment, prefix, conditional=False)
-                self._commands.append(Command(word.line, words[at + 1 :], environment, self._folder, slips))
+                    self._assign(environment, prefix, conditional=False)
+                operators = environment.get(CUSTOM_OPERATORS_VARIABLE)
+                self._commands.append(Command(word.line, words[at + 1 :], operators, self._folder, slips))
                 return self._commands[-1]
             if word.quoted and not self._is_inner and _INNER_COMMAND.search(word.text):
                 self._read_inner(word)
@@ -100,26 +106,26 @@ class _Script:
 
     def _read_inner(self, word: Word) -> None:
         """The script that is handed to `bash -c`, `ssh` or `eval`."""
-        self._commands += _Script(is_inner=True).read(word.text, word.line)
+        self._commands += _Script(self._allowance, is_inner=True).read(word.text, word.line)
 
-
-def _assign(variables: dict[str, Variable], word: Word, *, conditional: bool) -> None:
-    assignment = _ASSIGNMENT.fullmatch(word.text)
-    if assignment is None:
-        return
-    name, appends, text = assignment.groups()
-    parts = [replace(word, text=text)] if word.array is None else word.array
-    values = tuple(part.text for part in parts)
-    unfilled = [reference for part in parts for reference in part.unfilled]
-    uncertain = [other for part in parts for other in part.uncertain]
-    earlier = variables.get(name)
-    if earlier and appends:
-        values = earlier.values + values if word.array is not None else (" ".join(earlier.values) + text,)
-        unfilled += earlier.unfilled
-        uncertain += earlier.uncertain
-    if earlier and conditional and earlier.values != values:
-        uncertain.append(name)
-    variables[name] = Variable(values, tuple(dict.fromkeys(unfilled)), tuple(dict.fromkeys(uncertain)))
+    def _assign(self, variables: MutableMapping[str, Variable], word: Word, *, conditional: bool) -> None:
+        assignment = _ASSIGNMENT.fullmatch(word.text)
+        if assignment is None:
+            return
+        name, appends, text = assignment.groups()
+        parts = [replace(word, text=text)] if word.array is None else word.array
+        values = tuple(part.text for part in parts)
+        unfilled = [reference for part in parts for reference in part.unfilled]
+        uncertain = [other for part in parts for other in part.uncertain]
+        earlier = variables.get(name)
+        if earlier and appends:
+            self._allowance.spend(characters=len(earlier.values) + sum(map(len, earlier.values)))
+            values = earlier.values + values if word.array is not None else (" ".join(earlier.values) + text,)
+            unfilled += earlier.unfilled
+            uncertain += earlier.uncertain
+        if earlier and conditional and earlier.values != values:
+            uncertain.append(name)
+        variables[name] = Variable(values, tuple(dict.fromkeys(unfilled)), tuple(dict.fromkeys(uncertain)))
 
 
 def _rejoin(command: Command, previous: Statement, statement: Statement) -> bool:

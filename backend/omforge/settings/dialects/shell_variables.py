@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
+from omforge.settings.dialects.limits import Allowance
+
 _INSIDE_PARENTHESES = r"(?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+"
 REFERENCE = re.compile(
     rf"\$\((?:{_INSIDE_PARENTHESES})\)|`[^`]*+`|\$\{{(?:[^{{}}]|\{{[^{{}}]*+\}})*+\}}|\$(?:[A-Za-z_]\w*|[\d@*#?$!])",
@@ -14,6 +16,7 @@ _PARAMETER = re.compile(r"\$\{?(\w+)(?:\[[@*]\])?(?:(:?[-=?]|%%?|##?)(.*?))?\}?"
 # Relative paths are taken from the script's folder, which is what these usually name.
 _THIS_FOLDER = re.compile(r"\$PWD|\$\{PWD\}|\$\(pwd\)|`pwd`|(?:\$\(|`)dirname \"?\$0\"?[)`]")
 _LONGEST_PATH = 4096
+_COST_OF_A_MATCH = 16  # in characters
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Variable:
     uncertain: tuple[str, ...] = ()
 
 
-def expand(reference: str, variables: Mapping[str, Variable]) -> Variable:
+def expand(reference: str, variables: Mapping[str, Variable], allowance: Allowance) -> Variable:
     """The environment is never consulted: the script may be meant for another machine."""
     unknown = Variable((reference,), unfilled=(reference,))
     if _THIS_FOLDER.fullmatch(reference):
@@ -38,7 +41,7 @@ def expand(reference: str, variables: Mapping[str, Variable]) -> Variable:
     if operator is None or operator[-1] == "?":
         return variable or unknown
     if REFERENCE.fullmatch(operand := operand.strip("\"'")) and operand.count("$") == 1:
-        argument = expand(operand, variables)
+        argument = expand(operand, variables, allowance)
     elif "$" in operand or "`" in operand:
         argument = unknown
     else:
@@ -48,15 +51,16 @@ def expand(reference: str, variables: Mapping[str, Variable]) -> Variable:
     if variable is None or variable.unfilled or argument.unfilled:
         return unknown
     pattern = " ".join(argument.values)
-    return replace(variable, values=tuple(_trim(value, operator, pattern) for value in variable.values))
+    trimmed = (_trim(value, operator, pattern, allowance) for value in variable.values)
+    return replace(variable, values=tuple(trimmed))
 
 
-def _trim(value: str, operator: str, pattern: str) -> str:
+def _trim(value: str, operator: str, pattern: str, allowance: Allowance) -> str:
     """`${name%suffix}` and `${name#prefix}`; the doubled operator removes the longest match."""
     lengths = range(min(len(value), _LONGEST_PATH) + 1)
     for length in reversed(lengths) if len(operator) == 2 else lengths:
         cut = length if operator[0] == "#" else len(value) - length
-        removed, kept = (value[:cut], value[cut:]) if operator[0] == "#" else (value[cut:], value[:cut])
-        if fnmatchcase(removed, pattern):
-            return kept
+        allowance.spend(characters=_COST_OF_A_MATCH + len(pattern))
+        if fnmatchcase(value[:cut] if operator[0] == "#" else value[cut:], pattern):
+            return value[cut:] if operator[0] == "#" else value[:cut]
     return value

@@ -9,11 +9,9 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from omforge.diagnostics import Diagnostic, SettingsError
+from omforge.settings.dialects.limits import Allowance
 from omforge.settings.dialects.shell_variables import REFERENCE, Variable, expand
 from omforge.settings.typed_text import DOUBLE_QUOTES, SINGLE_QUOTES
-
-# A few self-doubling assignments would otherwise fill the memory.
-MAX_EXPANDED_CHARACTERS = 16_000_000
 
 _BLANKS = re.compile(r"[^\S\n]+")
 _COMMENT = re.compile(r"#[^\n]*")
@@ -26,6 +24,7 @@ _REDIRECTION = re.compile(r"(?:&>>?|\d?(?:<<<|>>|[<>]&?))[^\S\n]*")
 _PLACEHOLDER = re.compile(r"<[^\W\d][\w -]{0,40}(?<! )>|\{[^\W\d]\w*\}")
 _TUPLE = re.compile(r"(?<=:)\([\d,~ -]*\)")
 _PLAIN = re.compile(r"[\w.,:/=+@%~-]+|[^\s;|&()<>]")
+_QUOTED_RUN = re.compile(rf".[^{DOUBLE_QUOTES}{SINGLE_QUOTES}$`\\]*+", re.DOTALL)
 # As in the prose around a pasted command.
 _APOSTROPHE = re.compile(r"(?<=[A-Za-z])'(?=(?:s|t|d|m|ll|re|ve) )")
 _ARRAY_START = re.compile(r"\w+\+?=")
@@ -64,9 +63,11 @@ class Statement:
 class Scanner:
     """Reads one statement at a time, so that each sees the variables that the earlier ones set."""
 
-    def __init__(self, text: str, variables: Mapping[str, Variable], first_line: int) -> None:
-        self._text, self._variables = text, variables
-        self._at, self._line, self._expanded = 0, first_line, 0
+    def __init__(
+        self, text: str, variables: Mapping[str, Variable], first_line: int, allowance: Allowance
+    ) -> None:
+        self._text, self._variables, self._allowance = text, variables, allowance
+        self._at, self._line = 0, first_line
         self._here_documents: list[str] = []
         self._statement = Statement()
         self._word: Word | None = None
@@ -91,6 +92,7 @@ class Scanner:
         self._at = to
 
     def _current(self) -> Word:
+        self._allowance.spend(pieces=1)
         if self._word is None:
             self._word = Word(self._line)
             self._statement.words.append(self._word)
@@ -185,9 +187,9 @@ class Scanner:
                 if not (opener + character).isascii():
                     self._statement.slips.append((Slip.SMART_QUOTES, line))
                 return
-            if quotes == SINGLE_QUOTES or not self._double_quoted_special():
-                self._current().text += character
-                self._advance(self._at + 1)
+            is_literal = quotes == SINGLE_QUOTES or not self._double_quoted_special()
+            if is_literal and (run := self._take(_QUOTED_RUN)):
+                self._current().text += run[0]
         raise SettingsError(
             Diagnostic(
                 code="atc.unclosed-quote",
@@ -217,15 +219,13 @@ class Scanner:
         return True
 
     def _substitute(self, reference: str, *, quoted: bool) -> None:
-        variable = expand(reference, self._variables)
-        self._expanded += sum(map(len, variable.values))
-        if self._expanded > MAX_EXPANDED_CHARACTERS:
-            summary = f"Line {self._line}: the variables of this script grow past any real command."
-            raise SettingsError(Diagnostic(code="settings.too-large", summary=summary))
+        variable = expand(reference, self._variables, self._allowance)
+        self._allowance.spend(characters=len(variable.values) + sum(map(len, variable.values)))
         words = self._statement.words
         assigning = bool(words) and self._word is words[-1] and _ARRAY_START.match(words[-1].text)
         whole = quoted or assigning or variable.unfilled
         fields = variable.values if whole else re.split(r"\s+", " ".join(variable.values))
+        self._allowance.spend(characters=len(fields) * (len(variable.unfilled) + len(variable.uncertain)))
         for index, text in enumerate(fields):
             if index:
                 self._word = None

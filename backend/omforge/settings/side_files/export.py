@@ -38,7 +38,7 @@ def side_file_bytes(
         return read_bytes(path, option) if path else b""
     if errors := errors_in(problems):
         raise SettingsError(*errors)
-    return text.encode("utf-8")
+    return text.encode("utf-8", "backslashreplace")  # as JSON spells half a surrogate pair
 
 
 def _renamed(

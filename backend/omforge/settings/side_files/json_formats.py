@@ -14,7 +14,8 @@ FAMILIES = ("GraphFusion", "UBFusion")
 LISTS = ("black-list", "white-list", "gray-list")
 ACTIONS = ("to-add", "to-remove")
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+# An escaped quote opens no string, or each would start another search of an unclosed line.
+_STRING = r'"(?:[^"\\\n]|\\.)*+"|\\[\\"]'
 _STRING_OR_COMMENT = re.compile(
     rf"{_STRING}|(?://|[#＃])(?P<line>[^\n]*)|/\*(?P<block>.*?)(?:\*/|\Z)", re.DOTALL
 )
