@@ -229,6 +229,24 @@ def test_build_sh_leaves_no_process(source, out, tmp_path, monkeypatch, ending):
     assert survivors(tmp_path / "stray") == []
 
 
+def test_build_sh_clears_a_killed_runs_folder_and_no_other(source, out, tmp_path, monkeypatch):
+    scratch = tmp_path / "scratch"
+    (scratch / "omforge-script-theirs").mkdir(parents=True)
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    export(source, out)
+    install_atc(tmp_path, monkeypatch, "kill -KILL $script")
+    killed = ["bash", "-c", 'script=$$ exec bash "$0"', out / "build.sh"]
+    subprocess.run(killed, capture_output=True, timeout=60, check=False)
+    assert len(list(scratch.iterdir())) == 2
+
+    # The second run starts and ends while the first is compiling.
+    second = shlex.join(["env", "second=1", "bash", str(out / "build.sh")])
+    install_atc(tmp_path, monkeypatch, f'[ -n "$second" ] || {second} || exit; {SUCCEED}')
+    assert run_build_script(out).returncode == 0
+    assert [folder.name for folder in scratch.iterdir()] == ["omforge-script-theirs"]
+    assert not list(out.rglob("*lock*"))
+
+
 def test_another_exports_bundle_is_not_compiled(source, out, tmp_path, monkeypatch):
     install_atc(tmp_path, monkeypatch, SUCCEED)
     report = export(source, out)

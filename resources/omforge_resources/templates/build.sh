@@ -21,12 +21,23 @@ from_bundle() {
     esac
 }
 
+# A run and its compiler hold a lock in their folder, so a free one marks what a killed run has left.
+clear_leftovers() {
+    local folder
+    for folder in "$1"/omforge-script-??????; do
+        if [ -O "$folder" ] && [ ! -L "$folder" ] && [ -f "$folder/.lock" ]; then
+            { flock -n 9 && rm -rf -- "$folder"; } 2>/dev/null 9>>"$folder/.lock" || true
+        fi
+    done
+}
+
 # The compiler works on copies, as the bundle's own path may not be plain.
 enter_scratch() {
     local root name index
     for root in "${TMPDIR:-/tmp}" /tmp /var/tmp; do
         root=$(readlink -f -- "$root") || continue
-        if is_plain "$root" && scratch=$(mktemp -d "$root/omforge-XXXXXX"); then
+        clear_leftovers "$root"
+        if is_plain "$root" && scratch=$(mktemp -d "$root/omforge-script-XXXXXX"); then
             break
         fi
     done
@@ -34,6 +45,8 @@ enter_scratch() {
     job=$scratch
     trap 'end_processes; rm -rf -- "$scratch" "$unfinished"' EXIT
     cd "$scratch"
+    exec 9>.unlocked
+    if flock -n 9 2>/dev/null; then mv .unlocked .lock; fi
     for name in build.sh "${build_inputs[@]}"; do
         ln -L -- "$bundle/$name" "$name" 2>/dev/null || cp -- "$bundle/$name" "$name" ||
             fail "$name cannot be copied to $scratch. If that disk is full, set TMPDIR to another."
@@ -93,7 +106,7 @@ deliver() {
 }
 
 keep_by_products() {
-    rm -rf -- build.sh "${build_inputs[@]}" weight aoe_workspace ./*.om ./*.exeom
+    rm -rf -- .lock .unlocked build.sh "${build_inputs[@]}" weight aoe_workspace ./*.om ./*.exeom
     find . -type l -delete
     rm -f -- "$bundle"/atc-output/{aoe.log,{check,fusion}_result.json} 2>/dev/null || true
     # The .om can be bound for another folder, so a bundle that is read-only does not fail the build.
