@@ -17,7 +17,7 @@ COMPARISON = PlanComparison(
 RESULTS = BuildResults(
     (FusionPass("Pad", False, 3, 1, 0),),
     Precheck(9, (RefusedNode("<b>x", "X", "No plugin.", ("x",)),)),
-    (Tuning("Operator tuning", 10.5, 8.4, "25%", "tuning successful", 60, 2, 0),),
+    (Tuning("Operator tuning", 10.5, 8.4, "25%", "tuning successful", 60, 2),),
 )
 
 

@@ -45,7 +45,6 @@ class Tuning:
     result: str
     seconds: float | None
     bank_added: int | None
-    bank_updated: int | None
 
     @property
     def text(self) -> str:

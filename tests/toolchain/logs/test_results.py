@@ -41,7 +41,7 @@ def test_tuning_is_found_at_any_depth(tmp_path, nest):
     document = nest({"basic": {"tuning_time(s)": 60}, "OPAT": job})
     (tuning,) = read(tmp_path, "aoe_result_opat_1_2.json", document).tunings
     assert tuning.text == "Operator tuning: 10.500 ms before, 8.400 ms after (aoe counts 25.00%)."
-    assert (tuning.seconds, tuning.bank_added, tuning.bank_updated) == (60, 2, None)
+    assert (tuning.seconds, tuning.bank_added) == (60, 2)
 
 
 @pytest.mark.parametrize(

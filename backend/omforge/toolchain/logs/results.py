@@ -95,7 +95,7 @@ def _tunings(document: Any) -> list[Tuning]:
     found = []
     for job, key, section in jobs or [("Tuning", "OPAT", document)]:
         facts = dict(reversed(list(_members(section))))
-        added, updated = _number(facts.get("repo_add_num")), _number(facts.get("repo_update_num"))
+        added = _number(facts.get("repo_add_num"))
         tuning = Tuning(
             job,
             _number(facts.get("model_baseline_performance(ms)")),
@@ -104,7 +104,6 @@ def _tunings(document: Any) -> list[Tuning]:
             str(facts.get(f"{key.lower()}_tuning_result", "")),
             seconds,
             None if added is None else int(added),
-            None if updated is None else int(updated),
         )
         found.append(tuning)
     return found
