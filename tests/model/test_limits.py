@@ -1,7 +1,5 @@
 """A small file that stands for a vast model is refused by a process with little memory and time."""
 
-import os
-import subprocess
 import sys
 
 import onnx
@@ -12,15 +10,9 @@ from omforge.diagnostics import OmforgeError
 from omforge.model import limits, wire
 from omforge.model.source import read_source
 from omforge.wire_fields import field_header
+from tests.support.capped import run_capped
 from tests.support.models import convert_checked, operators, parse_model, save
 
-CAPPED = """
-import resource
-resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
-resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
-from omforge.cli.app import run
-run()
-"""
 PLAIN = "g (float[N,2] x, float[N,2] k) => (float[N,2] y) { y = Add (x, k) }"
 LONG_RESIZE = (
     """g (float[1,1,4,4] x) => (y) <int64[4] s = {1, 1, 4, 2000000000}> { y = Resize (x, "", "", s) }"""
@@ -42,6 +34,23 @@ def nested_functions(levels, calls):
     return parse_model(graph + "\n".join(map(function, range(levels))), domains={"local": 1})
 
 
+def nested_branches(levels):
+    model = parse_model("g (float[2] x, bool c) => (float[2] y) { y = Neg (x) }")
+    graph = model.graph
+    for level in range(levels):
+        del graph.node[:]
+        node = graph.node.add(op_type="If", input=["c"], output=[graph.output[0].name])
+        for name in ("else_branch", "then_branch"):
+            graph = node.attribute.add(name=name, type=onnx.AttributeProto.GRAPH).g
+            graph.name = graph.output.add(name=f"{name}{level}").name
+            graph.node.add(op_type="Neg", input=["x"], output=[graph.name])
+    return model
+
+
+def gears(count):
+    return "--dynamic-batch-size=" + ",".join(map(str, range(1, count + 1)))
+
+
 def sparse_weights():
     model = parse_model(PLAIN)
     for index in range(64):
@@ -58,11 +67,7 @@ def declared_weight(*shape):
 
 
 def capped(path, *flags):
-    if sys.platform != "linux":
-        pytest.skip("needs Linux's resource limits")
-    command = [sys.executable, "-c", CAPPED, "check", path, "--soc-version=Ascend310P3", *flags]
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    return subprocess.run(command, capture_output=True, encoding="utf-8", env=environment, check=False)
+    return run_capped("check", path, "--soc-version=Ascend310P3", *flags)
 
 
 @pytest.mark.parametrize(
@@ -70,6 +75,9 @@ def capped(path, *flags):
     [
         (lambda: nested_functions(10, 10), [], "more than 1,000,000 nodes"),
         (lambda: nested_functions(3000, 1), [], "nested more than 32 deep"),
+        (lambda: nested_branches(33), [], "nested more than 32 deep"),
+        (lambda: nested_branches(200), [], "nested more than 32 deep"),
+        (lambda: declared_weight(*[1] * 33), [], "'w' has the shape"),
         (lambda: parse_model(LONG_RESIZE), [], "A Resize needs a table"),
         (lambda: parse_model(LONG_POOL), [], "A MaxPool needs a table"),
         (lambda: parse_model(WIDE_POOL, 19), [], "An AveragePool needs a table"),
@@ -83,11 +91,9 @@ def capped(path, *flags):
         ),
         (lambda: parse_model(PLAIN.replace("N", str(1 << 40))), [], "is too large"),
         (lambda: parse_model(PLAIN.replace("N", "1," * 99 + "1")), [], "the limit is 32"),
-        (
-            lambda: parse_model(PLAIN),
-            ["--dynamic-batch-size=" + ",".join(map(str, range(1, 9999)))],
-            "9998 gears",
-        ),
+        (lambda: parse_model(PLAIN), [gears(9998)], "9998 gears"),
+        (lambda: parse_model(PLAIN), [gears(101)], "takes at most 100"),
+        (lambda: parse_model(PLAIN), [gears(257), "--soc-version=Ascend950PR_9599"], "takes at most 256"),
     ],
 )
 def test_past_a_limit(tmp_path, build, flags, cause):
@@ -162,6 +168,12 @@ def test_a_vast_constant_is_not_folded(tmp_path):
     )
     done = capped(save(model, tmp_path), "--no-verify")
     assert "4 in the source, 4 prepared" in done.stdout
+
+
+def test_subgraphs_nested_up_to_the_limit_are_read(tmp_path):
+    assert (
+        "65 in the source" in capped(save(nested_branches(limits.MAX_DEPTH), tmp_path), "--no-verify").stdout
+    )
 
 
 def test_functions_nested_up_to_the_limit_are_written_out():

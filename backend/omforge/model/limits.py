@@ -11,6 +11,7 @@ MAX_NODES = 1_000_000
 MAX_DEPTH = 32
 MAX_SPARSE_ELEMENTS = 1 << 27
 MAX_TABLE_ELEMENTS = 1 << 24
+TOO_DEEP = f"Its subgraphs and local functions are nested more than {MAX_DEPTH} deep."
 
 _Extent = tuple[int, int]  # nodes, and levels of nesting
 
@@ -40,7 +41,7 @@ def expansion_fault(model: ir.Model, callees_first: Sequence[ir.OperatorIdentifi
     if nodes > MAX_NODES:
         return too_large(f"With its local functions written out, it has more than {MAX_NODES:,} nodes.")
     if depth > MAX_DEPTH:
-        return too_large(f"Its subgraphs and local functions are nested more than {MAX_DEPTH} deep.")
+        return too_large(TOO_DEEP)
     return None
 
 

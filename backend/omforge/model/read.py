@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError
 from omforge.diagnostics import Diagnostic, OmforgeError
 from omforge.model import wire
 from omforge.model.graphs import all_graphs
-from omforge.model.limits import MAX_NODES, MAX_SPARSE_ELEMENTS, too_large
+from omforge.model.limits import MAX_NODES, MAX_SPARSE_ELEMENTS, TOO_DEEP, too_large
 from omforge.model.tensors import ArrayTensor, StampedFile
 from omforge.model.text_fields import parse_model
 from omforge.model.weight_files import IN_MODEL_FILE, WeightFiles, wrong_size
@@ -60,6 +60,8 @@ def _parse(file: StampedFile) -> onnx.ModelProto:
         except OversizeError as error:
             raise OmforgeError(too_large(str(error))) from error
         except (WireError, DecodeError) as error:
+            if "MaxDepth" in str(error):  # protobuf has one exception for all faults
+                raise OmforgeError(too_large(TOO_DEEP)) from error
             # Every exporter writes the IR version first.
             if isinstance(error, TruncatedError) and head.startswith(b"\x08"):
                 cause = f"It is truncated: {error}."

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from typing import BinaryIO, Protocol, TypeVar
 
-from omforge.wire_fields import MAX_NESTING, OversizeError, WireError, field_header, next_field
+from omforge.model.limits import TOO_DEEP
+from omforge.wire_fields import MAX_NESTING, OversizeError, field_header, next_field
 
 LARGE_BYTES = 4096
 RAW_DATA = 9
@@ -51,7 +52,7 @@ def splice(stream: BinaryIO, size: int, swap: Callable[[int, int], list[bytes | 
 
     def message(kind: str, start: int, end: int, depth: int) -> list[bytes | P]:
         if depth > MAX_NESTING:
-            raise WireError("its graphs are nested too deeply")
+            raise OversizeError(TOO_DEEP)
         pieces: list[bytes | P] = []
         copied = position = start
         while position < end:

@@ -30,6 +30,7 @@ class Editor:
         self.problems: list[Diagnostic] = []
         self.built: list[ir.Node] = []
         self.root_name = ""
+        self.unrolled_in: set[ir.Graph | None] = set()  # they share one limit on nodes
 
     @property
     def opset(self) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import onnx_ir as ir
 
+from omforge.model.analysis.operators import schema_of
 from omforge.model.graphs import attribute, given_inputs, optional_input, subgraphs, walk
 from omforge.passes.editor import Editor, is_used
 from omforge.passes.opset.draft import ConversionError
@@ -119,8 +120,10 @@ def _gathered(
 def _require_room(node: ir.Node, editor: Editor, turns: int) -> None:
     if turns > MAX_TURNS:
         raise ConversionError(f"It takes more than {MAX_TURNS:,} turns, the limit for unrolling.")
-    if len(node.graph or ()) + turns * _body_size(node, editor) > MAX_NODES:
+    graphs = editor.unrolled_in | {node.graph}
+    if sum(len(graph or ()) for graph in graphs) + turns * _body_size(node, editor) > MAX_NODES:
         raise ConversionError(f"Unrolling it would pass the limit of {MAX_NODES:,} nodes.")
+    editor.unrolled_in = graphs
 
 
 def _body_size(node: ir.Node, editor: Editor) -> int:
@@ -128,7 +131,15 @@ def _body_size(node: ir.Node, editor: Editor) -> int:
     size = 0
     for graph in subgraphs(node):
         for inner in graph:
-            known = editor.facts(optional_input(inner, 0)).ints if inner.op_type == "Loop" else None
-            turns = known[0] if known and 0 < known[0] <= MAX_TURNS else 1
-            size += 1 + turns * _body_size(inner, editor)
+            turns = _known_turns(inner, editor)
+            size += 1 + (turns if 0 < turns <= MAX_TURNS else 1) * _body_size(inner, editor)
     return size
+
+
+def _known_turns(node: ir.Node, editor: Editor) -> int:
+    if node.op_type == "Scan" and schema_of(node) and node not in editor.analysis.faults and node.inputs:
+        shape = editor.facts(node.inputs[-1]).static_shape or ()
+        axis = (attribute(node, "scan_input_axes", None) or [0])[-1]
+        return shape[axis] if -len(shape) <= axis < len(shape) else 0
+    known = editor.facts(optional_input(node, 0)).ints if node.op_type == "Loop" else None
+    return known[0] if known else 0
