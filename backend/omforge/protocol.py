@@ -3,7 +3,7 @@
 The worker runs one job at a time, and ends each with `Finished`. Queries are answered meanwhile.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from omforge.diagnostics import Diagnostic
@@ -38,16 +38,21 @@ class Open:
 
 @dataclass(frozen=True)
 class Order:
-    """What to convert. `files_revision` changes with the files that settings name, and the host's tables."""
+    """What to convert. The revisions count changes to the files that it names, and to the host's tables."""
 
     model: Path
     settings: Settings
     host: Host = THIS_COMPUTER
     files_revision: int = 0
+    tables_revision: int = 0
 
     def has_files_of(self, other: "Order") -> bool:
         """Whether only the settings can tell the two apart."""
-        return (self.model, self.host, self.files_revision) == (other.model, other.host, other.files_revision)
+        return replace(self, settings=other.settings) == other
+
+    def has_choices_of(self, other: "Order") -> bool:
+        """Whether only the build host can tell the two apart."""
+        return replace(self, host=other.host, tables_revision=other.tables_revision) == other
 
 
 @dataclass(frozen=True)

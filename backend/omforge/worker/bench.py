@@ -101,9 +101,9 @@ class Bench:
         if job.exported_earlier and job.bundle:
             if (om := _built_model(job.bundle)) is None:
                 return
-            job = replace(job, om=om)
-            if self._previewed and self._previewed[0] == job.exported_earlier:
+            if self._previewed and self._previewed[0].has_choices_of(job.exported_earlier):
                 plan = self._previewed[1]
+            job = replace(job, om=om)
         self.gallery.show_build(job, plan, progress)
 
     def _forget_model(self) -> None:

@@ -33,11 +33,12 @@ class BuildCommands:
         session = self._session
         if not self._is_ready("compile"):
             return
-        settings = ask_board(self._window, session.settings, session.problems)
         sequel = f"atc then builds it for {session.settings.soc_version}, on {session.host.place}."
-        if settings and (folder := self._ask_folder("Compile", sequel)):
-            session.edit(settings)
-            session.export(folder, then_compile=True)
+        with session.work.asking_about_compile():
+            settings = ask_board(self._window, session.settings, session.problems)
+            if settings and (folder := self._ask_folder("Compile", sequel)):
+                session.edit(settings)
+                session.export(folder, then_compile=True)
 
     def pick_up(self, folder: Path, host: Host) -> None:
         self._session.compiler.start(Compile(0, folder, None, host))

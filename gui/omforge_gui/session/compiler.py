@@ -30,6 +30,7 @@ class Compiler:
         self.problems: tuple[Diagnostic, ...] = ()
         self.event: BuildEvent | None = None
         self._order: Order | None = None
+        self._is_expected = False
         self._tell, self._ended, self._on_change = tell, ended, on_change
 
     @property
@@ -44,6 +45,14 @@ class Compiler:
     @property
     def ends_with_the_window(self) -> bool:
         return bool(self.job and self.job.host.kind is HostKind.LOCAL)
+
+    def expect(self, is_expected: bool) -> None:
+        """The worker starts ahead of a compile, and goes again if none follows."""
+        if is_expected != self._is_expected:
+            self._is_expected = is_expected
+            if is_expected:
+                self.lane.worker.start()
+            self._stop_if_idle()
 
     def start(self, job: Compile, order: Order | None = None) -> None:
         self.forget()
@@ -76,6 +85,8 @@ class Compiler:
         self._carry_on()
 
     def worker_died(self, cause: str) -> None:
+        if not self.is_busy:  # nothing is lost, and the compile starts another
+            return
         self.lane.finish(failed=True)
         self.lane.cancel(Compile)
         self._tell(
@@ -103,6 +114,9 @@ class Compiler:
 
     def _carry_on(self) -> None:
         self.lane.advance()
-        if not self.is_busy:
-            self.lane.worker.stop()
+        self._stop_if_idle()
         self._on_change()
+
+    def _stop_if_idle(self) -> None:
+        if not (self.is_busy or self._is_expected):
+            self.lane.worker.stop()

@@ -21,6 +21,10 @@ class Exporter:
         self._then_compile = False
         self._stamps: dict[str, Stamp] = {}
 
+    @property
+    def will_compile(self) -> bool:
+        return self._then_compile and self._lane.holds(Export)
+
     def start(self, job: Export, stamps: dict[str, Stamp], *, then_compile: bool) -> None:
         """`stamps` are those of the files that the order names."""
         self.problems, self._stamps, self._then_compile = (), stamps, then_compile

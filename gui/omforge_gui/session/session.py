@@ -22,8 +22,10 @@ EXAMPLE_CHIP = "Ascend310P3"
 
 
 class Session:
-    def __init__(self, worker: Worker, compile_worker: Worker, on_change: Callable[[], None]) -> None:
-        self.document = Document(Choices())
+    def __init__(
+        self, worker: Worker, compile_worker: Worker, on_change: Callable[[], None], chip: str | None = None
+    ) -> None:
+        self.document = Document(Choices(settings=Settings(soc_version=chip)))
         self.findings = Findings()
         self.host = THIS_COMPUTER
         self.work = Work(self, worker, compile_worker, on_change)
@@ -35,7 +37,7 @@ class Session:
         self._choices = self.document.choices  # as last acted on
         self._watch = FileWatch()
         self._model_files: list[Path] = []
-        self._files_revision = 0
+        self._files_revision = self._tables_revision = 0
 
     @property
     def model(self) -> Path | None:
@@ -127,7 +129,7 @@ class Session:
         if self.compiler.problems and not self.results.compiled_summary:  # they may have been the old one's
             self.compiler.forget()
             self.notice = None
-        self._files_revision += 1
+        self._tables_revision += 1
         self._revise(reopen=False)
 
     def undo(self) -> None:
@@ -193,7 +195,8 @@ class Session:
 
     def _revise(self, *, reopen: bool) -> None:
         self.follow_model()
-        order = Order(self.model, self.settings, self.host, self._files_revision) if self.model else None
+        revisions = self._files_revision, self._tables_revision
+        order = Order(self.model, self.settings, self.host, *revisions) if self.model else None
         if reopen:
             self.recall_exports()
         self.work.revise(order, reopen=reopen)

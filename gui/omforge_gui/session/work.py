@@ -1,6 +1,7 @@
 """Gives the worker its jobs, and keeps those of its replies that are still wanted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
@@ -62,10 +63,13 @@ class Work:
         self._owner, self._on_change = owner, on_change
         self._order: Order | None = None
         self._revision = self._deaths_in_a_row = 0
+        self._is_asking_about_compile = False
 
     @property
     def build_is_outdated(self) -> bool:
-        return bool(self._order and self.results.compiled_summary and self.results.built_from != self._order)
+        if not (self._order and self.results.compiled_summary):
+            return False
+        return not (self.results.built_from and self.results.built_from.has_choices_of(self._order))
 
     def forget(self) -> None:
         self.results = Results()
@@ -96,6 +100,17 @@ class Work:
             self.exporter.start(
                 Export(self._revision, self._order, folder), stamps, then_compile=then_compile
             )
+            self._carry_on()
+
+    @contextmanager
+    def asking_about_compile(self) -> Iterator[None]:
+        """Its worker starts while the user answers."""
+        self._is_asking_about_compile = True
+        self._carry_on()
+        try:
+            yield
+        finally:
+            self._is_asking_about_compile = False
             self._carry_on()
 
     def compare(self, chips: tuple[str, ...] | None = None) -> None:
@@ -183,7 +198,9 @@ class Work:
         self.lane.cancel(Preview, *_COMPARISONS)
         if self._order:
             self.lane.add(Preview(self._revision, self._order))
-        if self.results.lost_by_worker:
+        # An earlier build is compared with this preview's plan, so it must stay behind the preview.
+        awaits_plan = any(isinstance(job, ShowBuild) and job.exported_earlier for job in self.lane.jobs)
+        if self.results.lost_by_worker or awaits_plan:
             self._read_build()
 
     def _read_build(self) -> None:
@@ -228,4 +245,5 @@ class Work:
 
     def _carry_on(self) -> None:
         self.lane.advance()
+        self.compiler.expect(self._is_asking_about_compile or self.exporter.will_compile)
         self._on_change()

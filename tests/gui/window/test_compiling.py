@@ -104,6 +104,8 @@ def test_a_reopened_project_shows_its_build_for_as_long_as_that_is_the_models(us
     user.wait(lambda: any("Conv2D" in title for title in user.operators(Graph.COMPILED)))
     assert user.look_at("build").pages.item(0).text() == "Against the plan"
     assert (user.banner, user.graphs.tabs.tabToolTip(3), machine.runs) == ("", "", 1)
+    user.window.toolbar.host.changed.emit()  # as after a check of the host
+    assert user.graphs.tabs.tabToolTip(3) == ""
     user.edit(device_id=1)
     assert "other settings" in user.graphs.tabs.tabToolTip(3)
 
@@ -209,3 +211,24 @@ def test_the_queue_starts_from_the_open_model_and_its_settings(user, machine, mo
 
 def row_text(table):
     return " ".join(table.topLevelItem(0).text(column) for column in range(table.columnCount())).lower()
+
+
+@only("local")
+def test_the_compiles_worker_starts_while_the_folder_is_asked_for_and_never_idles(
+    user, machine, model, tmp_path
+):
+    worker = user.window.session.compiler.lane.worker
+
+    def decline(dialog):
+        user.wait(lambda: worker.ready)
+        dialog.reject()
+
+    user.open(model, verify=False)
+    user.do("compile", decline)
+    assert worker.process.state() == QProcess.ProcessState.NotRunning
+
+    (tmp_path / "a file").touch()
+    user.export(tmp_path / "a file", "compile")
+    assert worker.process.state() != QProcess.ProcessState.NotRunning
+    user.wait(lambda: user.banner.startswith("Nothing was exported"))
+    assert worker.process.state() == QProcess.ProcessState.NotRunning

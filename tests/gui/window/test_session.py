@@ -6,7 +6,16 @@ from pathlib import Path
 import pytest
 
 from omforge.diagnostics import Diagnostic
-from omforge.protocol import Finished, InputsKnown, Open, Planned, Preview, SourceDrawn, TasksListed
+from omforge.protocol import (
+    Finished,
+    InputsKnown,
+    Open,
+    Planned,
+    Preview,
+    ShowBuild,
+    SourceDrawn,
+    TasksListed,
+)
 from omforge.settings.model_summary import ModelSummary
 from omforge.settings.options import Settings
 from omforge.views.plan_sheet import PlanSheet
@@ -60,6 +69,12 @@ def test_a_newer_edit_supersedes_a_preview_whose_replies_are_then_dropped(sessio
     assert session.results.inputs is None
     assert LATE not in session.problems
     assert worker.jobs[2].order.settings.device_id == 1
+
+
+def test_an_earlier_build_waits_for_the_preview_whose_plan_it_is_compared_with(session):
+    session.work.show_earlier_build(Path("out"), session.settings)
+    session.build_on(session.host)
+    assert [type(job) for job in session.lane.jobs] == [Open, Preview, ShowBuild]
 
 
 def test_replies_about_the_model_before_are_dropped(session):
