@@ -42,6 +42,7 @@ def make_application() -> "QApplication":
     from PySide6.QtGui import QIcon
     from PySide6.QtWidgets import QApplication
 
+    from omforge_gui.widgets.focus_ring import mark_focus
     from omforge_gui.widgets.style import MendedFusion
 
     with leaving_instead_of_aborting():
@@ -50,6 +51,7 @@ def make_application() -> "QApplication":
     application.setApplicationName("omforge")
     if application.style().name() == "fusion":
         application.setStyle(MendedFusion())
+    application.focusChanged.connect(mark_focus)
     application.setWindowIcon(QIcon(str(files("omforge_resources") / "icons" / "omforge.svg")))
     return application
 

@@ -44,7 +44,7 @@ class MainWindow(QMainWindow):
         self.worker = WorkerClient(self, worker_command)
         self._compile_worker = WorkerClient(self, worker_command, _MILLISECONDS_TO_END_A_BUILD)
         self.mirror = Mirror()
-        self.session = Session(self.worker, self._compile_worker, self.mirror.refresh)
+        self.session = Session(self.worker, self._compile_worker, self.mirror.refresh, preferences.chip())
         self._worker_command = worker_command
         self.commands = fill_menus(self)
         self._lay_out()

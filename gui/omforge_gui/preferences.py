@@ -4,6 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSettings, QStandardPaths
 
+from omforge.chips.socs import all_chips
 from omforge_gui.theme import Scheme
 
 _MOST_RECENT = 8
@@ -30,6 +31,15 @@ def scheme() -> Scheme:
 
 def remember_scheme(chosen: Scheme) -> None:
     QSettings().setValue("scheme", chosen.value)
+
+
+def chip() -> str | None:
+    stored = str(QSettings().value("chip"))
+    return stored if stored in all_chips() else None
+
+
+def remember_chip(chosen: str) -> None:
+    QSettings().setValue("chip", chosen)
 
 
 def layout(name: str) -> QByteArray:

@@ -4,7 +4,7 @@ import html
 import re
 from enum import StrEnum
 
-from PySide6.QtCore import QPoint, QRect, QSize, Qt
+from PySide6.QtCore import QPoint, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import (
     QColor,
     QFont,
@@ -14,6 +14,7 @@ from PySide6.QtGui import (
     QPainter,
     QPaintEvent,
     QPalette,
+    QPen,
     QPixmap,
 )
 from PySide6.QtWidgets import QApplication, QLabel, QWidget
@@ -142,10 +143,17 @@ class _LiveIcon(QIconEngine):
         return _LiveIcon(self._name, self._tone)
 
 
-def ring_focus(widget: QWidget) -> None:
-    """Qt marks the focus on a button or a list only once Tab has been pressed in its window."""
-    widget.window().setAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange)
-    widget.update()
+def rings_focus(widget: QWidget) -> bool:
+    return widget.window().testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange)
+
+
+def paint_focus(painter: QPainter, rect: QRect, tone: Tone = Tone.NOTE) -> None:
+    painter.save()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(QPen(colour(tone), 1))
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.drawRoundedRect(QRectF(rect).adjusted(0.5, 0.5, -0.5, -0.5), 2, 2)
+    painter.restore()
 
 
 def monospace_font() -> QFont:

@@ -5,9 +5,11 @@ import pytest
 
 @pytest.fixture(scope="session")
 def _style(qapp):
+    from omforge_gui.widgets.focus_ring import mark_focus
     from omforge_gui.widgets.style import MendedFusion
 
     qapp.setStyle(MendedFusion())
+    qapp.focusChanged.connect(mark_focus)
 
 
 @pytest.fixture(autouse=True)

@@ -1,9 +1,10 @@
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QFileDialog
+from PySide6.QtWidgets import QApplication
 
 from omforge_gui import theme
 from omforge_gui.panels.log import LogPanel
+from tests.support.window import saving_to
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 
@@ -89,7 +90,7 @@ def test_lines_can_be_copied_and_the_whole_saved(qtbot, log, tmp_path, monkeypat
     qtbot.keyClick(log.view, Qt.Key.Key_Down, Qt.KeyboardModifier.ShiftModifier)
     qtbot.keyClick(log.view, Qt.Key.Key_C, CONTROL)
     assert QApplication.clipboard().text() == numbered(1023, 1025).strip()
-    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "all.log"), ""))
+    saving_to(tmp_path / "all", monkeypatch)
     log.save.click()
     assert (tmp_path / "all.log").read_text(encoding="utf-8") == text == log.text()
 

@@ -186,6 +186,16 @@ def save_to(path):
     return answer
 
 
+def saving_to(path, monkeypatch):
+    """Every save dialog gets this name, without being shown."""
+
+    def choose(dialog):
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        return QFileDialog.DialogCode.Accepted
+
+    monkeypatch.setattr(QFileDialog, "exec", choose)
+
+
 def convert(model, folder, *flags):
     """A fresh `omforge convert`, in a process of its own."""
     command = [sys.executable, "-m", "omforge.cli", "convert", model, "-o", folder, "--compile", "never"]

@@ -8,7 +8,6 @@ from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut, QTextCursor
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
-    QFileDialog,
     QHBoxLayout,
     QListWidget,
     QListWidgetItem,
@@ -21,7 +20,7 @@ from PySide6.QtWidgets import (
 from omforge.diagnostics import SettingsError
 from omforge.settings.side_files.text import Finding, UnreadableError, read_text, worst_first
 from omforge_gui import preferences, theme
-from omforge_gui.dialogs import Answer, ask, resize_within_screen
+from omforge_gui.dialogs import Answer, ask, ask_save_path, resize_within_screen
 from omforge_gui.editors.pane import ICON_SIZE, Pane
 
 Button = QDialogButtonBox.StandardButton
@@ -46,6 +45,7 @@ class FileDialog(QDialog):
         self._on_disk = _stored_text(path, option)
         super().__init__(parent)
         self.path, self.pane, self._option, self._file_name = path, pane, option, file_name
+        self._title = title
         self._unreadable: Finding | None = None
         self._shown: list[Finding] = []
         self.setWindowTitle(f"{title}[*]")
@@ -174,10 +174,7 @@ class FileDialog(QDialog):
 
     def _ask_where(self) -> Path | None:
         beside_model = next(iter(preferences.recent_files()), Path()).parent
-        chosen, _ = QFileDialog.getSaveFileName(
-            self, "Save As", str(self.path or beside_model / self._file_name)
-        )
-        return Path(chosen) if chosen else None
+        return ask_save_path(self, self._title, self.path or beside_model / self._file_name)
 
     def _may_overwrite(self, path: Path) -> bool:
         try:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from omforge.settings.aipp import fields
+from omforge.settings.aipp.colour import PIXEL_FORMATS
 from omforge.settings.declaration import Group, Option
 from omforge.settings.gears import GEAR_OPTIONS
 from omforge.settings.kinds import accuracy, lists, scalars, sizes
@@ -16,6 +18,11 @@ from omforge_gui.form.input_table import PAGES, InputTable
 
 # Options that share one control, under one label.
 _TOGETHER = {tuple(PAGES): "Inputs", GEAR_OPTIONS: "Gears"}
+# What people search for, though the option's own text does not say it.
+_ALSO_FOUND_BY = {
+    fields.AIPP_OPTION: ("camera", "video", "frames", "yuv420sp", *PIXEL_FORMATS, *fields.FIELDS),
+    "out_nodes": ("cut",),
+}
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,11 @@ class Entry:
         values = [
             value
             for option in options
-            for value in (*getattr(option.kind, "values", ()), *getattr(option.kind, "aliases", ()))
+            for value in (
+                *getattr(option.kind, "values", ()),
+                *getattr(option.kind, "aliases", ()),
+                *_ALSO_FOUND_BY.get(option.name, ()),
+            )
         ]
         text = _searchable(
             " ".join([self.label, self.help, *self.names, *values, options[0].group, options[0].topic])

@@ -9,8 +9,9 @@ from omforge.diagnostics import Diagnostic
 from omforge.settings.audience import for_window, without_option_names
 from omforge.settings.options import OPTIONS
 from omforge_gui import theme
-from omforge_gui.form.widgets import Caption, IconButton, empty_layout
+from omforge_gui.form.widgets import Caption, empty_layout
 from omforge_gui.panels.status_icon import StatusIcon
+from omforge_gui.widgets.buttons import IconButton
 from omforge_gui.widgets.paragraphs import Paragraphs
 
 MAX_SHOWN = 3

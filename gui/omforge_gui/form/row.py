@@ -12,7 +12,8 @@ from omforge_gui.form.catalogue import Entry, make_control
 from omforge_gui.form.control import Context
 from omforge_gui.form.messages import Messages
 from omforge_gui.form.simple_controls import SwitchControl
-from omforge_gui.form.widgets import Caption, IconButton
+from omforge_gui.form.widgets import Caption
+from omforge_gui.widgets.buttons import IconButton
 
 
 def is_changed(entry: Entry, context: Context) -> bool:

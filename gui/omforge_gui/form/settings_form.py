@@ -111,7 +111,6 @@ class SettingsForm(QWidget):
                 section.set_open(True)
                 row = section.rows[entry]
                 row.control.reveal(option)
-                theme.ring_focus(self)
                 self._settle()
                 if row.visibleRegion().boundingRect() != row.rect():
                     top = row.mapTo(self._page, QPoint()).y()
@@ -148,7 +147,6 @@ class SettingsForm(QWidget):
         if words and usable:
             row = max(usable, key=lambda row: sum(word in row.entry.label.lower() for word in words))
             row.control.setFocus()
-            theme.ring_focus(self)
             self.scroll_area.ensureWidgetVisible(row)
 
     def _adopt(self, row: Row) -> None:

@@ -13,7 +13,8 @@ from omforge.settings.options import parse_option
 from omforge.settings.side_files.kinds import SIDE_FILES
 from omforge_gui import theme
 from omforge_gui.form.control import Control
-from omforge_gui.form.widgets import Caption, ComboBox, IconButton, LineEdit, SpinBox
+from omforge_gui.form.widgets import Caption, ComboBox, LineEdit, SpinBox
+from omforge_gui.widgets.buttons import IconButton
 
 
 class _WithFallback(Control):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import cast
 
-from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QStandardItemModel, QWheelEvent
 from PySide6.QtWidgets import (
     QComboBox,
@@ -13,7 +13,6 @@ from PySide6.QtWidgets import (
     QSizePolicy,
     QSpinBox,
     QTabBar,
-    QToolButton,
 )
 
 from omforge.diagnostics import Severity
@@ -129,15 +128,6 @@ class Caption(theme.Label):
         super().setText(text)
         if not text or self.parentWidget():
             self.setVisible(bool(text))
-
-
-class IconButton(QToolButton):
-    def __init__(self, icon: str, name: str) -> None:
-        super().__init__(autoRaise=True)
-        self.setIconSize(QSize(16, 16))
-        self.setIcon(theme.icon(icon, theme.Tone.MUTED))
-        self.setAccessibleName(name)
-        self.setToolTip(theme.tooltip(name))
 
 
 def empty_layout(layout: QLayout) -> None:

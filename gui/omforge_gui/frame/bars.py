@@ -7,7 +7,7 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QLabel, QSizePolicy, QStatusBar, QToolBar
 
-from omforge_gui import theme
+from omforge_gui import preferences, theme
 from omforge_gui.form.chip_picker import ChipPicker
 from omforge_gui.hosts.picker import HostPicker
 from omforge_gui.mirror import Mirror
@@ -49,6 +49,7 @@ class Toolbar(QToolBar):
         self.addWidget(ActionButton(actions["compile"]))
 
         self.chip.chosen.connect(lambda chip: session.edit(session.settings.updated({"soc_version": chip})))
+        self.chip.chosen.connect(preferences.remember_chip)
         session.host = self.host.host
         self.host.changed.connect(lambda: session.build_on(self.host.host))
         mirror.bind(lambda: session.settings.soc_version, self.chip.set_chip)

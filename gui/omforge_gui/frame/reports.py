@@ -45,6 +45,7 @@ class Reports(QTabWidget):
         for name in REPORTS:
             self.addTab(_Page(partial(getattr, self, name)), name.title())
         mirror.bind(lambda: session.problems, self._count_problems)
+        mirror.bind(lambda: session.results, lambda _: self.setCurrentIndex(REPORTS.index("problems")))
         mirror.bind(lambda: session.compiler.job, partial(self._call_attention, "progress"))
         mirror.bind(lambda: session.compiler.problems, partial(self._call_attention, "problems"))
 

@@ -27,7 +27,6 @@ def step_pane(panes: Sequence[QWidget]) -> None:
 def _focus(widgets: Sequence[QWidget], *, forward: bool) -> bool:
     for widget in widgets:
         if widget.isEnabled() and widget.focusPolicy() & Qt.FocusPolicy.TabFocus:
-            theme.ring_focus(widget)
             widget.setFocus(Qt.FocusReason.TabFocusReason if forward else Qt.FocusReason.BacktabFocusReason)
             return True
     return False

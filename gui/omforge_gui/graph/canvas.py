@@ -230,7 +230,3 @@ class Canvas(Panner):
             paint_legend(
                 painter, corner, view.width() - 2 * theme.NORMAL - self.covered, self.emphasis.shading
             )
-            if self.hasFocus() and self.window().testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange):
-                painter.setPen(theme.colour(theme.Tone.NOTE))
-                painter.setBrush(Qt.BrushStyle.NoBrush)
-                painter.drawRect(view.adjusted(0, 0, -1, -1))

@@ -9,15 +9,11 @@ from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QToolButton, QWidget
 
 from omforge.views.viewer import Move
 from omforge_gui import theme
+from omforge_gui.widgets.buttons import IconButton
 
 
 def tool_button(icon: str, tip: str, action: Callable[[], object]) -> QToolButton:
-    button = QToolButton()
-    button.setIcon(theme.icon(icon))
-    button.setAutoRaise(True)
-    button.setToolTip(tip)
-    button.setAccessibleName(tip)
-    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    button = IconButton(icon, tip, theme.Tone.TEXT)
     button.clicked.connect(lambda: action())
     return button
 

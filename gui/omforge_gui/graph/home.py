@@ -23,10 +23,14 @@ def home_of(atlas: Atlas, first: Box, pixels: QSizeF) -> tuple[float, QPointF]:
     beside = start
     for box in atlas.boxes_in(turned(QRectF(0, top, whole.width(), view.height() / _LEAST_ZOOM))):
         beside = beside.united(turned(rect_of(box)))
-    zoom = min(max(view.width() / (beside.width() + 2 * theme.WIDE), _LEAST_ZOOM), 1)
+    covered = 0 if atlas.scene.horizontal else _UNDER_THE_MAP
+    zoom = min(max((view.width() - covered) / (beside.width() + 2 * theme.WIDE), _LEAST_ZOOM), 1)
     view /= zoom
     slack = max((view.width() - start.width()) / 2 - theme.WIDE - _UNDER_THE_MAP / zoom, 0)
     centre = (whole if whole.width() <= view.width() else beside).center().x()
+    hidden = beside.right() + theme.SNUG - (centre + view.width() / 2 - covered / zoom)
+    spare = beside.left() - theme.SNUG - (centre - view.width() / 2)
+    centre += max(min(hidden, spare), 0)
     centre = min(max(centre, start.center().x() - slack), start.center().x() + slack)
     point = QPointF(centre, top + view.height() / 2)
     return zoom, point.transposed() if atlas.scene.horizontal else point

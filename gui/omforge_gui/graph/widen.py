@@ -1,22 +1,21 @@
 """A button that gives the graph the room of the panes round it."""
 
 from PySide6.QtCore import QEvent, QObject
-from PySide6.QtWidgets import QToolButton, QWidget
+from PySide6.QtWidgets import QWidget
 
 from omforge_gui import theme
+from omforge_gui.widgets.buttons import IconButton
 
 
-class WidenButton(QToolButton):
+class WidenButton(IconButton):
     """It lets go when one of those panes is called back, as a setting is by its problem."""
 
     def __init__(self) -> None:
-        super().__init__(autoRaise=True)
+        super().__init__("arrow-expand", "Widen the graph", theme.Tone.TEXT)
         self._neighbours: tuple[QWidget, ...] = ()
         self._hidden: list[QWidget] = []
         self.setCheckable(True)
-        self.setIcon(theme.icon("arrow-expand"))
         self.setToolTip("Widen the graph over the settings and reports (W)")
-        self.setAccessibleName("Widen the graph")
         self.toggled.connect(self._widen)
 
     def set_neighbours(self, *panes: QWidget) -> None:

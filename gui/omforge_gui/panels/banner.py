@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 from PySide6.QtCore import QUrl, Signal
 from PySide6.QtGui import QAction, QDesktopServices, QPainter, QPaintEvent
-from PySide6.QtWidgets import QHBoxLayout, QPushButton, QToolButton, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QPushButton, QWidget
 
 from omforge_gui import theme
 from omforge_gui.panels.status_icon import StatusIcon
 from omforge_gui.session.notices import Notice
+from omforge_gui.widgets.buttons import IconButton
 
 _MOST_CHARACTERS = 480
 
@@ -28,10 +29,7 @@ class Banner(QWidget):
         self._open.clicked.connect(lambda: QDesktopServices.openUrl(self._folder))
         self.next_step = QPushButton()
         self.next_step.clicked.connect(lambda: actions[self._command].trigger())
-        close = QToolButton(autoRaise=True)
-        close.setIcon(theme.icon("close"))
-        close.setToolTip("Dismiss")
-        close.setAccessibleName("Dismiss")
+        close = IconButton("close", "Dismiss", theme.Tone.TEXT)
         close.clicked.connect(self.dismissed)
         row = QHBoxLayout(self)
         row.setContentsMargins(theme.NORMAL, theme.TIGHT, theme.SNUG, theme.TIGHT)

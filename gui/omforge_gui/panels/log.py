@@ -7,7 +7,6 @@ from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QApplication,
     QCheckBox,
-    QFileDialog,
     QFrame,
     QHBoxLayout,
     QHeaderView,
@@ -18,7 +17,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from omforge.settings.typed_text import counted
 from omforge_gui import theme
+from omforge_gui.dialogs import ask_save_path
 from omforge_gui.panels.log_model import NUMBER, TEXT, Index, LogModel
 from omforge_gui.panels.log_store import Query
 
@@ -168,7 +169,7 @@ class LogPanel(QWidget):
 
     def _update(self) -> None:
         lines, total = self._lines, len(self._lines.store)
-        count = f"{total:,} line{'s' * (total != 1)}"
+        count = counted(total, "line")
         if lines.query:
             count = f"{lines.rowCount():,} of {count}{', searching…' * lines.searching}"
         self.count.setText(count)
@@ -191,11 +192,11 @@ class LogPanel(QWidget):
             QApplication.clipboard().setText("\n".join(map(self._lines.line, rows)))
 
     def _save(self) -> None:
-        name, _ = QFileDialog.getSaveFileName(self, "Save the log", "omforge.log", "Logs (*.log *.txt)")
-        if not name:
+        path = ask_save_path(self, "Log", Path("omforge.log"), ".txt")
+        if not path:
             return
         try:
-            with Path(name).open("w", encoding="utf-8", errors="replace", newline="\n") as file:
+            with path.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
                 file.writelines(self._lines.store.pieces())
         except OSError as error:
             self.count.setText(f"The log was not saved: {error.strerror}.")

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from omforge.views.builds import BuildEvent
+from omforge.views.progress import ProgressEvent
 from omforge_gui import theme
 from omforge_gui.session.timeline import State, Step
 from omforge_gui.theme import Tone
@@ -70,7 +71,7 @@ class ProgressPanel(QWidget):
 
     def _show_step(self, item: QTreeWidgetItem, step: Step) -> None:
         event = step.event
-        count = f"{event.done:,} of {event.total:,}" if event.total else ""
+        count = _count(event)
         item.setIcon(_STAGE, theme.icon(*_ICONS[step.state]))
         item.setText(_STAGE, event.stage.capitalize())
         item.setText(_PROGRESS, count if count and step.state is State.DONE else step.state)
@@ -90,3 +91,10 @@ class ProgressPanel(QWidget):
             self.table.setItemWidget(item, _PROGRESS, bar)
         bar.setValue(1000 * event.done // event.total)  # counts of bytes outgrow the bar's integers
         bar.setFormat(count)
+
+
+def _count(event: ProgressEvent) -> str:
+    """Millions, as of the bytes that go to a host, are too long for the column."""
+    if event.total >= 1_000_000:
+        return f"{event.done / event.total:.0%}"
+    return f"{event.done:,} of {event.total:,}" if event.total else ""

@@ -38,13 +38,14 @@ def import_settings(session: Session, imported: Imported) -> None:
     session.change(_choices(session, imported), imported.problems)
     text = f"Imported {counted(len(imported.settings.changed()), 'setting')}."
     faults = [problem for problem in imported.problems if problem.severity is not Severity.NOTE]
-    if faults:
-        text += f" See Problems for {counted(len(faults), 'thing')} repaired or left out."
-    elif errors:
-        text += f" See Problems for {counted(len(errors), 'error')} in them."
+    unmended = [error for error in errors if error not in faults]
+    news = [f"{counted(len(unmended), 'error')} in them"] * bool(unmended)
+    news += [f"{counted(len(faults), 'thing')} repaired or left out"] * bool(faults)
+    if news:
+        text += f" See Problems for {', and '.join(news)}."
     # An edit takes away the news of errors, but repairs stay to be read.
     severity = Severity.WARNING if faults else Severity.ERROR if errors else None
-    command = "open" if session.model is None else ""
+    command = "open" if session.model is None else "problems" * bool(news)
     session.tell(Notice(text + about_model, severity, command=command))
 
 

@@ -35,7 +35,8 @@ def failure(what: str, problems: Sequence[Diagnostic]) -> Notice:
 
 def exported(folder: Path, report: Report) -> Notice:
     if fault := expected_fault(report):
-        return Notice(f"Exported to {folder}, but {fault}: see Problems.", Severity.WARNING, folder)
+        text = f"Exported to {folder}, but {fault}: see Problems."
+        return Notice(text, Severity.WARNING, folder, command="problems")
     verified = report.verification is Verdict.PASSED
     outcome = "verified" if verified else "not verified"
     text = (

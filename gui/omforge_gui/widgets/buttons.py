@@ -1,6 +1,6 @@
-"""Buttons that stand for an action."""
+"""Buttons that stand for an action, or have only an icon."""
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QAction, QColor, QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import QApplication, QPushButton, QToolButton
 
@@ -37,10 +37,9 @@ class PrimaryButton(ActionButton):
     def paintEvent(self, event: QPaintEvent) -> None:
         """A style's own mark of the focus is in the accent colour too."""
         super().paintEvent(event)
-        if self.hasFocus() and self.window().testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange):
+        if self.hasFocus() and theme.rings_focus(self):
             with QPainter(self) as painter:
-                painter.setPen(theme.colour(theme.Tone.ON_ACCENT))
-                painter.drawRect(self.rect().adjusted(2, 2, -3, -3))
+                theme.paint_focus(painter, self.rect().adjusted(3, 3, -3, -3), theme.Tone.ON_ACCENT)
 
     def _tint(self) -> None:
         palette = QPalette()
@@ -51,6 +50,15 @@ class PrimaryButton(ActionButton):
             palette.setColor(group, QPalette.ColorRole.Button, deep)
             palette.setColor(group, QPalette.ColorRole.ButtonText, theme.colour(theme.Tone.ON_ACCENT))
         self.setPalette(palette)
+
+
+class IconButton(QToolButton):
+    def __init__(self, icon: str, name: str, tone: theme.Tone = theme.Tone.MUTED) -> None:
+        super().__init__(autoRaise=True)
+        self.setIconSize(QSize(16, 16))
+        self.setIcon(theme.icon(icon, tone))
+        self.setAccessibleName(name)
+        self.setToolTip(theme.tooltip(name))
 
 
 class ButtonWhileEnabled(QToolButton):

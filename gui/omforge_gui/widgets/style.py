@@ -1,4 +1,4 @@
-"""Mends Fusion: outlines that vanish in the dark, the current tab, cramped lists and dated button icons."""
+"""Mends Fusion: faint outlines and marks of the focus, the current tab, cramped lists and dated icons."""
 
 from PySide6.QtCore import QRect, QSize
 from PySide6.QtGui import QColor, QPainter, QPalette
@@ -63,6 +63,11 @@ class MendedFusion(QProxyStyle):
         ):
             top = QRect(option.rect.left() + 1, option.rect.top(), option.rect.width() - 2, 2)
             painter.fillRect(top, theme.colour(theme.Tone.NOTE))
+        elif (
+            element == QStyle.ControlElement.CE_TabBarTabLabel
+            and option.state & QStyle.StateFlag.State_HasFocus
+        ):
+            _paint_focus(painter, option, option.rect.adjusted(3, 3, -3, -3))  # Qt's own bypasses a proxy
 
     def drawPrimitive(
         self,
@@ -71,6 +76,9 @@ class MendedFusion(QProxyStyle):
         painter: QPainter,
         widget: QWidget | None = None,
     ) -> None:
+        if element == QStyle.PrimitiveElement.PE_FrameFocusRect:
+            _paint_focus(painter, option, option.rect)
+            return
         original = _outline(option, _OUTLINED.get(element))
         super().drawPrimitive(element, option, painter, widget)
         if original is not None:
@@ -87,6 +95,11 @@ class MendedFusion(QProxyStyle):
         super().drawComplexControl(control, option, painter, widget)
         if original is not None:
             option.palette = original
+
+
+def _paint_focus(painter: QPainter, option: QStyleOption, rect: QRect) -> None:
+    if option.state & QStyle.StateFlag.State_KeyboardFocusChange:
+        theme.paint_focus(painter, rect)
 
 
 def _outline(option: QStyleOption, colour: str | None) -> QPalette | None:

@@ -12,6 +12,7 @@ from omforge.settings.side_files.kinds import SIDE_FILES
 from omforge.views.rules import Vocabulary
 from omforge_gui.editors.open_editor import create_editor, edit_side_file
 from tests.support.aipp import aipp_text, model_with
+from tests.support.window import saving_to
 
 EDITABLE_OPTIONS = (AIPP_OPTION, *SIDE_FILES)
 AIPP, FUSION, KEEP, MIX, DTYPES, MODES = EDITABLE_OPTIONS
@@ -28,7 +29,7 @@ def path(tmp_path):
 @pytest.fixture
 def editor(qtbot, monkeypatch, path):
     """Opens a file with the given text, or a new one that will be saved to `path`."""
-    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), ""))
+    saving_to(path, monkeypatch)
     monkeypatch.setattr(QMessageBox, "exec", lambda _: Answer.Discard)
 
     def open_editor(option, text=None):

@@ -61,6 +61,9 @@ def test_every_option_has_a_named_control_and_none_widens_the_form(qtbot):
         ("input_shape_vector", {"input_shape_map"}),
         ("enforce_fp32", {"precision_mode"}),
         ("host-env-cpu", {"host_env_cpu"}),
+        ("nv12 camera", {"insert_op_config_file_path"}),
+        ("var_reci_chn_0", {"insert_op_config_file_path"}),
+        ("cut tensors", {"out_nodes", "cut_inputs"}),
         ("<b>nothing", set()),
     ],
 )

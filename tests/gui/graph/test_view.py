@@ -65,6 +65,20 @@ def test_it_opens_at_the_input_at_full_size_and_fit_shows_all(desk):
     assert (desk.in_view("x"), desk.in_view("t60"), desk.view.minimap.isVisible()) == (True, True, False)
 
 
+def test_it_opens_with_no_input_under_the_map(qtbot, tmp_path):
+    tail = " ".join(f"t{i + 1} = Relu(t{i})" for i in range(30))
+    names = ["attention_mask", "input_ids", "token_type_ids"]
+    inputs = ", ".join(f"float[batch,sequence] {name}" for name in names)
+    desk = Desk(qtbot).show(
+        source_of(f"g ({inputs}) => (t30) {{ t0 = Sum({','.join(names)}) {tail} }}", tmp_path)
+    )
+    desk.pane.resize(round(desk.view.scene.width) + 20, 400)
+    QApplication.processEvents()
+    boxes = [box for box in boxes_of(desk.view.scene).values() if box.title in names]
+    edges = [desk.canvas.to_pixel(QPointF(x, 0)).x() for box in boxes for x in (box.x, box.x + box.width)]
+    assert 0 < min(edges) < max(edges) < desk.view.minimap.x()
+
+
 def test_the_picture_stays_put_when_the_shapes_follow(qtbot, tmp_path):
     text = """g (float[N,1111,2222,3333] x) => (y) {
         [a] a = Relu(x) [b] b = Tanh(a) c = Neg(x) d = Abs(c) e = Exp(d) y = Sum(b, e, x) }"""
@@ -160,6 +174,7 @@ def test_enter_steps_through_matches_and_escape_closes(desk, qtbot):
 def test_a_block_opens_where_it_is_by_double_click_and_closes_by_keys(stack, qtbot):
     before, above = stack.titles, stack.pixel("layer.1")
     qtbot.mouseDClick(stack.canvas.viewport(), LEFT, pos=stack.pixel("layer.2"))
+    qtbot.mouseRelease(stack.canvas.viewport(), LEFT)  # or Qt holds the button down in later tests
     assert stack.settle().titles.count("attention") == 1
     assert abs(stack.pixel("layer.1").y() - above.y()) < 20
     stack.press(Key.Key_Down)

@@ -4,13 +4,14 @@ import csv
 
 import pytest
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QApplication, QFileDialog, QLabel, QMessageBox
+from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
 
 from omforge.views.plan import Engine
 from omforge.views.plan_sheet import ChipOutcome
 from omforge.views.plan_text import CHIP_HEADINGS, TASK_HEADINGS
 from omforge_gui.panels.plan.panel import PlanPanel
 from tests.support.sheets import sheet_of, task, totals
+from tests.support.window import saving_to
 
 LEFT = Qt.MouseButton.LeftButton
 TASKS = (
@@ -113,7 +114,7 @@ def test_a_large_plan_is_worded_only_where_it_is_seen(panel, monkeypatch):
 
 def test_export_writes_every_kernel_or_says_why_not(panel, tmp_path, monkeypatch):
     for path in (tmp_path / "kernels.csv", tmp_path / "absent" / "kernels.csv"):
-        monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_, path=path: (str(path), ""))
+        saving_to(path, monkeypatch)
         panel.kernels.export.click()
     lines = (tmp_path / "kernels.csv").read_text(encoding="utf-8-sig").splitlines()
     assert [row["operator"] for row in csv.DictReader(lines)] == ["Add", "Mod", "Add", "Add"]

@@ -276,3 +276,35 @@ def test_on_a_small_screen_the_side_panes_take_turns(user, model):
         user.do(command)
         user.wait(lambda pane=pane: [side for side in sides.values() if side.isVisible()] == [pane])
         assert window.width() <= window.screen().availableSize().width()
+
+
+def test_the_chip_survives_a_restart_unless_it_is_no_longer_known(user, model):
+    user.choose_chip("Ascend310B4")
+    user.quit()
+    assert user.start().window.welcome.isVisible()
+    user.drop(model)
+    assert user.window.toolbar.chip.currentText() == user.settings.soc_version == "Ascend310B4"
+    user.quit()
+    preferences.remember_chip("Ascend1")
+    assert user.start().settings.soc_version is None
+
+
+def test_another_model_starts_at_its_problems(user, model):
+    user.drop(model)
+    user.do("log")
+    user.do("close")
+    user.drop(model)
+    assert user.reports.problems.isVisible()
+
+
+def test_an_import_counts_errors_beside_repairs_and_leads_to_them(user, model):
+    user.open(model, verify=False)
+    user.do("log")
+    mistakes = "--input_shape=imag:1,3,64,64 --precison_mode=force_fp16"
+    QApplication.clipboard().setText(
+        f"atc --framework=5 --model=m.onnx --output=m --soc_version={CHIP} {mistakes}"
+    )
+    user.do("paste", lambda dialog: dialog.confirm.click())
+    assert "1 error in them, and 1 thing repaired" in user.banner
+    user.window.banner.next_step.click()
+    assert user.reports.problems.isVisible()

@@ -1,11 +1,13 @@
 from itertools import groupby
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QPushButton
 
 from omforge.model.example import write_example
 from omforge.settings.declaration import Group
+from omforge_gui import theme
 
 with_a_forecast = pytest.mark.parametrize("window", [True], indirect=True, ids=["forecast"])
 
@@ -66,3 +68,36 @@ def test_the_focus_stays_in_problems_when_its_button_has_done_its_work(window, u
     user.settle()
     assert row.problem.remedy.changes.keys() <= user.settings.changed().keys()
     assert QApplication.focusWidget() is user.reports.problems
+
+
+def ringed_share(widget):
+    """How much of its left edge has the colour of the focus."""
+    image, ink = widget.grab().toImage(), theme.colour(theme.Tone.NOTE)
+    return sum(image.pixelColor(0, y) == ink for y in range(image.height())) / image.height()
+
+
+def test_a_pane_without_a_frame_is_ringed_while_the_keyboard_is_in_it(window, user, qtbot):
+    canvas, problems = user.graphs.view.canvas, user.look_at("problems")
+    user.do("source")
+    assert (ringed_share(canvas) > 0.9, ringed_share(problems)) == (True, 0)
+    user.do("problems")
+    qtbot.keyClick(QApplication.focusWidget(), Qt.Key.Key_Tab)
+    user.do("inspector_pane")
+    QApplication.processEvents()
+    assert (ringed_share(canvas), ringed_share(problems) > 0.9) == (0, True)
+    QTest.mouseClick(window.windowHandle(), Qt.MouseButton.LeftButton, pos=canvas.mapTo(window, QPoint(5, 5)))
+    assert (canvas.hasFocus(), ringed_share(canvas)) == (True, 0)
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_a_shortcut_to_a_report_marks_its_tab_plainly(window, user, scheme):
+    def marked_rows():
+        image, ink = user.reports.tabBar().grab().toImage(), theme.colour(theme.Tone.NOTE)
+        columns = range(*(getattr(user.reports.tabBar().tabRect(1), end)() for end in ("left", "right")))
+        return sum(any(image.pixelColor(x, y) == ink for x in columns) for y in range(image.height()))
+
+    user.do(scheme)
+    user.look_at("progress")
+    unfocused = marked_rows()
+    user.do("progress")
+    assert marked_rows() > unfocused + 10

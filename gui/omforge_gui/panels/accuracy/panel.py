@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QHBoxLayout, QPushButton, QStackedWidget, QTabBar,
 from omforge.diagnostics import Remedy, Severity
 from omforge.views.forecast import ERROR_COLOURING, Forecast, ModeTrial, NodeAccuracy, Outlook, headline
 from omforge_gui import theme
-from omforge_gui.form.widgets import IconButton
 from omforge_gui.panels.accuracy import tables
 from omforge_gui.panels.accuracy.plot import ErrorPlot
 from omforge_gui.panels.plan.notice import Notice
 from omforge_gui.panels.status_icon import StatusIcon
+from omforge_gui.widgets.buttons import IconButton
 
 _SEVERITIES = {
     Outlook.MENDED: Severity.WARNING,

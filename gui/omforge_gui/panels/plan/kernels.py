@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QPushButton, QStackedWidget
+from PySide6.QtWidgets import QLineEdit, QPushButton, QStackedWidget
 
 from omforge.diagnostics import OmforgeError
 from omforge.settings.dialects.saving import save_text
@@ -12,7 +12,7 @@ from omforge.views import plan_text
 from omforge.views.plan import Engine
 from omforge.views.plan_csv import kernels_csv
 from omforge.views.plan_sheet import PlanSheet, Task
-from omforge_gui.dialogs import warn
+from omforge_gui.dialogs import ask_save_path, warn
 from omforge_gui.panels.plan.notice import Notice
 from omforge_gui.panels.plan.table import Rows, Table
 
@@ -58,11 +58,9 @@ class KernelPage(QStackedWidget):
     def _export(self) -> None:
         if (sheet := self._sheet) is None:
             return
-        start = f"kernels-{sheet.chip}.csv"
-        chosen, _ = QFileDialog.getSaveFileName(self, "Export Kernels", start, "CSV files (*.csv)")
         try:
-            if chosen:
-                save_text(Path(chosen), kernels_csv(sheet))
+            if path := ask_save_path(self, "Kernels", Path(f"kernels-{sheet.chip}.csv")):
+                save_text(path, kernels_csv(sheet))
         except OmforgeError as error:
             warn(self, "Export Kernels", str(error))
 
