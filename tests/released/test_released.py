@@ -7,10 +7,11 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from xxhash import xxh3_128_hexdigest
 
 from omforge import api
 from omforge.bundle.build import compile_bundle
-from omforge.bundle.manifest import MANIFEST, Manifest
+from omforge.bundle.manifest import MANIFEST, Manifest, read_manifest
 from omforge.bundle.reading import read_report
 from omforge.bundle.record import recorded_build
 from omforge.model.example import write_example
@@ -28,12 +29,12 @@ from tests.support.atc import complete_cann, hide_cann, install_atc
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda folder: folder.name)
 def stored(request, tmp_path):
     folder = shutil.copytree(request.param, tmp_path.resolve() / "stored")
-    add_model(folder / "bundle", tmp_path / "made")
+    add_model(folder / "bundle", tmp_path / "made", request.param.name)
     return folder
 
 
-def add_model(bundle, scratch):
-    """No model is kept here, so this one is prepared anew, and listed in the manifest as 0.1.0 would."""
+def add_model(bundle, scratch, release):
+    """No model is kept here, so one is prepared anew, and listed in the manifest as that release would."""
     settings = Settings(
         soc_version="Ascend310P3", input_shape="image:-1,3,64,64", dynamic_batch_size=(1, 4), verify=False
     )
@@ -41,7 +42,10 @@ def add_model(bundle, scratch):
     content = next((scratch / "bundle").glob("*.onnx")).read_bytes()
     (bundle / "example_prepared.onnx").write_bytes(content)
     manifest = json.loads((bundle / MANIFEST).read_bytes())
-    manifest["files"]["example_prepared.onnx"] = f"{len(content)}:{hashlib.sha256(content).hexdigest()}"
+    first_mark = f"{len(content)}:{hashlib.sha256(content).hexdigest()}"
+    manifest["files"]["example_prepared.onnx"] = (
+        first_mark if release == "0.1.0" else xxh3_128_hexdigest(content)
+    )
     (bundle / MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
 
 
@@ -102,6 +106,11 @@ def test_a_bundles_settings(stored, name):
     read = read_settings_file(stored / "bundle" / name)
     assert (read.model.name, read.settings.dynamic_batch_size) == ("example_prepared.onnx", (1, 4))
     assert read.settings.keep_dtype.is_file()
+
+
+def test_a_bundle_counts_as_unedited(stored):
+    listed = json.loads((stored / "bundle" / MANIFEST).read_bytes())["files"]
+    assert read_manifest(stored / "bundle").intact(stored / "bundle") == set(listed)
 
 
 def test_a_bundle_compiles(stored, tmp_path, monkeypatch):
