@@ -35,8 +35,9 @@ def test_a_kept_node_reads_and_writes_float32():
     graph = "g (float[8] x) => (float[] y) { r = Relu(x)  p = Pow(r, three)  y = Identity(p) }"
     planner = planner_of(text_model(graph, three=np.float32(3)))
     plain, trial = planner.numerics(), planner.numerics({"p"})
-    assert (plain.of("p"), plain.of("y")) == ((HALF, (HALF, HALF), (HALF,)), NodeTypes(writes=(HALF,)))
-    assert (trial.of("p"), trial.of("y").writes) == ((SINGLE, (SINGLE, SINGLE), (SINGLE,)), (SINGLE,))
+    for numerics, dtype in ((plain, HALF), (trial, SINGLE)):
+        assert numerics.of("p") == NodeTypes(dtype, (dtype, dtype), (dtype,))
+        assert numerics.of("y") == NodeTypes(writes=(dtype,))
     assert (trial.fed, trial.returned) == ({"x": SINGLE}, {"y": SINGLE})
     assert planner.engines_in_float32() == {"r": Engine.AICORE, "p": Engine.AICORE, "y": Engine.FREE}
 
@@ -53,7 +54,9 @@ def test_each_trial_of_a_series_has_the_types_of_a_new_plan_with_those_nodes_pin
         afresh = planner_of(model, chip, precision_mode=mode, fp32_nodes=sorted(keep))
         seen.append(numerics := planner.numerics(keep))
         assert numerics == afresh.numerics()
-        for verdict in afresh.plan().largest.verdicts:
+        case = afresh.plan().largest
+        assert planner.time_us(keep=keep) == case.time.point
+        for verdict in case.verdicts:
             if verdict.kernel is not None or verdict.op in ("Identity", "Reshape"):
                 alone = "becomes part of" not in verdict.reason
                 assert not alone or numerics.of(verdict.node).writes[0] == dtypes_by_name()[verdict.dtype]

@@ -1,24 +1,23 @@
 """The compiler's stages over one graph, for a whole model and for a fragment alike."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from collections.abc import Set as AbstractSet
 from contextlib import contextmanager
 from functools import partial
 
 import onnx_ir as ir
 
 from omforge.chips.tables import DeviceTables
+from omforge.model.graphs import name_of
 from omforge.plan.edges import Edge, fed_types
 from omforge.plan.formats import Formats
 from omforge.plan.kernels import Kernels
 from omforge.plan.patterns import fuse_patterns
 from omforge.plan.policy import Policy
-from omforge.plan.precision import Precision, Typed, Written
+from omforge.plan.precision import Precision, Typed
 from omforge.plan.sizes import Shapes
 from omforge.plan.steps import Step, StepGraph
 from omforge.plan.support import Offer, Support
 from omforge.plan.tasks import TaskGraph
-from omforge.views.plan import Engine
 from omforge.views.progress import Progress, ProgressEvent, Stage
 
 _NODES_BETWEEN_EVENTS = 200
@@ -56,7 +55,7 @@ class Compiler:
         self, graph: StepGraph, tables: DeviceTables, policy: Policy, opsets: Mapping[str, int]
     ) -> None:
         self.graph, self._tables, self._policy = graph, tables, policy
-        self._support, self._precision = Support(graph, tables, opsets), Precision(graph, tables, policy)
+        self._support, self.precision = Support(graph, tables, opsets), Precision(graph, tables, policy)
         self._offers: dict[Step, Offer] = {}
         # Flatten copies its input wherever it has a kernel.
         for step in graph.steps:
@@ -75,17 +74,14 @@ class Compiler:
         keep: Collection[str] = (),
         count: Callable[[int], None] = _uncounted,
     ) -> dict[Step, Typed]:
-        kept, written, typed = frozenset(keep), fed_types(inputs), {}
+        precision, offers, written, typed = self.precision, self.offers(), fed_types(inputs), {}
+        trial = frozenset(keep)
         for step in self._counted(count):
-            typed[step] = found = self.typed(step, written, kept)
+            kept = bool(trial) and not trial.isdisjoint(map(name_of, step.nodes))
+            case = precision.case(step, offers[step], tuple(map(written.get, step.inputs)), kept)
+            typed[step] = found = precision.typed(case)
             written.update(zip(step.outputs, found.writes, strict=True))
         return typed
-
-    def typed(self, step: Step, written: Written, keep: AbstractSet[str]) -> Typed:
-        return self._precision.typed(step, self.offers()[step], written, keep)
-
-    def float32_engine(self, step: Step) -> Engine:
-        return Engine.FREE if step.free else self._precision.float32_engine(step, self.offers()[step])
 
     def tasks(
         self,
@@ -99,7 +95,7 @@ class Compiler:
         edges = [*inputs.items(), *zip(graph.outputs, outputs, strict=True)]
         seeds = [value for value, edge in edges if edge.layout.c0]
         formats = Formats(graph, typed, shapes, chip, bool(self._policy.settings.enable_small_channel), seeds)
-        tasks = TaskGraph(graph, chip, partial(self._precision.cast, self._support.inserted_cast()))
+        tasks = TaskGraph(graph, chip, partial(self.precision.cast, self._support.inserted_cast()))
         tasks.build(self._counted(count), typed, formats, inputs, outputs)
         return tasks
 

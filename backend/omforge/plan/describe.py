@@ -41,7 +41,7 @@ class Hardware(NamedTuple):
     reuses_memory: bool
 
 
-def tensors_at(shapes: Shapes) -> Tensors:
+def _tensors_at(shapes: Shapes) -> Tensors:
     @cache
     def form(shape: Sizes | None, layout: Layout, dtype: str) -> tuple[str, Sizes | None, int | None]:
         padded = shape and padded_shape(shape, layout)
@@ -58,6 +58,16 @@ def tensors_at(shapes: Shapes) -> Tensors:
         return PlanTensor(buffer.name, buffer.origin, dtype, format_, shape, padded, nbytes, buffer.constant)
 
     return tensor
+
+
+def kernel_times(kernels: Kernels, shapes: Shapes, cost: CostModel) -> list[Duration | None]:
+    tensor = _tensors_at(shapes)
+    return [cost.time(group, tensor) for group in kernels.groups]
+
+
+def total_time(times: Iterable[Duration | None]) -> Duration:
+    time = summed(times) or Duration(0.0, 0.0, 0.0)
+    return Duration(round(time.low, 2), round(time.point, 2), round(time.high, 2))
 
 
 class Schedule:
@@ -83,7 +93,7 @@ class Schedule:
     def case(
         self, label: str, shapes: Shapes, hardware: Hardware, counted: Callable[[int], None]
     ) -> CasePlan:
-        tensor, block = tensors_at(shapes), cache(partial(block_bytes, padding=hardware.tensor_padding))
+        tensor, block = _tensors_at(shapes), cache(partial(block_bytes, padding=hardware.tensor_padding))
         nbytes = {buffer: tensor(buffer).nbytes for buffer in self._buffers}
         memory = self._lifetimes.measure(lambda held: block(tensor(held).nbytes or 0), hardware.reuses_memory)
         kernels = []
@@ -96,10 +106,9 @@ class Schedule:
         unsized = countOf(nbytes.values(), None)
         fits = hardware.memory_bytes and weights + memory.reserved <= hardware.memory_bytes
         times, engines = [kernel.time for kernel in kernels], [kernel.engine for kernel in kernels]
-        time = summed(times) or Duration(0.0, 0.0, 0.0)
         totals = Totals(
             label=label,
-            time=Duration(round(time.low, 2), round(time.point, 2), round(time.high, 2)),
+            time=total_time(times),
             kernels=len(kernels),
             conversions=sum(kernel.is_conversion for kernel in kernels),
             on_ai_cpu=engines.count(Engine.AICPU),

@@ -11,7 +11,7 @@ from omforge.model.graphs import given_inputs
 from omforge.model.record import RewriteRecord
 from omforge.plan.compiler import Compiler
 from omforge.plan.cost import CostModel
-from omforge.plan.describe import tensors_at
+from omforge.plan.describe import kernel_times
 from omforge.plan.edges import IMAGE, Edge
 from omforge.plan.layouts import PLAIN
 from omforge.plan.planner import tables_for
@@ -59,6 +59,5 @@ def fragment_time(
     }
     compiler = Compiler(graph, tables, policy, {})
     tasks = compiler.tasks(compiler.types(inputs), shapes, inputs, [edge(value) for value in graph.outputs])
-    cost, tensor = CostModel(tables.chip, settings.aicore_num), tensors_at(shapes)
-    times = [cost.time(group, tensor) for group in compiler.kernels(tasks, shapes).groups]
+    times = kernel_times(compiler.kernels(tasks, shapes), shapes, CostModel(tables.chip, settings.aicore_num))
     return sum(time.point for time in times if time) if all(times) else None

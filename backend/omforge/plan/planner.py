@@ -13,13 +13,12 @@ from omforge.chips.registry import read_entry
 from omforge.chips.tables import DeviceTables, shipped_tables
 from omforge.diagnostics import Diagnostic
 from omforge.memory import collector_paused
-from omforge.model.graphs import name_of
 from omforge.model.record import RewriteRecord
 from omforge.model.summary import real_inputs
 from omforge.plan.compiler import Compiler, Meter
 from omforge.plan.cost import CostModel
 from omforge.plan.declared import declared_results
-from omforge.plan.describe import Hardware, Schedule
+from omforge.plan.describe import Hardware, Schedule, kernel_times, total_time
 from omforge.plan.edges import input_edges, output_edges
 from omforge.plan.inference import inferred_facts
 from omforge.plan.numerics import Numerics, Retyper
@@ -134,13 +133,25 @@ class Planner:
         )
 
     @collector_paused()
+    def time_us(self, progress: Progress = ignore_progress, keep: Collection[str] = ()) -> float:
+        """That of the plan's largest case. Where there is only one, it need not be described."""
+        if len(self._cases) > 1:
+            return self.plan(progress, keep).largest.time.point
+        compiler, (shapes, _) = self._compiler, self._sizer.at(self._cases[0].shapes)
+        with Meter(progress, self._tables.chip.name, len(compiler.graph.steps)).stage(Stage.COST, 2) as count:
+            typed = compiler.types(self._inputs, keep, count)
+            kernels = compiler.kernels(
+                compiler.tasks(typed, shapes, self._inputs, self._outputs, count), shapes
+            )
+            return total_time(kernel_times(kernels, shapes, self._hardware().cost)).point
+
+    @collector_paused()
     def numerics(self, keep: Collection[str] = ()) -> Numerics:
         return self._retyper.numerics(keep)
 
     def engines_in_float32(self) -> dict[str, Engine]:
         """Where each node would run if it were kept in float32."""
-        engines = ((step, self._compiler.float32_engine(step)) for step in self._compiler.graph.steps)
-        return {name_of(node): engine for step, engine in engines for node in step.nodes}
+        return self._retyper.engines_in_float32()
 
     @cached_property
     def _retyper(self) -> Retyper:

@@ -1,11 +1,8 @@
 """The second stage: the kernel that each step gets, and so its engine and the type of every port."""
 
 from collections.abc import Iterable, Mapping
-from collections.abc import Set as AbstractSet
 from functools import cache, partial
 from typing import NamedTuple
-
-import onnx_ir as ir
 
 from omforge.chips.registry import Basis, Entry, Signature
 from omforge.chips.tables import DeviceTables
@@ -32,9 +29,6 @@ _DATA_PORT = {"Where": 1, "OneHot": 2}
 _TYPED_BY_OUTPUT = ("ConstantOfShape", "EyeLike", "RandomNormalLike", "RandomUniformLike")
 _INDEXED = ("Gather", "GatherElements", "GatherND", "ScatterElements", "ScatterND")
 
-# The type in which each tensor is fed or written.
-Written = Mapping[ir.Value | None, str]
-
 
 class Choice(NamedTuple):
     """The kernel for an operator: `working` is the type of its data, `result` that of its first output."""
@@ -57,7 +51,7 @@ class Typed(NamedTuple):
     writes: tuple[str, ...]
 
 
-class _Case(NamedTuple):
+class Case(NamedTuple):
     """All of a step that bears on its types. Most steps of a model repeat an earlier one's.
 
     `inputs` and `outputs` are the model's types, and `held` those in which the inputs arrive on the chip.
@@ -67,9 +61,10 @@ class _Case(NamedTuple):
     free: str
     inputs: tuple[str | None, ...]
     outputs: tuple[str, ...]
-    held: tuple[str | None, ...] = ()
-    dictated: Dictated | None = None
-    kept: bool = False
+    offer: Offer
+    dictated: Dictated | None
+    kept: bool
+    held: tuple[str | None, ...]
 
 
 class _Request(NamedTuple):
@@ -83,9 +78,9 @@ class _Request(NamedTuple):
     port: int = 0
 
 
-def is_view(step: Step, typed: Typed) -> bool:
+def is_view(kind: str, typed: Typed) -> bool:
     """Whether its first result is its first input, with no kernel between them."""
-    return typed.choice.engine is Engine.FREE and step.kind != "If"
+    return typed.choice.engine is Engine.FREE and kind != "If"
 
 
 def dtype_read(held: str, wanted: str | None) -> str:
@@ -97,44 +92,42 @@ class Precision:
     def __init__(self, graph: StepGraph, tables: DeviceTables, policy: Policy) -> None:
         self._graph, self._policy = graph, policy
         self._choose = cache(partial(_choice, tables))
-        self._known: dict[tuple[_Case, Offer], Typed] = {}
+        self._known: dict[Case, Typed] = {}
 
-    def typed(self, step: Step, offer: Offer, written: Written, keep: AbstractSet[str]) -> Typed:
-        """`keep` has nodes to leave in their own type, beside those that the settings name."""
-        policy, dictated, kept = self._policy, None, False
-        if keep or policy.kept_nodes or policy.dictated_nodes:
+    def case(self, step: Step, offer: Offer, held: tuple[str | None, ...] = (), kept: bool = False) -> Case:
+        """A step is `kept` in its own type for a trial, or else if the settings say so."""
+        policy, dtype, dictated = self._policy, self._graph.dtype, None
+        if policy.kept_nodes or policy.dictated_nodes:
             names = [name_of(node) for node in step.nodes]
-            dictated = _first(policy.dictated_nodes, names)
-            kept = not (keep.isdisjoint(names) and policy.kept_nodes.isdisjoint(names))
-        key = self._case(step, tuple(map(written.get, step.inputs)), dictated, kept), offer
-        if (found := self._known.get(key)) is None:
-            found = self._known[key] = self._work_out(*key)
+            dictated, kept = (
+                _first(policy.dictated_nodes, names),
+                kept or not policy.kept_nodes.isdisjoint(names),
+            )
+        inputs = tuple([None if value is None else dtype(value) for value in step.inputs])
+        return Case(
+            step.kind, step.free, inputs, tuple(map(dtype, step.outputs)), offer, dictated, kept, held
+        )
+
+    def typed(self, case: Case) -> Typed:
+        if (found := self._known.get(case)) is None:
+            found = self._known[case] = self._work_out(case)
         return found
 
     def cast(self, offer: Offer, source: str, target: str) -> Choice:
         return self._choose(offer, _Request(source, target, (source,), target))
 
-    def float32_engine(self, step: Step, offer: Offer) -> Engine:
+    def float32_engine(self, case: Case) -> Engine:
         """Where the step would run if it were kept in float32."""
-        request = _request(self._case(step))
+        if case.free:
+            return Engine.FREE
+        request = _request(case)
         result = F32 if request.result in FLOATS else request.result
-        return self._choose(offer, request._replace(own=F32, result=result, wanted=(F32,))).engine
+        return self._choose(case.offer, request._replace(own=F32, result=result, wanted=(F32,))).engine
 
-    def _case(
-        self,
-        step: Step,
-        held: tuple[str | None, ...] = (),
-        dictated: Dictated | None = None,
-        kept: bool = False,
-    ) -> _Case:
-        dtype = self._graph.dtype
-        inputs = tuple([None if value is None else dtype(value) for value in step.inputs])
-        return _Case(step.kind, step.free, inputs, tuple(map(dtype, step.outputs)), held, dictated, kept)
-
-    def _work_out(self, case: _Case, offer: Offer) -> Typed:
-        request, policy = _request(case), self._policy
+    def _work_out(self, case: Case) -> Typed:
+        request, offer, policy = _request(case), case.offer, self._policy
         if case.kind in VIEWS or case.kind in CASTS:
-            return self._passed_on(case, offer, request)
+            return self._passed_on(case, request)
         dictated = case.dictated or _first(policy.dictated_types, offer.names)
         if request.own in FLOATS and not case.free:
             if dictated:
@@ -142,15 +135,15 @@ class Precision:
             elif case.kept or not policy.kept_types.isdisjoint(offer.names):
                 request = request._replace(wanted=(request.own, F32))
             else:
-                request = self._by_mode(case, offer, request)
+                request = self._by_mode(case, request)
         choice = self._choose(offer, request)
         if case.free and not offer.verdict:
             choice = _free(case, request.own, Confidence.INFERRED)._replace(result=request.result)
         return _ports(case, choice, dictated)
 
-    def _passed_on(self, case: _Case, offer: Offer, request: _Request) -> Typed:
+    def _passed_on(self, case: Case, request: _Request) -> Typed:
         """Views and casts take their input as it comes, since the conversions round them would cancel."""
-        reads, held = (None,) * len(case.inputs), case.held[0] or request.own
+        offer, reads, held = case.offer, (None,) * len(case.inputs), case.held[0] or request.own
         if case.kind in VIEWS:
             choice = self._choose(offer, request) if offer.verdict else _free(case, held, Confidence.OBSERVED)
             return Typed(choice, reads, (held, *case.outputs[1:]))
@@ -159,8 +152,8 @@ class Precision:
             return Typed(choice, reads, (held,))
         return Typed(self.cast(offer, held, request.result), reads, (request.result,))
 
-    def _by_mode(self, case: _Case, offer: Offer, request: _Request) -> _Request:
-        mode, own, cube = self._policy.mode, request.own, case.kind in CUBE_KINDS
+    def _by_mode(self, case: Case, request: _Request) -> _Request:
+        mode, offer, own, cube = self._policy.mode, case.offer, request.own, case.kind in CUBE_KINDS
         upstream = next((held for held in case.held if held in FLOATS), None)
         listed = self._policy.mix_list(offer.names, offer.entries[0].mix if offer.entries else "gray")
         low = own if own != F32 else BF16 if mode in (modes.MIXED_BF16, modes.TO_BF16) else F16
@@ -220,14 +213,14 @@ def _off_core(tables: DeviceTables, offer: Offer, request: _Request) -> Choice:
     return _unknown(op, request, f"{lack}, and none on AI CPU. {way_out}")
 
 
-def _request(case: _Case) -> _Request:
+def _request(case: Case) -> _Request:
     port, inputs = _DATA_PORT.get(case.kind, 0), dict(enumerate(case.inputs))
     result = case.outputs[0] if case.outputs else "unknown"
     own = result if case.kind in _TYPED_BY_OUTPUT else inputs.get(port) or result
     return _Request(own, result, (own,), None, inputs.get(1) if case.kind in _INDEXED else None, port)
 
 
-def _ports(case: _Case, choice: Choice, dictated: Dictated | None) -> Typed:
+def _ports(case: Case, choice: Choice, dictated: Dictated | None) -> Typed:
     row = choice.signature.inputs if choice.signature else ()
     floating = next((dtype for dtype in (choice.working, choice.result) if dtype in FLOATS), None)
     reads: list[str | None] = []
@@ -249,7 +242,7 @@ def _first(table: Mapping[str, Dictated], names: Iterable[str]) -> Dictated | No
     return next((table[name] for name in names if name in table), None) if table else None
 
 
-def _free(case: _Case, dtype: str, confidence: Confidence) -> Choice:
+def _free(case: Case, dtype: str, confidence: Confidence) -> Choice:
     return Choice(case.kind, Engine.FREE, dtype, dtype, case.free, confidence)
 
 

@@ -107,7 +107,7 @@ class TaskGraph:
 
     def _run(self, step: Step, typed: Typed, formats: Formats) -> None:
         reading, writing = formats.layouts(step)
-        shares = is_view(step, typed)
+        shares = is_view(step.kind, typed)
         if shares and step.kind not in ("Reshape", "Squeeze", "Unsqueeze") and step.inputs[0] in self.written:
             reading[0] = writing[0] = self.written[step.inputs[0]].layout
         inputs = [

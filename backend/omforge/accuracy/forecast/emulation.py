@@ -77,8 +77,8 @@ class Emulation:
             return self._planned
         return self._writer.precision((planner or self.planner).numerics(keep))
 
-    def time_us(self, keep: Collection[str] = (), planner: Planner | None = None) -> float:
-        return (planner or self.planner).plan(lambda _: self.place.tick(), keep).largest.time.point
+    def time_us(self, keep: Collection[str] = ()) -> float:
+        return self.planner.time_us(lambda _: self.place.tick(), keep)
 
     def run(self, precision: Precision, sample: Sample, expected: Arrays | None = None) -> Outcome:
         """Given the `expected` outputs, only those are measured, in half the time."""
