@@ -28,8 +28,18 @@ def _focus(widgets: Sequence[QWidget], *, forward: bool) -> bool:
     for widget in widgets:
         if widget.isEnabled() and widget.focusPolicy() & Qt.FocusPolicy.TabFocus:
             widget.setFocus(Qt.FocusReason.TabFocusReason if forward else Qt.FocusReason.BacktabFocusReason)
+            _scroll_to(widget)
             return True
     return False
+
+
+def _scroll_to(widget: QWidget) -> None:
+    """A scrolling area follows the focus by itself only from one of its own widgets to the next."""
+    area = widget.parentWidget()
+    while area and not isinstance(area, QScrollArea):
+        area = area.parentWidget()
+    if isinstance(area, QScrollArea):
+        area.ensureWidgetVisible(widget)
 
 
 def _as_read(pane: QWidget) -> Iterator[QWidget]:

@@ -44,7 +44,7 @@ def import_settings(session: Session, imported: Imported) -> None:
     if news:
         text += f" See Problems for {', and '.join(news)}."
     # An edit takes away the news of errors, but repairs stay to be read.
-    severity = Severity.WARNING if faults else Severity.ERROR if errors else None
+    severity = Severity.ERROR if unmended else Severity.WARNING if faults else None
     command = "open" if session.model is None else "problems" * bool(news)
     session.tell(Notice(text + about_model, severity, command=command))
 

@@ -21,14 +21,15 @@ def mark_focus(_before: QWidget | None, focused: QWidget | None) -> None:
 class _Ring(QWidget):
     """Shown only while it is needed, since a pane with something over it scrolls by painting afresh."""
 
-    def __init__(self, pane: QWidget) -> None:
+    def __init__(self, pane: QAbstractScrollArea) -> None:
         super().__init__(pane)
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        pane.installEventFilter(self)
+        for watched in (pane, pane.viewport()):
+            watched.installEventFilter(self)
 
     def cover(self) -> None:
-        if pane := self.parentWidget():
-            self.setGeometry(pane.rect())
+        if isinstance(pane := self.parentWidget(), QAbstractScrollArea):
+            self.setGeometry(pane.viewport().geometry())
             self.setVisible(pane.hasFocus() and theme.rings_focus(pane))
             self.raise_()
 

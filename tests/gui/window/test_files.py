@@ -308,3 +308,5 @@ def test_an_import_counts_errors_beside_repairs_and_leads_to_them(user, model):
     assert "1 error in them, and 1 thing repaired" in user.banner
     user.window.banner.next_step.click()
     assert user.reports.problems.isVisible()
+    user.press(user.reports.problems, "Use 'image'")
+    assert user.banner == ""

@@ -48,6 +48,15 @@ def test_tab_goes_round_every_pane_in_the_order_of_reading(window, user, qtbot):
     assert names.index("Search settings") < names.index("Precision mode") < names.index("Device")
 
 
+def test_tab_into_the_settings_scrolls_to_where_it_lands(window, user, qtbot):
+    window.workspace.form.sections[Group.PRECISION].set_open(True)
+    user.graphs.tabs.setFocus()
+    QApplication.processEvents()
+    qtbot.keyClick(user.graphs.tabs, Qt.Key.Key_Backtab)
+    assert window.workspace.form.isAncestorOf(QApplication.focusWidget())
+    assert not QApplication.focusWidget().visibleRegion().isEmpty()
+
+
 def test_f6_goes_from_pane_to_pane(window, user):
     for pane in window.workspace.panes:
         user.do("next_pane")
@@ -71,7 +80,7 @@ def test_the_focus_stays_in_problems_when_its_button_has_done_its_work(window, u
 
 
 def ringed_share(widget):
-    """How much of its left edge has the colour of the focus."""
+    """How much of the left edge of a pane has the colour of the focus."""
     image, ink = widget.grab().toImage(), theme.colour(theme.Tone.NOTE)
     return sum(image.pixelColor(0, y) == ink for y in range(image.height())) / image.height()
 
