@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate, chain
+from itertools import accumulate
 
 from omforge.scene.blocks.cycles import rings_of
 from omforge.scene.blocks.group import Group, Unit, leaves
@@ -41,13 +41,13 @@ class Tree:
         self.maker = {tensor: index for index, item in enumerate(self.items) for tensor in item.makes}
         self.readers: dict[str, list[int]] = {}
         self._entering: list[tuple[str, ...]] = []
+        # For each item, the first and the last that a line joins it to, or itself.
+        self._firsts, self._lasts = list(range(len(order))), list(range(len(order)))
         for index, item in paced(enumerate(self.items), pulse):
             self.by_id[item.id] = index
             for member in item.members:
                 self.by_id.setdefault(member, index)
-            self._entering.append(tuple({t: None for t in item.reads if self.maker.get(t, index) != index}))
-            for tensor in self._entering[-1]:
-                self.readers.setdefault(tensor, []).append(index)
+            self._join(index, item.reads)
         self._leaving: dict[Group, list[str]] = {}
         self._data_before = [0, *accumulate(item.family is not Family.SHAPE for item in self.items)]
         self.first_open = self._first_open()
@@ -80,8 +80,9 @@ class Tree:
         """The tensors that come into it."""
         if not isinstance(unit, Group):
             return self._entering[unit]
-        span, read = span_of(unit), chain.from_iterable(self._entering[unit.start : unit.end])
-        return [tensor for tensor in dict.fromkeys(read) if self.maker[tensor] not in span]
+        span = span_of(unit)
+        read = {tensor: None for index in self._border(unit) for tensor in self._entering[index]}
+        return [tensor for tensor in read if self.maker[tensor] not in span]
 
     def makes(self, unit: Unit) -> list[str]:
         """The tensors that leave it."""
@@ -89,10 +90,8 @@ class Tree:
             return [t for t in self.items[unit].makes if t in self.readers and self.maker[t] == unit]
         if unit not in self._leaving:
             span, readers = span_of(unit), self.readers
-            made = (t for index in span for t in self.items[index].makes if self.maker[t] == index)
-            self._leaving[unit] = [
-                t for t in made if t in readers and not (readers[t][0] in span and readers[t][-1] in span)
-            ]
+            made = (tensor for index in self._border(unit) for tensor in self.makes(index))
+            self._leaving[unit] = [t for t in made if not (readers[t][0] in span and readers[t][-1] in span)]
         return self._leaving[unit]
 
     def carries_data(self, tensor: str, first: int, end: int) -> bool:
@@ -102,6 +101,21 @@ class Tree:
         readers = self.readers[tensor]
         places = range(bisect_left(readers, first), bisect_left(readers, end))
         return not all(map(self.is_side_work, map(readers.__getitem__, places)))
+
+    def _join(self, index: int, reads: Sequence[str]) -> None:
+        """Adds the lines that come into the next item."""
+        makers = {tensor: maker for tensor in reads if (maker := self.maker.get(tensor, index)) != index}
+        self._entering.append(tuple(makers))
+        for tensor, maker in makers.items():
+            self.readers.setdefault(tensor, []).append(index)
+            first, last = (maker, index) if maker < index else (index, maker)
+            self._firsts[last] = min(self._firsts[last], first)
+            self._lasts[first] = max(self._lasts[first], last)
+
+    def _border(self, group: Group) -> list[int]:
+        """Its items that have a line to the outside. Looking up every tensor's name would be slow."""
+        start, end = group.start, group.end
+        return [at for at in range(start, end) if self._firsts[at] < start or self._lasts[at] >= end]
 
     def _number(self, group: Group, pulse: Pulse) -> None:
         group.start, host = len(self.homes), group.host
