@@ -163,3 +163,20 @@ def test_a_malformed_node_is_an_error_that_says_why(body, opset, reason):
 def test_a_transform_past_the_limit_is_left():
     model = model_of("float[1,9000,1] x", ints(s=3, n=8192) + " y = STFT(x, s, , n)", 17)
     assert operators(convert(model)[1]) == ["STFT"]
+
+
+@pytest.mark.parametrize(
+    ("row", "opset", "masked"),
+    [
+        ([True] * 3, 23, False),
+        ([True] * 3, 24, False),
+        ([True, False, True], 23, True),
+        ([True] * 2, 24, True),
+    ],
+    ids=["all-seen", "all-seen-24", "one-hidden", "short"],
+)
+def test_a_mask_that_hides_nothing_costs_nothing(row, opset, masked):
+    body = "m = Expand(row, sizes) y = Attention(x, x, x, m)"
+    model = model_of("float[2,2,3,8] x", body, opset, row=np.array(row), sizes=np.array([3, 1]))
+    _, converted = assert_matches_reference(model)
+    assert (operators(converted).count("Where") > 0) == masked

@@ -55,7 +55,7 @@ def expand_attention(node: ir.Node, editor: Editor) -> Outcome:
     scores = plus(editor, capped, _bias(node, editor, query, key))
     precise = build.cast(editor, scores, ir.DataType(attribute(node, "softmax_precision", dtype)))
     weights = editor.add("Softmax", precise, axis=-1)
-    if _may_hide_a_row(node, editor):
+    if _may_hide_a_row(node, editor, key):
         zero = build.scalar_like(editor, 0, weights)
         weights = editor.add("Where", editor.add("IsNaN", weights), zero, weights)
     weights = build.cast(editor, weights, dtype)
@@ -82,18 +82,30 @@ def _repeated(editor: Editor, value: ir.Value, heads: int) -> ir.Value:
     return build.reshape(editor, spread, [0, heads, -1, fixed_size(editor, value, 3, "size of a head")])
 
 
+def _mask(node: ir.Node, editor: Editor, key: ir.Value) -> ir.Value | None:
+    """None also for one that lets every query see every key, as exporters write for vision models."""
+    mask = optional_input(node, _MASK)
+    if mask is None or dtype_of(editor, mask) != ir.DataType.BOOL or editor.value_range(mask)[0] != 1:
+        return mask
+    return mask if _is_short(node, editor, mask, key) else None
+
+
+def _is_short(node: ir.Node, editor: Editor, mask: ir.Value, key: ir.Value) -> bool:
+    """From opset 24 on, the keys past the end of a short mask are hidden."""
+    shape = shape_of(editor, mask)
+    return bool(shape) and shape[-1] != shape_of(editor, key)[2] and (node.version or 0) >= 24
+
+
 def _bias(node: ir.Node, editor: Editor, query: ir.Value, key: ir.Value) -> ir.Value | None:
-    dtype, mask = dtype_of(editor, query), optional_input(node, _MASK)
+    dtype, mask = dtype_of(editor, query), _mask(node, editor, key)
     nothing, barred = editor.constant(0, dtype), editor.constant(-math.inf, dtype)
     if mask is not None:
         if dtype_of(editor, mask) == ir.DataType.BOOL:
             mask = editor.add("Where", mask, nothing, barred)
         mask = build.cast(editor, mask, dtype)
-        shape = shape_of(editor, mask)
-        # From 24 on, the keys past the end of a short mask are hidden.
-        if shape and shape[-1] != shape_of(editor, key)[2] and (node.version or 0) >= 24:
+        if _is_short(node, editor, mask, key):
             missing = editor.add("Sub", axis_size(editor, key, 2), axis_size(editor, mask, -1))
-            last_only = editor.constant([0] * (2 * len(shape) - 1) + [1])
+            last_only = editor.constant([0] * (2 * len(shape_of(editor, mask)) - 1) + [1])
             mask = editor.add("Pad", mask, editor.add("Mul", last_only, missing), barred)
     if not (hidden := _hidden_keys(node, editor, query, key)):
         return mask
@@ -119,11 +131,11 @@ def _hidden_keys(node: ir.Node, editor: Editor, query: ir.Value, key: ir.Value) 
     return hidden
 
 
-def _may_hide_a_row(node: ir.Node, editor: Editor) -> bool:
+def _may_hide_a_row(node: ir.Node, editor: Editor, key: ir.Value) -> bool:
     """A query that sees no key gives zeros, where Softmax gives NaN. Causality alone leaves it the first."""
     if optional_input(node, _KEY_COUNTS) is not None or attribute(node, "left_window_size", -1) >= 0:
         return True
-    mask = optional_input(node, _MASK)
+    mask = _mask(node, editor, key)
     if mask is None:
         return False
     return dtype_of(editor, mask) == ir.DataType.BOOL or math.isinf(editor.value_range(mask)[0])

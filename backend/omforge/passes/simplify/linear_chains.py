@@ -58,7 +58,7 @@ def _scaled_constant(editor: Editor, value: ir.Value, factor: float) -> ir.Value
     freed = [value] if use_count(value) == 1 else []
     if not within_fp16(peak * factor, peak) or not editor.copy.constants.book(tensor.nbytes, freed):
         return None
-    return editor.derived(lambda data: data * factor, [value], tensor.shape.numpy())
+    return editor.derived(lambda data: data * factor, [value], tuple(tensor.shape.numpy()))
 
 
 def _scaled_layer(editor: Editor, node: ir.Node, factor: float) -> ir.Value | None:
