@@ -86,7 +86,8 @@ class Bench:
                 self._exported_plans[job.folder] = plan_of(conversion)
                 return report
             case CompareChips():
-                self._send(ChipsCompared(job.revision, compare_chips(source, settings, job.chips, progress)))
+                outcomes = compare_chips(source, settings, job.chips, progress, job.order.host)
+                self._send(ChipsCompared(job.revision, outcomes))
             case CompareModes():
                 from omforge.accuracy.forecast.modes import compare_modes
 

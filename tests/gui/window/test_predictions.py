@@ -1,6 +1,7 @@
 import pytest
 
 from omforge.model.example import write_example
+from omforge.settings.hosts import Host, HostKind
 from omforge.views.forecast import ERROR_COLOURING
 from omforge.views.scene import Graph
 from tests.support.window import CHIP
@@ -78,3 +79,16 @@ def test_an_overflow_is_mended_by_default_and_an_error_once_a_precision_is_chose
     user.edit(forecast=False)
     user.settle()
     assert "switched off" in panel.placeholder.text()
+
+
+def test_chips_are_compared_with_the_tables_of_the_chosen_host(user, model, tmp_path):
+    tables = tmp_path / "cann/opp/built-in/op_impl/ai_core/tbe/config/ascend910b"
+    tables.mkdir(parents=True)
+    (tables / "aic-ascend910b-ops-info.json").write_text('{"Relu": {}}')
+    session = user.window.session
+    user.drop(model)
+    user.choose_chip(CHIP)
+    session.build_on(Host("mine", HostKind.LOCAL, cann=str(tmp_path / "cann")))
+    session.work.compare(("Ascend910B3",))
+    user.settle()
+    assert [outcome.tables for outcome in session.results.chips] == ["from the CANN installation"]
