@@ -6,7 +6,6 @@ from omforge import api
 from omforge.diagnostics import SettingsError
 from omforge.model.example import write_example
 from omforge.settings.options import Settings
-from tests.support.atc import install_atc
 
 SETTINGS = Settings(soc_version="Ascend310P3", verify=False)
 
@@ -16,13 +15,6 @@ def test_an_unknown_compile_mode_is_refused_before_any_work(mode, tmp_path):
     with pytest.raises(SettingsError, match="'auto', 'always' or 'never'"):
         api.convert(write_example(tmp_path), tmp_path / "out", SETTINGS, compile=mode)
     assert not (tmp_path / "out").exists()
-
-
-@pytest.mark.parametrize(("offline", "om"), [(True, "example.om"), (False, None)])
-def test_offline_off_wins_over_always(offline, om, tmp_path, monkeypatch):
-    install_atc(tmp_path, monkeypatch)
-    settings = SETTINGS.updated({"offline": offline})
-    assert api.convert(write_example(tmp_path), tmp_path / "out", settings, compile="always").om == om
 
 
 def test_a_path_may_start_at_the_home_folder(tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from omforge.bundle.build import compile_bundle
 from omforge.bundle.export import export_bundle
@@ -22,7 +23,7 @@ from omforge.settings.hosts import Host, find_host
 from omforge.settings.model_summary import ModelSummary
 from omforge.settings.options import Settings
 from omforge.spares import start_spares
-from omforge.toolchain.board import ask_for_board
+from omforge.toolchain.dynamic_graph import ask_for_board
 from omforge.toolchain.tables import fetched_home
 from omforge.views.forecast import FORECAST_OFF, Forecast
 from omforge.views.plan import Plan
@@ -30,6 +31,9 @@ from omforge.views.plan_sheet import plan_sheet
 from omforge.views.progress import Progress, Stage, ignore_progress
 from omforge.views.report import CompileMode, Report
 from omforge.views.verification import Verdict, Verification
+
+if TYPE_CHECKING:
+    from omforge.accuracy.spills import Spills
 
 
 class Conversion:
@@ -51,6 +55,7 @@ class Conversion:
         self._plan: Plan | None = None
         self._verification: Verification | None = None
         self._forecast: Forecast | None = None
+        self._spills: Spills | None = None
         self._sample_files: dict[str, bytes] = {}
 
     def with_settings(self, settings: Settings) -> "Conversion":
@@ -116,6 +121,7 @@ class Conversion:
             verified = verify(self.source, self.settings, prepared, self.progress)
             self._adopt(verified.prepared, Stage.VERIFY, verified.problems)
             self._verification = verified.verification
+            self._spills = verified.spills if self.settings.forecast else None
         return self._verification or Verification(Verdict.NOT_RUN, "Verification is switched off.")
 
     def forecast(self) -> Forecast:
@@ -124,7 +130,8 @@ class Conversion:
         if self._forecast is None and wanted and self.verify().status is not Verdict.FAILED:
             from omforge.accuracy.forecast.stage import forecast
 
-            done = forecast(self.source, self.settings, self.prepare(), self.progress, self.tables)
+            spills, self._spills = self._spills, None
+            done = forecast(self.source, self.settings, self.prepare(), self.progress, self.tables, spills)
             self._adopt(done.prepared, Stage.FORECAST, done.problems)
             self._forecast, self._sample_files = done.view, done.files
         return self._forecast or FORECAST_OFF

@@ -165,7 +165,7 @@ def test_tuning_runs_first_and_relative_folders_start_at_the_bundle(build, out, 
 
 @pytest.mark.parametrize(
     ("mode", "offline", "om"),
-    [("auto", True, "m.om"), ("auto", False, None), ("never", True, None), ("always", False, "m.om")],
+    [("auto", True, "m.om"), ("auto", False, None), ("never", True, None), ("always", False, None)],
 )
 def test_when_atc_runs(source, out, tmp_path, monkeypatch, mode, offline, om):
     install_atc(tmp_path, monkeypatch, SUCCEED)
@@ -190,6 +190,12 @@ def test_without_cann_the_toolchain_is_not_loaded(source, out):
     assert {"omforge.bundle.build", "omforge.toolchain.hosts"} & set(loaded.split()) == {
         "omforge.bundle.build"
     }
+
+
+def test_compiling_a_bundle_loads_no_model_library():
+    program = "import sys, omforge.bundle.compilation; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert {"minijinja", "numpy", "onnx", "sympy"}.intersection(loaded) == {"minijinja"}
 
 
 def test_a_broken_list_of_hosts_is_only_a_warning_where_none_is_named(source, out, tmp_path, monkeypatch):

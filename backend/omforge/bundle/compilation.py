@@ -5,8 +5,8 @@ from pathlib import Path
 
 from omforge.bundle import names
 from omforge.bundle.delivery import Delivery
-from omforge.bundle.export import write_reports
 from omforge.bundle.manifest import MANIFEST, fingerprint, read_manifest
+from omforge.bundle.page import write_reports
 from omforge.bundle.reading import require_as_exported
 from omforge.bundle.record import from_bundle, recorded_build, write_record
 from omforge.bundle.workspace import move_all, workspace, writing_to

@@ -8,7 +8,7 @@ from pathlib import Path
 from omforge.bundle import names
 from omforge.bundle.layout import Layout
 from omforge.bundle.manifest import Manifest, fingerprint
-from omforge.bundle.page import report_html
+from omforge.bundle.page import write_reports
 from omforge.bundle.record import recorded_build
 from omforge.bundle.replacement import Replacement
 from omforge.bundle.runtime_files import runtime_files
@@ -21,7 +21,7 @@ from omforge.passes.prepare import Prepared
 from omforge.settings.dialects.project import project_text
 from omforge.toolchain.logs.source_map import SOURCE_MAP, source_map_of
 from omforge.views.progress import Progress, ProgressEvent, Stage
-from omforge.views.report import Compilation, Report, report_json
+from omforge.views.report import Compilation, Report
 from omforge.views.verification import Verdict
 
 _PROJECT_HEADING = """\
@@ -78,11 +78,6 @@ def export_bundle(
         replacement.carry_out(Manifest(marks, sources, layout.destination, external_weights))
     progress(ProgressEvent(Stage.WRITE, finished=True))
     return report
-
-
-def write_reports(folder: Path, report: Report) -> None:
-    (folder / names.REPORT_JSON).write_bytes(report_json(report).encode("utf-8"))
-    (folder / names.REPORT_HTML).write_bytes(report_html(report).encode("utf-8"))
 
 
 def _side_file(option: str, prepared: Prepared) -> bytes:

@@ -1,11 +1,19 @@
-"""The report as one page that needs no other file."""
+"""The report as JSON, and as one page that needs no other file."""
+
+from pathlib import Path
 
 from minijinja import Environment
 
+from omforge.bundle import names
 from omforge.bundle.plan_page import plan_context
 from omforge.settings.model_summary import Port
 from omforge.toolchain.scripts import read_template
-from omforge.views.report import Report
+from omforge.views.report import Report, report_json
+
+
+def write_reports(folder: Path, report: Report) -> None:
+    (folder / names.REPORT_JSON).write_bytes(report_json(report).encode("utf-8"))
+    (folder / names.REPORT_HTML).write_bytes(report_html(report).encode("utf-8"))
 
 
 def report_html(report: Report) -> str:
