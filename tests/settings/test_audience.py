@@ -42,7 +42,10 @@ def test_a_wrong_value_is_headed_by_its_label():
         ({"dynamic_dims": [[8, 8], [9, 9]]}, 'Mend it. Click: --dynamic-dims "8,8;9,9"'),
         ({"enable_small_channel": True, "log": None}, "Mend it. Click: --enable-small-channel 1"),
         ({"dynamic_dims": [], "input_format": "ND"}, "Mend it."),
-        ({"keep_nodes": [f"node{n}" for n in range(99)]}, "Mend it."),
+        (
+            {"keep_nodes": [f"node{n}" for n in range(99)]},
+            "Mend it. Click: set keep_nodes as this problem's remedy in the JSON report says.",
+        ),
     ],
 )
 def test_the_shell_gets_a_remedy_as_flags(changes, fix):

@@ -53,7 +53,7 @@ def read_manifest(folder: Path) -> Manifest:
 def is_exported_model(path: Path) -> bool:
     """Whether an export wrote this model, so that it is prepared already."""
     path = Path(os.path.realpath(path))
-    return path.name in read_manifest(path.parent).files
+    return path.suffix == ".onnx" and path.name in read_manifest(path.parent).files
 
 
 def fingerprint(path: Path, tick: Callable[[], None] = lambda: None) -> str:

@@ -1,6 +1,7 @@
 """Describe a model for the layers that never load one."""
 
 from collections import Counter
+from functools import cache
 
 import onnx_ir as ir
 
@@ -46,6 +47,7 @@ def real_inputs(graph: ir.Graph) -> list[ir.Value]:
     return [value for value in graph.inputs if not value.is_initializer()]
 
 
+@cache
 def dtype_name(dtype: ir.DataType | None) -> str:
     if dtype is None or dtype == ir.DataType.UNDEFINED:
         return "unknown"

@@ -44,14 +44,17 @@ def _remedy_as_flags(problem: Diagnostic) -> str:
     """The window's one click. Clearing the option at fault is no flag, and a long list no help."""
     if problem.remedy is None:
         return ""
+    names = " and ".join(problem.remedy.changes)
+    too_long = f"{problem.remedy.label}: set {names} as this problem's remedy in the JSON report says."
     try:
         mended = Settings(**problem.remedy.changes)
     except SettingsError:  # a list past its limit
-        return ""
+        return too_long
     texts = {name: OPTIONS[name].text(getattr(mended, name)) for name in problem.remedy.changes}
     flags = " ".join(flag_text(name, text) for name, text in texts.items() if text)
-    is_whole = texts.get(problem.option or "") != "" and 0 < len(flags) <= _LONGEST_FLAGS
-    return f"{problem.remedy.label}: {flags}" if is_whole else ""
+    if not flags or texts.get(problem.option or "") == "":
+        return ""
+    return f"{problem.remedy.label}: {flags}" if len(flags) <= _LONGEST_FLAGS else too_long
 
 
 def _with_labels(text: str) -> str:

@@ -60,7 +60,7 @@ class FirstRuns:
 
     def _draws(self, sampler: InputSampler, case: ShapeCase) -> list[FirstRun]:
         require_room_for_inputs(sampler.byte_size(case.shapes), self._emulation.place.memory_limit)
-        self._emulation.place.announce(case.label)
+        self._emulation.place.announce(case.label * (len(self._emulation.prepared.shapes.cases) > 1))
         first = self._draw(sampler, case, 0)
         if sampler.has_switch(case.shapes):
             return [first, self._draw(sampler, case, 1)]
