@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from itertools import chain
-from operator import countOf
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,6 +12,7 @@ from omforge.plan.admission import support_class
 from omforge.plan.cost import CostModel, Tensors
 from omforge.plan.kernels import Group, Kernels
 from omforge.plan.layouts import Layout, byte_count, padded_shape
+from omforge.plan.memo import memo
 from omforge.plan.memory import Lifetimes, block_bytes
 from omforge.plan.sizes import Shapes
 from omforge.plan.steps import Step, StepGraph
@@ -47,7 +47,7 @@ def _tensors_at(shapes: Shapes) -> Tensors:
         padded = shape and padded_shape(shape, layout)
         return layout.shown(None if shape is None else len(shape)), padded, byte_count(padded, dtype)
 
-    @cache
+    @memo
     def tensor(buffer: Buffer) -> PlanTensor:
         shape, dtype, image = shapes(buffer.value), buffer.dtype, buffer.image
         if image and shape:
@@ -86,7 +86,7 @@ class Schedule:
                 self._add_view(task)
         self._outlines = [self._outline(group) for group in kernels.groups]
         ports = [group.inputs + group.tasks[-1].outputs for group in kernels.groups]
-        self._buffers = set(chain(*ports, tasks.inputs, tasks.outputs))
+        self._buffers = dict.fromkeys(chain(*ports, tasks.inputs, tasks.outputs))
         self._lifetimes = Lifetimes([*map(self._blocks, ports)], self._blocks(tasks.inputs + tasks.outputs))
         self._verdicts = self._node_verdicts()
 
@@ -94,7 +94,7 @@ class Schedule:
         self, label: str, shapes: Shapes, hardware: Hardware, counted: Callable[[int], None]
     ) -> CasePlan:
         tensor, block = _tensors_at(shapes), cache(partial(block_bytes, padding=hardware.tensor_padding))
-        nbytes = {buffer: tensor(buffer).nbytes for buffer in self._buffers}
+        forms = list(map(tensor, self._buffers))
         memory = self._lifetimes.measure(lambda held: block(tensor(held).nbytes or 0), hardware.reuses_memory)
         kernels = []
         for group, outline, live in zip(self._kernels.groups, self._outlines, memory.live, strict=True):
@@ -102,8 +102,8 @@ class Schedule:
             time = hardware.cost.time(group, tensor)
             kernels.append(replace(outline, inputs=inputs, outputs=outputs, time=time, live_bytes=live))
             counted(0 if outline.inserted else len(outline.nodes))
-        weights = sum([block(size or 0) for buffer, size in nbytes.items() if buffer.constant])
-        unsized = countOf(nbytes.values(), None)
+        weights = sum([block(form.nbytes or 0) for form in forms if form.constant])
+        unsized = [form.nbytes for form in forms].count(None)
         fits = hardware.memory_bytes and weights + memory.reserved <= hardware.memory_bytes
         times, engines = [kernel.time for kernel in kernels], [kernel.engine for kernel in kernels]
         totals = Totals(

@@ -1,6 +1,6 @@
 """The third stage: each operator's layouts, chosen from its rows and spread from the heavy operators."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache, partial
 
@@ -37,7 +37,7 @@ class Formats:
         self._layout_of = cache(partial(layout_of, chip))
         self._admission = Admission(graph, shapes)
         self._ports: dict[Step, Ports] = {}
-        self._asked: dict[tuple[Step, str], Ports | None] = {}
+        self._asked: dict[str, dict[Step, Ports | None]] = defaultdict(dict)
         heavy = [step for step in graph.steps if (entry := typed[step].choice.entry) and entry.heavy]
         self._ports.update((step, _first_row(step, typed[step], blocked=True)) for step in heavy)
         for step in heavy:
@@ -92,9 +92,9 @@ class Formats:
             backwards = self._graph.producers.get(value) is step
             if step in self._ports or (backwards and step.kind in _FOLLOWERS):
                 continue
-            if (step, format_) not in self._asked:
-                self._asked[step, format_] = self._admission.ports(step, self._typed[step].choice, format_)
-            ports = self._asked[step, format_]
+            if step not in (asked := self._asked[format_]):
+                asked[step] = self._admission.ports(step, self._typed[step].choice, format_)
+            ports = asked[step]
             if ports and format_ == (ports.output if backwards else ports.inputs[step.inputs.index(value)]):
                 self._ports[step] = ports
                 pending.extend(self._neighbours(step))

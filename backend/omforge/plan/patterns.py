@@ -21,6 +21,8 @@ def fuse_patterns(graph: StepGraph, policy: Policy) -> None:
         for pattern in wanted.get(step.kind, ()):
             if step not in fuser.gone:
                 pattern(fuser, step)
+    if not fuser.gone:
+        return
     position = {step.node: index for index, step in enumerate(graph.steps)}
     kept = [step for step in graph.steps if step not in fuser.gone]
     for step in kept:

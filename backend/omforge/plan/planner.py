@@ -13,6 +13,7 @@ from omforge.chips.registry import read_entry
 from omforge.chips.tables import DeviceTables, shipped_tables
 from omforge.diagnostics import Diagnostic
 from omforge.memory import collector_paused
+from omforge.model.analysis.operands import Lookup
 from omforge.model.record import RewriteRecord
 from omforge.model.summary import real_inputs
 from omforge.plan.compiler import Compiler, Meter
@@ -21,6 +22,7 @@ from omforge.plan.declared import declared_results
 from omforge.plan.describe import Hardware, Schedule, kernel_times, total_time
 from omforge.plan.edges import input_edges, output_edges
 from omforge.plan.inference import inferred_facts
+from omforge.plan.memo import memo
 from omforge.plan.numerics import Numerics, Retyper
 from omforge.plan.policy import Policy
 from omforge.plan.precision import CONFIDENCE
@@ -79,7 +81,7 @@ class Planner:
         self._policy = Policy(settings, self._tables.chip, record)
         declared = {} if source is None else declared_results(model.graph, source.graph)
         inferred = inferred_facts(model.graph, declared)
-        facts = cache(lambda value: inferred.get(value) or stated_facts(value))
+        facts: Lookup = memo(lambda value: inferred.get(value) or stated_facts(value))
         graph = StepGraph(
             model.graph, model.graph.outputs, facts, len(shapes.cases) > 1 and not shapes.geared
         )

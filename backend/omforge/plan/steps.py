@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
 
 import onnx_ir as ir
 from msgspec import Struct
@@ -12,10 +11,9 @@ from omforge.model.analysis.operands import Lookup
 from omforge.model.analysis.operators import RANDOM, schema_of
 from omforge.model.graphs import name_of, subgraphs
 from omforge.model.summary import dtype_name
+from omforge.plan.memo import memo
 
 VIEWS = frozenset(("Dropout", "Identity", "Reshape", "Squeeze", "Unsqueeze"))
-
-_dtype_name = cache(dtype_name)
 
 
 class Step(Struct, eq=False):
@@ -51,7 +49,7 @@ class StepGraph:
         self, nodes: Iterable[ir.Node], outputs: Sequence[ir.Value], facts: Lookup, dynamic: bool
     ) -> None:
         self.facts, self.dynamic, self.outputs = facts, dynamic, list(outputs)
-        self.dtype: Callable[[ir.Value], str] = cache(lambda value: _dtype_name(facts(value).dtype))
+        self.dtype: Callable[[ir.Value], str] = memo(lambda value: dtype_name(facts(value).dtype))
         self.constants: set[ir.Value] = set()
         self.from_host: set[ir.Value] = set()
         self.steps: list[Step] = []

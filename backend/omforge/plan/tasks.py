@@ -1,5 +1,6 @@
 """The graph that runs: every step, with a Cast or a TransData wherever the two ends of an edge disagree."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import onnx_ir as ir
@@ -57,7 +58,7 @@ class TaskGraph:
         self.outputs: list[Buffer] = []
         self.written: dict[ir.Value, Buffer] = {}
         self._buffers: list[Buffer] = []
-        self._forms: dict[tuple[ir.Value, str, Layout], Buffer] = {}
+        self._forms: dict[tuple[str, Layout], dict[ir.Value, Buffer]] = defaultdict(dict)
         self._loose: dict[ir.Value, Layout] = {}
         self._task_names = UniqueNames(step.name for step in graph.steps)
         self._buffer_names = UniqueNames()
@@ -132,14 +133,14 @@ class TaskGraph:
             name = f"{name} ({dtype} {layout.shown(self._graph.facts(value).rank)})"
         buffer = Buffer(self._buffer_names.claim(name), origin, value, dtype, layout)
         self._buffers.append(buffer)
-        self._forms[value, dtype, layout] = buffer
+        self._forms[dtype, layout][value] = buffer
         return buffer
 
     def _obtain(self, value: ir.Value, dtype: str | None, layout: Layout, step: Step | None) -> Buffer:
         """The tensor in this form. Each form is made once, and a constant's at compile time."""
         source = self.written.get(value)
         dtype = dtype_read(source.dtype if source else self._graph.dtype(value), dtype)
-        if ready := self._forms.get((value, dtype, layout)):
+        if ready := self._forms[dtype, layout].get(value):
             return ready
         if source is None:
             if value in self._graph.constants or self._graph.facts(value).tensor is not None:
@@ -151,7 +152,7 @@ class TaskGraph:
         if (narrow := _before_widening(source)) and narrow.dtype == dtype:
             return self._obtain(narrow.value, dtype, layout, step)
         for form in self._route(source, dtype, layout):
-            source = self._forms.get((value, *form)) or self._convert(source, *form, step)
+            source = self._forms[form].get(value) or self._convert(source, *form, step)
         return source
 
     def _route(self, source: Buffer, dtype: str, layout: Layout) -> list[tuple[str, Layout]]:
