@@ -1,7 +1,9 @@
 """How each stage grows from 10,000 to 100,000 nodes: `python -m tests.benchmarks.growth`. Needs Linux."""
 
 import argparse
+import operator
 import re
+import statistics
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -41,16 +43,23 @@ def stages(model, checks):
     yield "Write"
 
 
+def clocks():
+    return time.process_time(), time.perf_counter()
+
+
 def measure(small, model, checks):
-    """By stage: our own CPU time, and the peak of memory so far. `small` pays for the imports."""
+    """By stage: our own CPU time, the time that passed, and the peak of memory so far.
+
+    `small` pays for the imports.
+    """
     from omforge.memory import collect_seldom
 
     collect_seldom()  # as the shell does
     list(stages(small, checks))
-    idle, started, found = peak_megabytes(), time.process_time(), {}
+    idle, started, found = peak_megabytes(), clocks(), {}
     for name in stages(model, checks):
-        found[name] = (time.process_time() - started, peak_megabytes() - idle)
-        started = time.process_time()
+        found[name] = (*map(operator.sub, clocks(), started), peak_megabytes() - idle)
+        started = clocks()
     return found
 
 
@@ -61,24 +70,33 @@ def apart(function, *arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--checks", action="store_true", help="verify and forecast too")
-    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument(
+        "--checks",
+        choices=("sound", "faulty"),
+        help="verify and forecast too, on chains that bear fp16 or on chains that need a search",
+    )
+    parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
+    short_runs, long_runs = [], []
     with tempfile.TemporaryDirectory() as folder:
-        small, *models = paths = [Path(folder) / f"{blocks}.onnx" for blocks in (1, 1000, 10_000)]
+        small, short, long = paths = [Path(folder) / f"{blocks}.onnx" for blocks in (1, 1000, 10_000)]
         for path in paths:
-            apart(write_chain, path, int(path.stem), 8)
-        runs = [
-            [apart(measure, small, model, arguments.checks) for model in models]
-            for _ in range(arguments.repeats)
-        ]
-    print("| Stage | 10,000 nodes | 100,000 | Times | Memory, MB | Times |\n|---|--:|--:|--:|--:|--:|")
-    for name in runs[0][0]:
-        (short, less), (long, more) = (min(run[size][name] for run in runs) for size in (0, 1))
-        print(
-            f"| {name} | {short:.2f} s | {long:.2f} s | {long / short:.1f} "
-            f"| {less:.0f} / {more:.0f} | {more / less:.1f} |"
+            apart(write_chain, path, int(path.stem), 8, arguments.checks != "sound")
+        for _ in range(arguments.repeats):
+            for runs, model in ((short_runs, short), (long_runs, long), (short_runs, short)):
+                runs.append(apart(measure, small, model, bool(arguments.checks)))
+    print("| Stage | CPU, s | Times | Elapsed, s | Times | Memory, MB | Times |\n|---" + "|--:" * 6 + "|")
+    for name in short_runs[0]:
+        # Not the least: a short run can fall into a quiet moment of the machine, and a long one cannot.
+        less, more = (
+            [statistics.median(figures) for figures in zip(*(run[name] for run in runs), strict=True)]
+            for runs in (short_runs, long_runs)
         )
+        cells = (
+            f"{few:.{digits}f} / {many:.{digits}f} | {many / few:.1f}"
+            for few, many, digits in zip(less, more, (2, 2, 0), strict=True)
+        )
+        print(f"| {name} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

@@ -10,17 +10,20 @@ from tests.benchmarks.simplifiers import measure
 CONVERT = [sys.executable, "-m", "omforge.cli", "convert", "--soc-version", "Ascend310P3", "--no-verify"]
 BLOCK = """a{n} = MatMul(t{n}, w{n})  b{n} = Add(a{n}, k)  c{n} = Identity(b{n})  d{n} = Shape(c{n})
     e{n} = Reshape(c{n}, d{n})  f{n} = Tanh(e{n})  g{n} = Transpose(f{n})  h{n} = Transpose(g{n})
-    i{n} = Mul(h{n}, k)  t{next} = Add(i{n}, t{n}) """
+    i{n} = Mul(h{n}, k)  t{next} = Add(i{n}, t{skip}) """
 
 
-def write_chain(path, blocks, width):
-    """Ten nodes and one square weight to a block, the weights in a file of their own."""
+def write_chain(path, blocks, width, accumulates=True):
+    """Ten nodes and one square weight to a block, the weights in a file of their own.
+
+    A chain that `accumulates` adds each block to a sum that grows until fp16 loses its digits.
+    """
     import numpy as np
     import onnx
 
     from tests.support.models import parse_model
 
-    body = "".join(BLOCK.format(n=n, next=n + 1) for n in range(blocks))
+    body = "".join(BLOCK.format(n=n, next=n + 1, skip=n * accumulates) for n in range(blocks))
     model = parse_model(f"g (float[2,{width}] t0) => (float[2,{width}] t{blocks}) {{ {body} }}", k=(width,))
     random = np.random.default_rng(0)
     with path.with_suffix(".data").open("wb") as data:
