@@ -109,6 +109,8 @@ def test_too_long_a_value(omforge):
         ("insert-op-conf", "aipp_op{}", "more than 10,000 blocks and fields"),
         ("insert-op-conf", '"\\', "cannot be understood"),
         ("modify-mixlist", '"\\', "not JSON"),
+        ("modify-mixlist", '"A",', "more than 250,000 lines or quoted texts"),
+        ("keep-dtype", "a\n", "more than 250,000 lines or quoted texts"),
     ],
 )
 def test_a_side_file_that_asks_for_vast_work(omforge, flag, piece, words):

@@ -8,6 +8,7 @@ from omforge.diagnostics import Diagnostic, SettingsError, Severity
 from omforge.settings.text_files import read_utf8
 
 MAX_CHARACTERS = 4 << 20
+MAX_ENTRIES = 250_000
 
 
 def read_bytes(path: Path, option: str) -> bytes:
@@ -26,8 +27,11 @@ def read_text(path: Path, option: str) -> str:
         raise _unreadable(path, option, "It is not UTF-8 text.", "Save it again as UTF-8.") from error
     if len(text) > MAX_CHARACTERS:
         cause = f"It is larger than {MAX_CHARACTERS >> 20} MB, which no settings file is."
-        raise _unreadable(path, option, cause, "Check that the right file is chosen.")
-    return text
+    elif max(text.count("\n"), text.count('"') // 2) > MAX_ENTRIES:
+        cause = f"It has more than {MAX_ENTRIES:,} lines or quoted texts, which no settings file has."
+    else:
+        return text
+    raise _unreadable(path, option, cause, "Check that the right file is chosen.")
 
 
 def comment_lines(comment: str, start: str = "#") -> list[str]:
