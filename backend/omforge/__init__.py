@@ -1,3 +1,3 @@
 """Take ONNX models to Huawei Ascend NPUs."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -17,7 +17,6 @@ def write_reports(folder: Path, report: Report) -> None:
 
 
 def report_html(report: Report) -> str:
-    # Jinja takes a tenth of a small conversion to load and to compile these templates.
     environment = Environment(
         loader=read_template,
         auto_escape_callback=lambda name: "html",
