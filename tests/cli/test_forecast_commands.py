@@ -30,7 +30,9 @@ def test_a_fault_is_mended_in_the_bundle_by_default(omforge):
     (kept,) = Path("out").glob("*keep_dtype*")
     assert set(kept.read_text(encoding="utf-8").split()) == {"square", "mean", "root"}
     assert kept.name in result.json["atc_command"]
-    assert "With the mend" in Path("out/report.html").read_text(encoding="utf-8")
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert "With the mend" in page
+    assert "Keep 3 nodes in fp32: --fp32-nodes" in page
     assert omforge("check", "--config", "out/project.toml", "--json").json["forecast"]["status"] == "accurate"
 
 

@@ -6,6 +6,7 @@ from minijinja import Environment
 
 from omforge.bundle import names
 from omforge.bundle.plan_page import plan_context
+from omforge.settings.audience import for_page
 from omforge.settings.model_summary import Port
 from omforge.toolchain.scripts import read_template
 from omforge.views.report import Report, report_json
@@ -26,9 +27,10 @@ def report_html(report: Report) -> str:
     )
     sides = (("Input", report.inputs), ("Output", report.outputs))
     before, after = report.source_operators, report.prepared_operators
+    problems, plan = [*map(for_page, report.problems)], report.plan and plan_context(report.plan)
     return environment.render_template(
         "report.html",
-        **vars(report) | {"plan": report.plan and plan_context(report.plan)},
+        **vars(report) | {"problems": problems, "plan": plan},
         ports=[(side, port, _shape(port)) for side, ports in sides for port in ports],
         operators=[(name, before.get(name, 0), after.get(name, 0)) for name in after | before],
     )

@@ -36,6 +36,13 @@ def for_shell(problem: Diagnostic) -> Diagnostic:
     return _reworded(problem, problem.summary, fix, _with_flags)
 
 
+def for_page(problem: Diagnostic) -> Diagnostic:
+    """Both readers' advice. A page has no button, so it spells out the remedy too."""
+    if SHELL_ADVICE in problem.fix or not (flags := _remedy_as_flags(problem)):
+        return problem
+    return replace(problem, fix=f"{problem.fix} {flags}".strip())
+
+
 def without_option_names(text: str) -> str:
     return _respelled(text, lambda _: "")
 
