@@ -120,8 +120,7 @@ class Conversion:
 
             verified = verify(self.source, self.settings, prepared, self.progress)
             self._adopt(verified.prepared, Stage.VERIFY, verified.problems)
-            self._verification = verified.verification
-            self._spills = verified.spills if self.settings.forecast else None
+            self._verification, self._spills = verified.verification, verified.spills
         return self._verification or Verification(Verdict.NOT_RUN, "Verification is switched off.")
 
     def forecast(self) -> Forecast:

@@ -1,3 +1,5 @@
+import os
+import sys
 import tempfile
 
 import numpy as np
@@ -170,6 +172,18 @@ def test_the_forecast_reads_the_weights_that_verification_wrote_and_then_removes
 def test_no_weights_are_left_for_a_forecast_that_is_switched_off(tmp_path, scratch):
     verified = verify(*prepared_from(write_text_model(tmp_path, CONV_NORM), forecast=False))
     assert (verified.verification.status, list(scratch.iterdir())) == ("passed", [])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere a path is always text")
+def test_a_model_in_a_folder_whose_name_is_not_utf_8(tmp_path):
+    folder = tmp_path / os.fsdecode("中文".encode("gbk"))
+    folder.mkdir()
+    text = "g (float[2,64] x, float[64,64] W) => (float[2,64] y) { y = MatMul(x, W) }"
+    path = write_text_model(tmp_path, text).rename(folder / "model.onnx")
+    arguments = prepared_from(path, soc_version="Ascend310P3")
+    verified = verify(*arguments)
+    assert verified.verification.status == "passed"
+    assert forecast(*arguments, spills=verified.spills).view.status == "accurate"
 
 
 def test_weights_past_2_gb_into_their_file(tmp_path):

@@ -61,11 +61,11 @@ class Workplace:
 
         Computed ones are in a file while this lasts or, with `keep`, until the spills are cleared.
         """
-        spill, resolved = self.spills.add(), cache(Path.resolve)
+        spill, readable = self.spills.add(), cache(self._readable)
 
         def locate(tensor: ir.TensorProtocol) -> Location:
-            if isinstance(tensor, DiskTensor) and resolved(tensor.path).is_relative_to(self.root):
-                path, offset = resolved(tensor.path), tensor.offset
+            if isinstance(tensor, DiskTensor) and (path := readable(tensor.path)):
+                offset = tensor.offset
             else:
                 path, offset = self.spills.find(tensor) or (spill.path, spill.append(tensor, self.tick))
             return Location(path.relative_to(self.root).as_posix(), offset)
@@ -75,6 +75,12 @@ class Workplace:
         finally:
             if not (keep and spill):
                 self.spills.remove(spill)
+
+    def _readable(self, path: Path) -> Path | None:
+        """Its real path, if a model can refer to that: one below the root, and in UTF-8."""
+        real = path.resolve()
+        is_text = str(real).encode("utf-8", "replace").decode("utf-8") == str(real)
+        return real if is_text and real.is_relative_to(self.root) else None
 
 
 class Bench(Workplace):
