@@ -1,6 +1,7 @@
 """The constants of a graph under rewriting: each one once, and a limit on how much they may grow."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import cache
 
 import onnx_ir as ir
 
@@ -23,13 +24,14 @@ class ConstantPool:
         self._stored: dict[object, list[ir.Value]] = {}
         self.folded: dict[object, list[ir.Value | None]] = {}  # so that twins share one large result
         self._names = names
+        self._key: Callable[[ir.TensorProtocol], object] = cache(_key)
         self._small: dict[object, ir.Value] = {}
         self._room = GROWTH_BYTES + int(GROWTH_SHARE * weight_bytes)
         self._spent: dict[ir.Value, int] = {}
 
     def get(self, tensor: ir.TensorProtocol, name: str, *, claimed: bool = False) -> ir.Value:
         """`claimed` says that `name` is the caller's to give, and need not be made unique."""
-        key = _key(tensor)
+        key = self._key(tensor)
         if key in self._small:
             return self._small[key]
         alike = self._alike(tensor) if key is None else []
@@ -47,7 +49,7 @@ class ConstantPool:
         return value
 
     def holds(self, tensor: ir.TensorProtocol) -> bool:
-        return _key(tensor) in self._small
+        return self._key(tensor) in self._small
 
     def has_room(self, size: int, freed: Iterable[ir.Value] = ()) -> bool:
         """`freed` are constants that all their readers will give up; each reader may spend an equal share."""

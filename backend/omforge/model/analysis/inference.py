@@ -11,7 +11,7 @@ from omforge.model.analysis.elements import formula_elements, is_tracked
 from omforge.model.analysis.evaluate import evaluate
 from omforge.model.analysis.facts import SMALL_ELEMENTS, Facts, is_integer
 from omforge.model.analysis.onnx_inference import BrokenNodeError, Inferred, OnnxInference
-from omforge.model.analysis.operators import schema_of
+from omforge.model.analysis.operators import attributes_key, schema_of
 from omforge.model.analysis.ranges import value_range
 from omforge.model.analysis.shapes import PartialShape, formula_shape
 from omforge.model.analysis.vendor_operators import is_vendor_operator, vendor_outputs
@@ -33,6 +33,7 @@ class Analysis:
         self.withheld: set[ir.Value] = set()
         self._facts: dict[ir.Value, Facts] = {}
         self._onnx = OnnxInference()
+        self._results: dict[object, ir.TensorProtocol | None] = {}
         self._unknowns = count()
 
     def facts(self, value: ir.Value) -> Facts:
@@ -65,6 +66,28 @@ class Analysis:
     def infer(self, node: ir.Node) -> bool:
         """Whether anything new was learned about the node's outputs."""
         self.faults.pop(node, None)
+        if (call := self._call_on_constants(node)) is None:
+            return self._work_out(node)
+        if (result := self._results.get(call)) is not None:
+            self._facts[node.outputs[0]] = Facts.of_tensor(result)
+            return True
+        learned = self._work_out(node)
+        self._results[call] = self.facts(node.outputs[0]).tensor
+        return learned
+
+    def _call_on_constants(self, node: ir.Node) -> object:
+        """Equal for nodes that must give the same result, as each layer repeats its arithmetic on shapes."""
+        tensors = []
+        for value in node.inputs:
+            if value is None or (tensor := self.facts(value).tensor) is None:
+                return None
+            tensors.append(tensor)
+        if len(node.outputs) != 1 or node.name in self.opaque or schema_of(node) is None:
+            return None
+        is_known = self.facts(node.outputs[0]).tensor is not None
+        return None if is_known else (node.domain, node.op_type, node.version, attributes_key(node), *tensors)
+
+    def _work_out(self, node: ir.Node) -> bool:
         try:
             inferred = self._types_and_shapes(node)
         except BrokenNodeError as fault:
