@@ -16,7 +16,7 @@ import click
 
 from omforge import __version__
 from omforge.diagnostics import Diagnostic, ExitStatus, OmforgeError, is_out_of_space
-from omforge.memory import collect_seldom
+from omforge.memory import collect_seldom, reuse_large_blocks
 from omforge.views.progress import Cancelled
 
 _ENDED_BY_SIGNAL = 128
@@ -63,6 +63,7 @@ def omforge() -> None:
 def run() -> None:
     """`main` as a whole process."""
     collect_seldom()
+    reuse_large_blocks()
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # or NumPy's threads spin for 0.1 s as it loads
     status: int | None = None
     atexit.register(lambda: status is None or _leave(status))  # the first to be registered runs last

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Iterator
+from typing import BinaryIO
 
 import numpy as np
 import onnx
@@ -55,8 +56,7 @@ def _parse(file: StampedFile) -> onnx.ModelProto:
             if head.startswith(start):
                 raise _unreadable(file, "lfs-pointer" if b"lfs" in start else "not-onnx", cause, fix)
         try:
-            pieces: list[bytes | wire.Payload] = wire.splice(stream, file.size, _reference)
-            proto = parse_model(b"".join(p for p in pieces if isinstance(p, bytes)))
+            proto = parse_model(_without_weights(stream, file.size))
         except OversizeError as error:
             raise OmforgeError(too_large(str(error))) from error
         except (WireError, DecodeError) as error:
@@ -74,6 +74,11 @@ def _parse(file: StampedFile) -> onnx.ModelProto:
     if len(proto.graph.node) > MAX_NODES:
         raise OmforgeError(too_large(f"It has more than {MAX_NODES:,} nodes."))
     return proto
+
+
+def _without_weights(stream: BinaryIO, size: int) -> bytes:
+    pieces: list[bytes | wire.Payload] = wire.splice(stream, size, _reference)
+    return b"".join(piece for piece in pieces if isinstance(piece, bytes))
 
 
 def _reference(offset: int, length: int) -> list[bytes | wire.Payload]:

@@ -22,7 +22,6 @@ from omforge.wire_fields import field_header
 MAX_FILE_BYTES = 2**31 - 1  # protobuf's limit, and atc's
 _PAGE_BYTES = 4096
 _BYTES_AHEAD = 24 << 20
-_COMPUTING_THREADS = 2
 _Piece = bytes | ir.TensorProtocol
 
 
@@ -82,7 +81,7 @@ def _embedded(model: ir.Model) -> list[_Piece]:
 
 def _stream(pieces: list[_Piece], path: Path, progress: Progress) -> str:
     total, done, digest = wire.total_size(pieces), 0, xxh3_128()
-    with path.open("wb") as file, ThreadPoolExecutor(_COMPUTING_THREADS) as pool:
+    with path.open("wb") as file, ThreadPoolExecutor(1) as pool:
         for piece in _computed_ahead(pieces, pool):
             for chunk in [piece] if isinstance(piece, bytes) else data_chunks(piece):
                 done += file.write(chunk)
@@ -92,7 +91,7 @@ def _stream(pieces: list[_Piece], path: Path, progress: Progress) -> str:
 
 
 def _computed_ahead(pieces: list[_Piece], pool: ThreadPoolExecutor) -> Iterator[_Piece]:
-    """Other threads work out the next few derived weights while this one writes."""
+    """Another thread works out the next few derived weights, about as fast as this one writes them."""
     waiting = deque(piece for piece in pieces if isinstance(piece, ComputedTensor))
     if waiting:
         reuse_large_blocks()
