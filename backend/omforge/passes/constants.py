@@ -24,7 +24,7 @@ class ConstantPool:
         self._stored: dict[object, list[ir.Value]] = {}
         self.folded: dict[object, list[ir.Value | None]] = {}  # so that twins share one large result
         self._names = names
-        self._key: Callable[[ir.TensorProtocol], object] = cache(_key)
+        self._key: Callable[..., object] = cache(_key)
         self._small: dict[object, ir.Value] = {}
         self._room = GROWTH_BYTES + int(GROWTH_SHARE * weight_bytes)
         self._spent: dict[ir.Value, int] = {}
