@@ -186,6 +186,18 @@ def test_a_model_in_a_folder_whose_name_is_not_utf_8(tmp_path):
     assert forecast(*arguments, spills=verified.spills).view.status == "accurate"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere a path is always text")
+def test_a_temporary_folder_whose_name_is_not_utf_8_is_explained(tmp_path, monkeypatch):
+    folder = tmp_path / os.fsdecode(b"\xff")
+    folder.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    text = "g (float[2,64] x, float[64,64] W) => (float[2,64] y) { t = Transpose(W)  y = MatMul(x, t) }"
+    arguments = prepared_from(write_text_model(tmp_path, text), soc_version="Ascend310P3")
+    verification = verify(*arguments).verification
+    assert (verification.status, "not UTF-8" in verification.reason) == ("not run", True)
+    assert "not UTF-8" in forecast(*arguments).view.reason
+
+
 def test_weights_past_2_gb_into_their_file(tmp_path):
     model = onnx.load(
         write_text_model(

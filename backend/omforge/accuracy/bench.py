@@ -1,6 +1,7 @@
 """The children that run the models, and where those find their weights."""
 
 import contextlib
+import errno
 from collections.abc import Iterator
 from copy import copy
 from functools import cache
@@ -66,6 +67,8 @@ class Workplace:
         def locate(tensor: ir.TensorProtocol) -> Location:
             if isinstance(tensor, DiskTensor) and (path := readable(tensor.path)):
                 offset = tensor.offset
+            elif not readable(self.spills.folder):
+                raise OSError(errno.EILSEQ, "Its name is not UTF-8")
             else:
                 path, offset = self.spills.find(tensor) or (spill.path, spill.append(tensor, self.tick))
             return Location(path.relative_to(self.root).as_posix(), offset)
