@@ -55,6 +55,7 @@ def test_a_malformed_node_is_named(tmp_path, capsys, nodes, cause):
         (lambda graph: graph.initializer.add(name="s", data_type=14, int64_data=[1]), "another type"),
         (lambda graph: graph.initializer.add(name="s", data_type=1, int32_data=[1]), "another type"),
         (lambda graph: graph.input[1].ClearField("name"), "has no name"),
+        (lambda graph: graph.input.append(graph.input[0]), "lists 'x' more than once"),
         (lambda graph: setattr(graph.input[0].type.tensor_type, "elem_type", 99), "99"),
     ],
 )

@@ -1,7 +1,7 @@
 """Faults of structure. A model that has them can be looked at, but not converted."""
 
 import graphlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import onnx_ir as ir
@@ -11,6 +11,7 @@ from omforge.model.analysis.operators import ASSUMED_OPSET
 from omforge.model.graphs import CycleError, all_graphs, given_inputs, name_of, sort_graph, walk
 from omforge.model.limits import expansion_fault
 from omforge.model.node_form import form_fault
+from omforge.model.summary import real_inputs
 from omforge.settings.typed_text import listing
 
 _EXPORT_AGAIN = "Export the model again, or mend the script that edited it."
@@ -23,6 +24,10 @@ def sort_and_check(model: ir.Model) -> list[Diagnostic]:
     if not all(value.name for value in (*model.graph.inputs, *model.graph.outputs)):
         summary = "An input or output of the model has no name."
         faults.append(Diagnostic(code="model.unnamed-port", summary=summary, fix=_EXPORT_AGAIN))
+    names = Counter(filter(None, map(name_of, real_inputs(model.graph))))
+    if repeated := [name for name, count in names.items() if count > 1]:
+        summary = f"The model lists {listing(repeated)} more than once among its inputs."
+        faults.append(Diagnostic(code="model.repeated-input", summary=summary, fix=_EXPORT_AGAIN))
     if not model.graph.outputs:
         faults.append(
             Diagnostic(code="model.no-outputs", summary="The model has no output.", fix=_EXPORT_AGAIN)
