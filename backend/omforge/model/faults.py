@@ -12,7 +12,7 @@ from omforge.model.graphs import CycleError, all_graphs, given_inputs, name_of, 
 from omforge.model.limits import expansion_fault
 from omforge.model.node_form import form_fault
 from omforge.model.summary import real_inputs
-from omforge.settings.typed_text import listing
+from omforge.settings.typed_text import listing, quote
 
 _EXPORT_AGAIN = "Export the model again, or mend the script that edited it."
 
@@ -25,7 +25,7 @@ def sort_and_check(model: ir.Model) -> list[Diagnostic]:
         summary = "An input or output of the model has no name."
         faults.append(Diagnostic(code="model.unnamed-port", summary=summary, fix=_EXPORT_AGAIN))
     names = Counter(filter(None, map(name_of, real_inputs(model.graph))))
-    if repeated := [name for name, count in names.items() if count > 1]:
+    if repeated := [quote(name) for name, count in names.items() if count > 1]:
         summary = f"The model lists {listing(repeated)} more than once among its inputs."
         faults.append(Diagnostic(code="model.repeated-input", summary=summary, fix=_EXPORT_AGAIN))
     if not model.graph.outputs:
