@@ -1,13 +1,13 @@
 """The constants of a graph under rewriting: each one once, and a limit on how much they may grow."""
 
-from collections.abc import Callable, Collection, Iterable
-from functools import cache
+from collections.abc import Collection, Iterable
 
 import onnx_ir as ir
 
 from omforge.model.graphs import UniqueNames
 from omforge.model.tensors import DiskTensor, byte_size, data_chunks
 from omforge.model.wire import LARGE_BYTES
+from omforge.plan.memo import memo
 
 MERGE_WEIGHTS = "merge-duplicate-weights"
 FREE_BYTES = 1024  # a constant this small costs about what the nodes that computed it did
@@ -24,7 +24,7 @@ class ConstantPool:
         self._stored: dict[object, list[ir.Value]] = {}
         self.folded: dict[object, list[ir.Value | None]] = {}  # so that twins share one large result
         self._names = names
-        self._key: Callable[..., object] = cache(_key)
+        self._key = memo(_key)
         self._small: dict[object, ir.Value] = {}
         self._room = GROWTH_BYTES + int(GROWTH_SHARE * weight_bytes)
         self._spent: dict[ir.Value, int] = {}
