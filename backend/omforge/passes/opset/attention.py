@@ -52,10 +52,11 @@ def expand_attention(node: ir.Node, editor: Editor) -> Outcome:
     raw = capped = editor.add("MatMul", with_number(editor, "Mul", query, scale), keys)
     if (cap := attribute(node, "softcap", 0)) > 0:
         capped = with_number(editor, "Mul", editor.add("Tanh", with_number(editor, "Div", raw, cap)), cap)
-    scores = plus(editor, capped, _bias(node, editor, query, key))
+    mask = _mask(node, editor, key)
+    scores = plus(editor, capped, _bias(node, editor, query, key, mask))
     precise = build.cast(editor, scores, ir.DataType(attribute(node, "softmax_precision", dtype)))
     weights = editor.add("Softmax", precise, axis=-1)
-    if _may_hide_a_row(node, editor, key):
+    if _may_hide_a_row(node, editor, mask):
         zero = build.scalar_like(editor, 0, weights)
         weights = editor.add("Where", editor.add("IsNaN", weights), zero, weights)
     weights = build.cast(editor, weights, dtype)
@@ -96,8 +97,10 @@ def _is_short(node: ir.Node, editor: Editor, mask: ir.Value, key: ir.Value) -> b
     return bool(shape) and shape[-1] != shape_of(editor, key)[2] and (node.version or 0) >= 24
 
 
-def _bias(node: ir.Node, editor: Editor, query: ir.Value, key: ir.Value) -> ir.Value | None:
-    dtype, mask = dtype_of(editor, query), _mask(node, editor, key)
+def _bias(
+    node: ir.Node, editor: Editor, query: ir.Value, key: ir.Value, mask: ir.Value | None
+) -> ir.Value | None:
+    dtype = dtype_of(editor, query)
     nothing, barred = editor.constant(0, dtype), editor.constant(-math.inf, dtype)
     if mask is not None:
         if dtype_of(editor, mask) == ir.DataType.BOOL:
@@ -131,11 +134,10 @@ def _hidden_keys(node: ir.Node, editor: Editor, query: ir.Value, key: ir.Value) 
     return hidden
 
 
-def _may_hide_a_row(node: ir.Node, editor: Editor, key: ir.Value) -> bool:
+def _may_hide_a_row(node: ir.Node, editor: Editor, mask: ir.Value | None) -> bool:
     """A query that sees no key gives zeros, where Softmax gives NaN. Causality alone leaves it the first."""
     if optional_input(node, _KEY_COUNTS) is not None or attribute(node, "left_window_size", -1) >= 0:
         return True
-    mask = _mask(node, editor, key)
     if mask is None:
         return False
     return dtype_of(editor, mask) == ir.DataType.BOOL or math.isinf(editor.value_range(mask)[0])
